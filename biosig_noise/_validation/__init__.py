@@ -1,0 +1,31 @@
+"""The one place for checks of parameters, shapes and models, and for their messages."""
+
+from .arrays import Array, Floats, Indices, as_numbers, as_recordings, as_windows, layout_hint
+from .models import final_step, is_unnamed, refuse_unnamed
+from .parameters import (
+    Modality,
+    check_choice,
+    check_count,
+    check_fs,
+    check_modality,
+    check_seconds,
+)
+
+__all__ = [
+    "Array",
+    "Floats",
+    "Indices",
+    "Modality",
+    "as_numbers",
+    "as_recordings",
+    "as_windows",
+    "check_choice",
+    "check_count",
+    "check_fs",
+    "check_modality",
+    "check_seconds",
+    "final_step",
+    "is_unnamed",
+    "layout_hint",
+    "refuse_unnamed",
+]

@@ -1,0 +1,111 @@
+"""Recordings and windows, from whatever holds them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+def as_numbers(values: Any, name: str = "X") -> Array:
+    """Return real numbers with NaN for the missing ones. A numeric array is not copied."""
+    if issparse(values):
+        raise TypeError(f"{name} is sparse, but dense data is required. Pass {name}.toarray().")
+    if hasattr(values, "signal") and hasattr(values, "fs"):
+        raise TypeError(f"{name} is a whole {type(values).__name__}. Pass its .signal.")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} has rows of unequal length. Channels and windows must be equally long; "
+            "recordings of unequal length go to WindowSegmenter as a list."
+        ) from error
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: pass the real part of {name}.")
+    if array.dtype.kind in "mM":
+        raise ValueError(f"{name} holds times, not samples. Select the signal's column.")
+    if array.dtype.kind not in "iuf":
+        try:
+            array = np.where(pd.isna(array), np.nan, array.astype(object)).astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"{name} must hold numbers only ({error}). Select the signal's column, and "
+                "write missing samples as NaN."
+            ) from error
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, array)
+    return array
+
+
+def as_recordings(X: Any) -> tuple[list[Array], bool]:
+    """Return the recordings in `X`, and whether it was a single bare one."""
+    holds_arrays = isinstance(X, list | tuple) or (
+        isinstance(X, np.ndarray | pd.Series) and X.dtype == object and X.ndim == 1
+    )
+    if holds_arrays and len(X) and not pd.api.types.is_scalar(next(iter(X))):
+        recordings = [as_numbers(item, f"recording {index}") for index, item in enumerate(X)]
+    else:
+        array = as_numbers(X)
+        if array.ndim == 0 or array.size == 0:
+            raise ValueError(f"X holds no signal (shape {array.shape}). Pass an array of samples.")
+        if array.ndim == 1:
+            return [array], True
+        _refuse_time_by_channels(array)
+        recordings = list(array)
+    _check_channels(recordings)
+    return recordings, False
+
+
+def _refuse_time_by_channels(array: Array) -> None:
+    # Early, because a day of such rows would otherwise become millions of tiny recordings.
+    if array.ndim == 2 and array.shape[1] <= 16 and array.shape[0] > 1000 * array.shape[1]:
+        raise ValueError(f"The recordings are shorter than a window.{layout_hint(array.shape)}")
+
+
+def layout_hint(shape: tuple[int, ...]) -> str:
+    """Return the mend for an array whose time runs down its rows, or nothing."""
+    if len(shape) != 2 or shape[0] <= shape[1]:
+        return ""
+    return (
+        f" The shape {shape} looks like time by channels, but time must be the last axis: pass "
+        "one column, or [x.T] for one recording with all its channels."
+    )
+
+
+def _check_channels(recordings: list[Array]) -> None:
+    for index, recording in enumerate(recordings):
+        if recording.ndim not in (1, 2) or 0 in recording.shape[:-1]:
+            raise ValueError(
+                f"Recording {index} has shape {recording.shape}. A recording is (time,) or "
+                "(channels, time), and several are a list of those."
+            )
+        if recording.shape[:-1] != recordings[0].shape[:-1]:
+            raise ValueError(
+                f"Recording {index} has shape {recording.shape}, but recording 0 has "
+                f"{recordings[0].shape}. All need the same channels."
+                + (layout_hint(recording.shape) or layout_hint(recordings[0].shape))
+            )
+
+
+def as_windows(X: Any) -> Array:
+    """Return windows shaped ``(n, time)`` or ``(n, channels, time)``."""
+    windows = as_numbers(X)
+    if windows.ndim not in (2, 3):
+        raise ValueError(
+            f"Expected windows shaped (n, time) or (n, channels, time), got shape {windows.shape}. "
+            "Reshape your data: WindowSegmenter cuts a recording into windows, and x[None] makes "
+            "one window of x."
+        )
+    if len(windows) == 0:
+        raise ValueError(f"X holds no windows (shape={windows.shape}). Pass at least one.")
+    if windows.size == 0:
+        raise ValueError(
+            f"The windows are empty: found 0 feature(s) (shape={windows.shape}) while a minimum "
+            "of 1 is required."
+        )
+    return windows

@@ -1,0 +1,58 @@
+"""Checks of single parameters."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, Literal, cast
+
+Modality = Literal["ecg", "ppg"]
+
+
+def _is_finite_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _unwrap(value: Any) -> Any:
+    # A rate read from an .npz or .mat file is an array of one number.
+    return value.item() if getattr(value, "size", None) == 1 else value
+
+
+def check_fs(fs: Any) -> float:
+    """Return the sampling rate in Hz."""
+    if fs is None:
+        raise ValueError(
+            "fs is missing. Pass the signal's sampling rate in Hz, such as fs=360 or "
+            "fs=recording.fs. There is no default, since a wrong rate gives wrong results."
+        )
+    fs = _unwrap(fs)
+    if not _is_finite_number(fs) or fs <= 0:
+        raise ValueError(f"fs must be a positive number, the sampling rate in Hz; got {fs!r}.")
+    return float(fs)
+
+
+def check_seconds(value: Any, name: str, *, allow_zero: bool = False) -> float:
+    """Return a duration in seconds."""
+    value = _unwrap(value)
+    if not _is_finite_number(value) or value < 0 or (value == 0 and not allow_zero):
+        wanted = "zero or a positive" if allow_zero else "a positive"
+        raise ValueError(f"{name} must be {wanted} number of seconds; got {value!r}.")
+    return float(value)
+
+
+def check_count(value: Any, name: str, *, minimum: int = 1) -> int:
+    """Return a whole number of at least `minimum`."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}; got {value!r}.")
+    return int(value)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    """Return the one of `choices` that `value` spells, in any letter case."""
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return value.lower()
+
+
+def check_modality(modality: Any) -> Modality:
+    """Return ``"ecg"`` or ``"ppg"``."""
+    return cast(Modality, check_choice(modality, "modality", ("ecg", "ppg")))

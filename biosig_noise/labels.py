@@ -1,0 +1,127 @@
+"""The classes of noise, and labels in the forms that users give them."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+__all__ = ["Label"]
+
+ClassName = int | str
+
+
+class Label(IntEnum):
+    """What a stretch of signal holds.
+
+    Examples
+    --------
+    >>> Label(2).text
+    'muscle'
+    """
+
+    UNLABELLED = -1
+    CLEAN = 0
+    MOTION = 1
+    MUSCLE = 2
+    SENSOR_FAILURE = 3
+    INTERFERENCE = 4
+
+    @property
+    def text(self) -> str:
+        """The label as tables and plots write it."""
+        return self.name.lower().replace("_", " ")
+
+
+def as_label_array(y: Any) -> NDArray[Any]:
+    """Return labels as an array, without turning a -1 among strings into text."""
+    if isinstance(y, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(y), -1, y.data.astype(object))
+    labels = np.asarray(y)
+    return np.asarray(y, dtype=object) if labels.dtype.kind == "U" else labels
+
+
+def split_labels(y: Any) -> tuple[list[NDArray[Any]], bool]:
+    """Return one array of labels per recording, and whether `y` was a single flat array."""
+    if y is None:
+        raise ValueError("Labels are needed here, but y is None. Pass y.")
+    is_sequence = isinstance(y, list | tuple)
+    whole = y if is_sequence else as_label_array(y)
+    if not is_sequence and whole.ndim == 0:
+        raise ValueError(f"Labels must be an array or a list of arrays, got {y!r}.")
+    if len(whole) == 0 or np.ndim(whole[0]) == 0:
+        return [as_label_array(y)], True
+    if not is_sequence and whole.shape[1:] == (1,):
+        return [whole[:, 0]], True
+    parts = [as_label_array(part) for part in whole]
+    for part in parts:
+        if part.ndim != 1:
+            raise ValueError(
+                f"A recording's labels have shape {part.shape}. Give one flat array for each "
+                "recording; its channels share it."
+            )
+    return parts, False
+
+
+def join_labels(y: Any) -> NDArray[Any]:
+    """Return flat labels, or one array of labels per recording, as one flat array."""
+    parts, _ = split_labels(y)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the sorted classes, and each label's index among them (-1 if unlabelled)."""
+    codes, found = pd.factorize(labels)
+    values = [check_class(value) for value in found.tolist()]
+    known = {value for value in values if value != Label.UNLABELLED}
+    if len({type(value) for value in known}) > 1:
+        raise ValueError(
+            f"The labels mix numbers and text: {sorted(known, key=str)[:6]}. Use integers "
+            "throughout or strings throughout, with -1 where there is no label."
+        )
+    classes = sorted(known)
+    position = {value: index for index, value in enumerate(classes)}
+    # The last entry serves pandas' own code of -1, for None and NaN.
+    recode = np.array([*(position.get(value, -1) for value in values), -1], dtype=np.intp)
+    is_text = any(isinstance(value, str) for value in classes)
+    return np.array(classes, dtype=object if is_text else np.int64), recode[codes]
+
+
+def decode_labels(classes: NDArray[Any], codes: NDArray[np.intp]) -> NDArray[Any]:
+    """Undo `encode_labels`."""
+    return np.append(classes, np.array([-1], dtype=classes.dtype))[codes]
+
+
+def check_class(value: Any) -> ClassName:
+    """Return one label as a plain `int` or `str`."""
+    if isinstance(value, str):
+        return -1 if value.strip() in ("", "-1") else str(value)
+    if isinstance(value, int | float | np.number | np.bool_) and float(value).is_integer():
+        return int(value)
+    raise ValueError(
+        f"Labels must be whole numbers or strings, with -1 where there is no label; got {value!r}."
+    )
+
+
+def class_names(classes: Iterable[ClassName]) -> dict[ClassName, str]:
+    """Return the words for each class. Integers are `Label` values only if all of them can be."""
+    values = [check_class(value) for value in classes]
+    if all(value in list(Label) for value in values):
+        return {value: Label(int(value)).text for value in values}
+    names = {value: value if isinstance(value, str) else f"class {value}" for value in values}
+    return {value: Label.UNLABELLED.text if value == -1 else name for value, name in names.items()}
+
+
+def find_clean_class(classes: Iterable[ClassName], clean: ClassName | None) -> ClassName | None:
+    """Return the class that means clean, or None if a user's own classes do not say."""
+    names = class_names(classes)
+    if clean is not None:
+        clean = check_class(clean)
+        if clean not in names:
+            raise ValueError(f"clean={clean!r} is none of the classes. Choose from {list(names)}.")
+        return clean
+    if all(value in list(Label) for value in names):
+        return int(Label.CLEAN)
+    return next((value for value, name in names.items() if name.lower() == "clean"), None)

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# No deadline: the first call of a kernel compiles it.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    folder = os.environ.get("BIOSIG_NOISE_DATA")
+    if not folder:
+        pytest.skip("BIOSIG_NOISE_DATA does not name a folder of real recordings")
+    return Path(folder).resolve()
