@@ -1,0 +1,53 @@
+"""One channel's samples, with what is needed to interpret them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._validation import Floats, as_numbers, check_fs
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording:
+    """One channel of a recording.
+
+    Parameters
+    ----------
+    signal : ndarray of shape (time,)
+        The samples in physical units, held as float64. Missing ones are NaN.
+    fs : float
+        The sampling rate in Hz.
+    channel : str, default=""
+        The channel's name.
+    unit : str, default=""
+        The unit of `signal`, such as ``"mV"``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from biosig_noise.io import Recording
+    >>> Recording(np.zeros(900), fs=360, channel="MLII", unit="mV")
+    <Recording 'MLII': 2.5 s at 360 Hz, in mV>
+    """
+
+    signal: Floats
+    fs: float
+    channel: str = ""
+    unit: str = ""
+
+    def __post_init__(self) -> None:
+        signal = as_numbers(self.signal, "signal").astype(np.float64, copy=False)
+        if signal.ndim != 1:
+            raise ValueError(f"signal has shape {signal.shape}. Pass one channel, shaped (time,).")
+        object.__setattr__(self, "signal", signal)
+        object.__setattr__(self, "fs", check_fs(self.fs))
+
+    @property
+    def duration(self) -> float:
+        """The length in seconds."""
+        return len(self.signal) / self.fs
+
+    def __repr__(self) -> str:
+        name = f" {self.channel!r}" if self.channel else ""
+        unit = f", in {self.unit}" if self.unit else ""
+        return f"<Recording{name}: {self.duration:g} s at {self.fs:g} Hz{unit}>"

@@ -1,0 +1,38 @@
+"""WFDB, the format of PhysioNet: a text header that describes binary signal files."""
+
+from pathlib import Path, PurePosixPath
+
+from .folders import LocalFolder, PhysioNetFolder
+from .record import Record
+
+SUFFIXES = (".hea", ".dat", ".mat")
+
+
+def open_local(path: Path) -> Record | None:
+    """Open the record that `path` names or belongs to, if there is one."""
+    name = _record_name(path.name)
+    if (path.parent / f"{name}.hea").is_file():
+        return Record(LocalFolder(path.parent), name)
+    if path.suffix == ".dat" and path.is_file():
+        raise FileNotFoundError(
+            f"{path} has no header {name}.hea beside it, and a WFDB signal file cannot be read "
+            "without one. Copy the header there, or pass the .hea file that names this file."
+        )
+    return None
+
+
+def open_physionet(address: str) -> Record:
+    """Open ``database[/version][/subfolders]/record``."""
+    *folders, name = address.strip().strip("/").split("/")
+    if not folders or {"", ".", ".."} & {*folders, name}:
+        raise ValueError(
+            f"'physionet:{address}' does not name a database and a record. Write it like "
+            "'physionet:mitdb/100', or with a version, 'physionet:mitdb/1.0.0/100'."
+        )
+    return Record(PhysioNetFolder(*folders), _record_name(name))
+
+
+def _record_name(file_name: str) -> str:
+    # Any other dot is part of the name: "100.v2" is not the record "100".
+    file = PurePosixPath(file_name)
+    return file.stem if file.suffix in SUFFIXES else file_name
