@@ -106,7 +106,8 @@ def _normal_beats(times: Floats, rhythm: Rhythm, rng: np.random.Generator) -> Fl
     s_width = rng.uniform(0.008, 0.014)
     t_height = rng.uniform(0.12, 0.38)
     t_width = rng.uniform(0.045, 0.06) * stretch
-    waves = [  # peak, height, rise, fall
+    waves: list[tuple[Floats, float, Floats | float, Floats | float]] = [
+        # peak, height, rise, fall
         (p, p_height, p_width, 0.8 * p_width),
         (r - 2.6 * r_width, -rng.uniform(0.03, 0.16), 0.008, 0.007),
         (r, 1.0, r_width, 0.9 * r_width),

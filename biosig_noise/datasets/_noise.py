@@ -61,7 +61,7 @@ def draw_noise(
 def _electrode_motion(times: Floats, fs: float, rng: np.random.Generator) -> Floats:
     """Sway, with rubbing, and with jolts as sharp as an ectopic beat."""
     sway = rng.uniform(0.7, 1.5) * drift(times, rng.uniform(1.0, 2.0), rng)
-    rubbing = rng.uniform(0.4, 0.7) * band_noise(len(times), fs, 1.0, rng.uniform(4, 9), rng)
+    rubbing = rng.uniform(0.35, 0.6) * band_noise(len(times), fs, 0.7, rng.uniform(2.5, 5), rng)
     jolts = rng.uniform(1.2, 2.2) * _jolts(times, rng.uniform(0.02, 0.04), rng)
     return sway + _effort(times, 0.35, rng) * (rubbing + jolts)
 
@@ -77,15 +77,15 @@ def _probe_motion(times: Floats, fs: float, rng: np.random.Generator) -> Floats:
 
 
 def _muscle_hiss(times: Floats, fs: float, rng: np.random.Generator) -> Floats:
-    hiss = band_noise(len(times), fs, rng.uniform(12, 25), rng.uniform(45, 150), rng, order=3)
+    hiss = band_noise(len(times), fs, rng.uniform(9, 20), rng.uniform(35, 120), rng, order=3)
     return _effort(times, rng.uniform(0.3, 0.7), rng) * hiss
 
 
 def _tremor(times: Floats, fs: float, rng: np.random.Generator) -> Floats:
     # Under the Nyquist frequency, even at a camera's rate.
     frequency = rng.uniform(5, min(11, 0.42 * fs))
-    phase = 2 * np.pi * (frequency * times + 0.15 * drift(times, 0.4, rng))
-    tremor = (1 + 0.3 * drift(times, 0.3, rng)) * np.sin(phase)
+    phase = 2 * np.pi * (frequency * times + 0.2 * drift(times, 0.25, rng))
+    tremor = (1 + 0.4 * drift(times, 0.25, rng)) * np.sin(phase)
     jitter = band_noise(len(times), fs, frequency, rng.uniform(15, 30), rng, order=3)
     return _effort(times, 0.35, rng) * (tremor + rng.uniform(0.3, 0.7) * jitter)
 
