@@ -71,6 +71,26 @@ def join_labels(y: Any) -> NDArray[Any]:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
+def labels_per_sample(y: Any, lengths: list[int]) -> list[NDArray[Any]]:
+    """Return an array for each recording, from labels per sample or one label per recording."""
+    parts, is_flat = split_labels(y)
+    given = [len(part) for part in parts]
+    if given == lengths:
+        return parts
+    if is_flat and given == [len(lengths)]:
+        return [np.broadcast_to(parts[0][i : i + 1], length) for i, length in enumerate(lengths)]
+    raise ValueError(
+        f"The labels do not match the signal: y has {some_counts(given)} labels, for "
+        f"{some_counts(lengths)} samples. Give an array for each recording with a label for each "
+        "sample (-1 where there is none), or one label for each whole recording."
+    )
+
+
+def some_counts(counts: list[int]) -> str:
+    """Write the first few counts for a message."""
+    return " + ".join([*map(str, counts[:6]), *["..."] * (len(counts) > 6)])
+
+
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the sorted classes, and each label's index among them (-1 if unlabelled)."""
     codes, found = pd.factorize(labels)

@@ -1,6 +1,16 @@
 """The one place for checks of parameters, shapes and models, and for their messages."""
 
-from .arrays import Array, Floats, Indices, as_numbers, as_recordings, as_windows, layout_hint
+from .arrays import (
+    Array,
+    Floats,
+    Indices,
+    as_numbers,
+    as_recording,
+    as_recordings,
+    as_weights,
+    as_windows,
+    layout_hint,
+)
 from .models import final_step, is_unnamed, refuse_unnamed
 from .parameters import (
     Modality,
@@ -17,7 +27,9 @@ __all__ = [
     "Indices",
     "Modality",
     "as_numbers",
+    "as_recording",
     "as_recordings",
+    "as_weights",
     "as_windows",
     "check_choice",
     "check_count",

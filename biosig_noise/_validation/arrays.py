@@ -42,6 +42,17 @@ def as_numbers(values: Any, name: str = "X") -> Array:
     return array
 
 
+def as_recording(signal: Any) -> Array:
+    """Return one recording, where several cannot be meant."""
+    array = as_numbers(signal, "signal")
+    if array.ndim not in (1, 2) or array.size == 0 or layout_hint(array.shape):
+        raise ValueError(
+            f"signal must be one recording, (time,) or (channels, time); got shape {array.shape}. "
+            "If that is time by channels, transpose it."
+        )
+    return array
+
+
 def as_recordings(X: Any) -> tuple[list[Array], bool]:
     """Return the recordings in `X`, and whether it was a single bare one."""
     holds_arrays = isinstance(X, list | tuple) or (
@@ -109,3 +120,16 @@ def as_windows(X: Any) -> Array:
             "of 1 is required."
         )
     return windows
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """Return one weight for each row of X, or None if none are given."""
+    if sample_weight is None:
+        return None
+    weights = as_numbers(sample_weight, "sample_weight").astype(np.float64)
+    if weights.shape != (n_rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(
+            f"sample_weight must hold a finite weight of 0 or more for each of the {n_rows} rows "
+            f"of X; got shape {weights.shape}."
+        )
+    return weights

@@ -1,0 +1,30 @@
+"""How every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    # Threads come from `map_blocks`: numba's own pool aborts when two threads enter it.
+    "nogil": True,
+    # Enough to vectorise sums, while NaN and infinity keep their meaning.
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` at its first call, and keep the result on disk where that is possible."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**_OPTIONS)(function)
+
+
+@numba.njit(fastmath=False)
+def difference(a: float, b: float) -> float:
+    """Subtract, in a way that a kernel may not regroup: that would bring a large offset back."""
+    return a - b

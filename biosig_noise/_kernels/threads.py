@@ -1,0 +1,73 @@
+"""Running a kernel over blocks of rows, on as many threads as the caller may use."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from numbers import Integral
+from threading import current_thread, main_thread
+from typing import Any
+
+import joblib
+import numba
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+# Two megabytes of float64: it stays in cache, and Python's share of the time is small.
+BLOCK_VALUES = 2**18
+
+
+@cache
+def _machine() -> tuple[int, Any]:
+    cores = min(joblib.cpu_count(), numba.config.NUMBA_NUM_THREADS)
+    return cores, ThreadpoolController().select(user_api="openmp")
+
+
+def _in_thread_worker() -> bool:
+    # joblib gives each of its processes a share of the cores, but sets no limit for its threads.
+    return current_thread() is not main_thread() and bool(get_active_backend()[0].nesting_level)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Return `n_jobs` as a number of threads, within the limits that are in force."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(
+            f"n_jobs must be a number of threads, or None or -1 for all cores; got {n_jobs!r}."
+        )
+    cores, openmp = _machine()
+    # OpenMP's limit is the one that OMP_NUM_THREADS, threadpoolctl and joblib's workers all set.
+    limit = min([cores, *(library["num_threads"] for library in openmp.info())])
+    if n_jobs is None:
+        return 1 if _in_thread_worker() else limit
+    return max(1, min(limit, n_jobs if n_jobs > 0 else limit + 1 + n_jobs))
+
+
+def map_blocks(
+    work: Callable[[slice], None], n_rows: int, row_size: int, n_jobs: int | None
+) -> None:
+    """Call `work` on consecutive slices of rows.
+
+    The slices do not depend on the number of threads, so neither does the result.
+    """
+    rows_per_block = max(1, BLOCK_VALUES // row_size)
+    starts = range(0, n_rows, rows_per_block)
+    n_threads = min(thread_count(n_jobs), len(starts))
+    # One shared iterator: a thread that is held up takes fewer blocks.
+    remaining = iter(starts)
+
+    def drain() -> None:
+        try:
+            for start in remaining:
+                work(slice(start, min(start + rows_per_block, n_rows)))
+        finally:
+            # After an error or Ctrl-C, leave the other threads nothing to do.
+            deque(remaining, maxlen=0)
+
+    if n_threads <= 1:
+        drain()
+        return
+    with ThreadPoolExecutor(n_threads - 1) as pool:
+        others = [pool.submit(drain) for _ in range(n_threads - 1)]
+        drain()
+        for other in others:
+            other.result()

@@ -1,0 +1,265 @@
+"""The estimator that groups windows and names the groups."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._validation import (
+    Array,
+    Floats,
+    Indices,
+    as_weights,
+    check_choice,
+    check_count,
+    refuse_unnamed,
+)
+from ..labels import ClassName, decode_labels, encode_labels, join_labels
+from ..metrics._agreement import label_agreement, silhouette
+from ._naming import Naming
+from ._partition import METHODS, partition
+
+
+class NoiseClusterer(ClusterMixin, BaseEstimator):
+    """Cluster windows by their features, and name the clusters from labels.
+
+    Labels only name the clusters and never move them. Until the clusters have names, from `y`
+    or from `name_clusters`, `predict` gives cluster ids, which say nothing of what is clean.
+    A row with a NaN or an infinity takes no part in fitting and is predicted -1.
+
+    Parameters
+    ----------
+    n_clusters : int, default=4
+        The number of clusters.
+    method : {"kmeans", "agglomerative"}, default="kmeans"
+        The best of ten runs of k-means, or Ward's linkage. Ward's is exact up to 10,000 rows,
+        and a new row joins the cluster of its nearest training row. With more rows, 300
+        weighted k-means centres stand in for them.
+    random_state : int or RandomState, optional
+        Seeds k-means.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_windows,)
+        The cluster id of each training row, as in every scikit-learn clusterer. Cluster 0 is
+        the largest.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The mean of each cluster.
+    mapping_ : dict of int to label, or None
+        Each cluster's label: the commonest among its labelled members, or -1 if it has none.
+        None while the clusters have no names.
+    purity_ : ndarray of shape (n_clusters,), or None
+        The share of each cluster's labelled members that have its label; NaN if it has none.
+    classes_ : ndarray
+        The classes, in the order of `predict_proba`. Set only once the clusters have names.
+
+    Examples
+    --------
+    >>> from biosig_noise import Label, NoiseClusterer
+    >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [9.0]]
+    >>> model = NoiseClusterer(3, random_state=0)
+    >>> model.fit_predict(X)
+    array([0, 0, 0, 1, 1, 2])
+    >>> model.fit_predict(X, [Label.CLEAN, -1, -1, Label.MUSCLE, -1, -1])
+    array([ 0,  0,  0,  2,  2, -1])
+    >>> model.name_clusters({2: Label.SENSOR_FAILURE}).mapping_
+    {0: 0, 1: 2, 2: 3}
+    """
+
+    def __init__(
+        self, n_clusters: int = 4, method: str = "kmeans", random_state: Any = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.method = method
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows, and name the clusters if there are labels.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_windows, n_features)
+            Features, on comparable scales.
+        y : array-like or list of array-like, optional
+            An integer or a string for each row, and -1 where there is none. Arrays in a list,
+            one for each recording, are joined.
+        """
+        n_clusters = check_count(self.n_clusters, "n_clusters")
+        method = check_choice(self.method, "method", METHODS)
+        X, complete = self._check_rows(X, reset=True)
+        labels = None if y is None else _one_label_a_row(y, len(X))
+        rows = X[complete]
+        if len(rows) < n_clusters:
+            raise ValueError(
+                f"There are more clusters than windows: n_clusters={n_clusters}, but "
+                f"n_samples={len(rows)} ({len(X) - len(rows)} more have gaps). Lower n_clusters, "
+                "or use more signal or a shorter step."
+            )
+        self._partition, ids = partition(rows, n_clusters, method, self.random_state)
+        n_found = int(ids.max()) + 1
+        if n_found < n_clusters:
+            warnings.warn(
+                f"Only {n_found} of {n_clusters} clusters were found, since the windows are all "
+                "copies of so few. Is the signal flat?",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        self.cluster_centers_ = np.array([rows[ids == i].mean(axis=0) for i in range(n_found)])
+        self.labels_ = np.full(len(X), -1, dtype=np.intp)
+        self.labels_[complete] = ids
+        self._set_naming(
+            None if labels is None else Naming.from_labels(self.labels_, labels, n_found)
+        )
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Array:
+        """Fit, and return what `predict` gives for the same rows.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        """
+        return self.fit(X, y)._named(self.labels_)
+
+    def name_clusters(self, mapping: Mapping[int, ClassName]) -> Self:
+        """Name fitted clusters by hand, for instance after a look at their typical windows.
+
+        Other clusters keep their names, or predict -1 if they have none. Another `fit` forgets
+        the names, since its ids mean other clusters.
+
+        Parameters
+        ----------
+        mapping : dict of int to label
+            The label of each cluster id.
+        """
+        check_is_fitted(self)
+        naming = self._naming or Naming([{} for _ in self.cluster_centers_])
+        self._set_naming(naming.renamed(mapping))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's label, or its cluster id while the clusters have no names.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_windows, n_features)
+            Features.
+        """
+        return self._named(self.predict_cluster(X))
+
+    def predict_cluster(self, X: Any) -> Indices:
+        """Return each row's cluster id, whether or not the clusters have names.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_windows, n_features)
+            Features.
+        """
+        return self._assign(X)[1]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the share of each of `classes_` among the labels in each row's cluster.
+
+        A cluster named by hand gives its class 1. A row that is predicted -1 gets NaN.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_windows, n_features)
+            Features.
+        """
+        refuse_unnamed(self)
+        ids = self.predict_cluster(X)
+        return np.where(ids[:, None] >= 0, self._proba[ids], np.nan)
+
+    def typical_windows(self, X: Any, n: int = 3) -> dict[int, Indices]:
+        """Return the rows of each cluster that lie nearest to its centre, the nearest first.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_windows, n_features)
+            Features.
+        n : int, default=3
+            The most rows for each cluster.
+        """
+        n = check_count(n, "n")
+        X, ids = self._assign(X)
+        typical = {}
+        for cluster, centre in enumerate(self.cluster_centers_):
+            members = np.flatnonzero(ids == cluster)
+            distances = np.linalg.norm(X[members] - centre, axis=1)
+            typical[cluster] = members[np.argsort(distances, kind="stable")[:n]]
+        return typical
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Score the clusters in a way that can choose their number.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_windows, n_features)
+            Features.
+        y : array-like or list of array-like, optional
+            Labels, as in `fit`.
+        sample_weight : array-like of shape (n_windows,), optional
+            Each row's weight, relative to the others.
+
+        Returns
+        -------
+        float
+            Without `y`, the mean silhouette of at most 4,000 rows, or -1 if they all fall in
+            one cluster. With `y`, the adjusted mutual information of labels and cluster ids.
+        """
+        X, ids = self._assign(X)
+        weights = as_weights(sample_weight, len(X))
+        if y is None:
+            return silhouette(X, ids, weights)
+        return label_agreement(encode_labels(_one_label_a_row(y, len(X)))[1], ids, weights)
+
+    def _check_rows(self, X: Any, *, reset: bool) -> tuple[Floats, Array]:
+        X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+        return X, np.isfinite(X).all(axis=1)
+
+    def _assign(self, X: Any) -> tuple[Floats, Indices]:
+        check_is_fitted(self, "labels_")
+        X, complete = self._check_rows(X, reset=False)
+        ids = np.full(len(X), -1, dtype=np.intp)
+        if complete.any():
+            ids[complete] = self._partition.assign(X[complete])
+        return X, ids
+
+    def _set_naming(self, naming: Naming | None) -> None:
+        self.mapping_: dict[int, ClassName] | None
+        self.purity_: Floats | None
+        self.classes_: Array
+        if naming is None:
+            self.mapping_ = self.purity_ = None
+            if hasattr(self, "classes_"):
+                del self.classes_
+        else:
+            self.classes_, self._names, self._proba, self.purity_ = naming.resolve()
+            self.mapping_ = dict(enumerate(self._names.tolist()))
+        self._naming = naming
+
+    def _named(self, ids: Indices) -> Array:
+        return ids.copy() if self._naming is None else decode_labels(self._names, ids)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _one_label_a_row(y: Any, n_rows: int) -> Array:
+    labels = join_labels(y)
+    if len(labels) != n_rows:
+        raise ValueError(
+            f"The labels do not match the windows: {len(labels)} labels for {n_rows} windows. Give "
+            "one for each, with -1 where there is none. WindowSegmenter.window_labels makes them "
+            "from labels per sample."
+        )
+    return labels

@@ -1,0 +1,74 @@
+"""Clustering methods side by side."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from ..cluster import NoiseClusterer
+from ..cluster._partition import METHODS
+from ..metrics import evaluate
+
+
+def compare_clusterings(
+    pipeline: Pipeline,
+    X: Any,
+    y: Any = None,
+    *,
+    n_clusters: Iterable[int] = range(2, 9),
+    methods: Iterable[str] = METHODS,
+) -> pd.DataFrame:
+    """Score each method at each number of clusters, measuring the windows only once.
+
+    The clusters are fitted, named and scored on the same windows. That describes this data;
+    for figures that hold on other subjects, cross-validate.
+
+    Parameters
+    ----------
+    pipeline : sklearn.pipeline.Pipeline
+        It ends with a `NoiseClusterer`, and is left as it is.
+    X, y
+        As for the pipeline's `fit`, so labels are per window.
+    n_clusters : iterable of int, default=range(2, 9)
+        The numbers of clusters to try.
+    methods : iterable of str, default=("kmeans", "agglomerative")
+        The methods to try.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each ``method`` and ``n_clusters``, with its ``silhouette``. With labels, also
+        ``ami`` (adjusted mutual information), ``accuracy``, ``macro_f1``, ``weighted_f1`` and,
+        if a class means clean, ``binary_accuracy`` and ``binary_macro_f1``.
+
+    Examples
+    --------
+    >>> from biosig_noise import compare_clusterings, datasets, make_noise_pipeline
+    >>> ecg = datasets.make_recording(random_state=0)
+    >>> table = compare_clusterings(make_noise_pipeline(ecg.fs), ecg.signal, n_clusters=[3, 4])
+    >>> table.columns.tolist(), len(table)
+    (['method', 'n_clusters', 'silhouette'], 4)
+    """
+    is_usable = isinstance(pipeline, Pipeline) and len(pipeline) > 1
+    if not is_usable or not isinstance(pipeline[-1], NoiseClusterer):
+        raise ValueError(
+            "Expected a Pipeline that ends with a NoiseClusterer, such as make_noise_pipeline(fs); "
+            f"got {pipeline!r}."
+        )
+    features = clone(pipeline[:-1]).fit_transform(X, y)
+    rows = []
+    for method, k in product([methods] if isinstance(methods, str) else methods, n_clusters):
+        model = clone(pipeline[-1]).set_params(method=method, n_clusters=k).fit(features, y)
+        row = {"method": method, "n_clusters": k, "silhouette": model.score(features)}
+        if y is not None:
+            scores = evaluate(model, features, y)
+            row["ami"] = model.score(features, y)
+            row |= {name: getattr(scores, name) for name in ("accuracy", "macro_f1", "weighted_f1")}
+            if scores.binary is not None:
+                row["binary_accuracy"] = scores.binary.accuracy
+                row["binary_macro_f1"] = scores.binary.macro_f1
+        rows.append(row)
+    return pd.DataFrame(rows)

@@ -1,0 +1,66 @@
+"""Recordings cut up for a pipeline, and the way back to their samples."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from .._validation import Array, Indices, as_recordings
+from ..labels import labels_per_sample
+from ..windows import WindowSegmenter
+from ..windows._grid import WindowGrid, split_like
+from ..windows._segmenter import grid_of
+
+
+def segmenter_of(pipeline: Any) -> WindowSegmenter:
+    """Return a pipeline's first step, which has to cut the windows."""
+    is_usable = isinstance(pipeline, Pipeline) and len(pipeline) > 1
+    if not is_usable or not isinstance(pipeline[0], WindowSegmenter):
+        raise ValueError(
+            "Expected a Pipeline that starts with a WindowSegmenter and ends with a clusterer or "
+            f"a classifier, such as make_noise_pipeline(fs); got {pipeline!r}."
+        )
+    return pipeline[0]
+
+
+@dataclass(frozen=True)
+class CutRecordings:
+    """The windows without gaps that cover some recordings, and where they came from."""
+
+    grid: WindowGrid
+    lengths: list[int]
+    is_single: bool
+    starts: list[Indices]
+    is_complete: Array
+    windows: Array
+
+    @classmethod
+    def of(cls, X: Any, pipeline: Pipeline, *, to_the_end: bool = False) -> Self:
+        """Cut `X` as the pipeline does. `to_the_end` adds a window over any remainder."""
+        grid = grid_of(segmenter_of(pipeline))
+        recordings, is_single = as_recordings(X)
+        grid.check_fits(recordings)
+        lengths = [recording.shape[-1] for recording in recordings]
+        starts = [grid.covering_starts(n) if to_the_end else grid.starts(n) for n in lengths]
+        complete = [grid.is_complete(*pair) for pair in zip(recordings, starts, strict=True)]
+        kept = [where[mask] for where, mask in zip(starts, complete, strict=True)]
+        windows = grid.cut(recordings, kept)
+        return cls(grid, lengths, is_single, starts, np.concatenate(complete), windows)
+
+    def origins(self) -> tuple[Indices, Indices]:
+        """Return the recording and the first sample of each of `windows`."""
+        recordings = np.repeat(np.arange(len(self.starts)), [len(part) for part in self.starts])
+        return recordings[self.is_complete], np.concatenate(self.starts)[self.is_complete]
+
+    def window_labels(self, y: Any) -> Array:
+        """Return a label for each of `windows`, from labels per sample or per recording."""
+        parts = zip(labels_per_sample(y, self.lengths), self.starts, strict=True)
+        return np.concatenate([self.grid.majority(*part) for part in parts])[self.is_complete]
+
+    def to_samples(self, values: Array, fill: Any) -> list[Array]:
+        """Spread a value for each of `windows` over the samples, with `fill` in the gaps."""
+        padded = np.full((len(self.is_complete), *values.shape[1:]), fill, values.dtype)
+        padded[self.is_complete] = values
+        parts = zip(split_like(padded, self.starts), self.starts, self.lengths, strict=True)
+        return [self.grid.spread(*part, fill) for part in parts]

@@ -1,0 +1,45 @@
+"""From a model to the samples worth keeping."""
+
+from typing import Any
+
+from .._validation import Array, refuse_unnamed
+from ..labels import ClassName, find_clean_class
+from ._windowed import as_windowed
+
+
+def clean_mask(model: Any, X: Any, *, clean: ClassName | None = None) -> Array | list[Array]:
+    """Tell for each sample whether a model calls it clean. Gaps and unnamed clusters are not.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `WindowedModel`, a pipeline that starts with a `WindowSegmenter`, or a search
+        over either. Clusters without names are refused, since their ids are not labels.
+    X : array-like or list of array-like
+        One recording, or several.
+    clean : int or str, optional
+        The class that means clean. By default, `Label.CLEAN` or the string ``"clean"``.
+
+    Returns
+    -------
+    ndarray of bool, or a list with one for each recording
+
+    Examples
+    --------
+    >>> from biosig_noise import WindowedModel, clean_mask, datasets, make_noise_pipeline
+    >>> ecg = datasets.make_recording(random_state=0)
+    >>> model = WindowedModel(make_noise_pipeline(ecg.fs, random_state=0))
+    >>> mask = clean_mask(model.fit(ecg.signal, ecg.labels), ecg.signal)
+    >>> bool(mask[ecg.labels == 0].mean() > 0.9)
+    True
+    """
+    model = as_windowed(model)
+    refuse_unnamed(model)
+    clean = find_clean_class(model.classes_, clean)
+    if clean is None:
+        raise ValueError(
+            f"None of the classes {model.classes_.tolist()} is known to mean clean. Name it with "
+            "clean=."
+        )
+    labels = model.predict(X)
+    return [part == clean for part in labels] if isinstance(labels, list) else labels == clean

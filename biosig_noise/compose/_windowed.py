@@ -1,0 +1,252 @@
+"""The wrapper that takes and gives labels per sample."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_clusterer
+from sklearn.pipeline import Pipeline
+from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._validation import Array, Floats, as_weights, final_step
+from ..labels import ClassName, decode_labels, encode_labels, labels_per_sample
+from ..metrics._agreement import label_agreement, score_of_unlabelled_fold, silhouette
+from ..metrics._evaluation import weighted_evaluation
+from ._cut import CutRecordings
+
+
+def _last_step_has(method: str) -> Callable[["WindowedModel"], bool]:
+    return lambda model: hasattr(final_step(getattr(model, "pipeline_", model.pipeline)), method)
+
+
+class WindowedModel(MetaEstimatorMixin, BaseEstimator):
+    """Fit and use a pipeline with one label for each sample.
+
+    Any last step serves. Windows with gaps never reach the steps, and neither do unlabelled
+    windows if the last step is supervised. Since labels and scores are per sample, a search
+    may vary the window's length.
+
+    Parameters
+    ----------
+    pipeline : sklearn.pipeline.Pipeline
+        It starts with a `WindowSegmenter` and ends with a clusterer or a classifier.
+
+    Attributes
+    ----------
+    pipeline_ : sklearn.pipeline.Pipeline
+        The fitted clone of `pipeline`.
+    classes_ : ndarray
+        The last step's classes.
+
+    Examples
+    --------
+    >>> from biosig_noise import WindowedModel, datasets, make_noise_pipeline
+    >>> ecg = datasets.make_recording(random_state=0)
+    >>> model = WindowedModel(make_noise_pipeline(ecg.fs, random_state=0))
+    >>> model.fit(ecg.signal, ecg.labels).predict(ecg.signal).shape == ecg.signal.shape
+    True
+    """
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the pipeline on the recordings' windows, each with its commonest label.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several.
+        y : array-like or list of array-like, optional
+            For each recording, a label for every sample (-1 where there is none) or one label
+            for the whole. A clusterer needs none.
+        """
+        cut = CutRecordings.of(X, self.pipeline)
+        if len(cut.windows) == 0:
+            raise ValueError(
+                "Every window holds a NaN or an infinity, so there is nothing to fit. Choose a "
+                "shorter window, or interpolate gaps of a few samples first."
+            )
+        pipeline = clone(self.pipeline)
+        windows, labels = cut.windows, None if y is None else cut.window_labels(y)
+        if not is_clusterer(pipeline):
+            windows, labels = _training_rows(pipeline[-1], windows, labels)
+        # The segmenter learns only a window's shape.
+        pipeline[0].fit([cut.windows[0]])
+        rest = pipeline[1:].fit(windows, labels)
+        pipeline.steps[1:] = rest.steps  # a pipeline with `memory` fits clones of its steps
+        self.pipeline_ = pipeline
+        return self
+
+    def predict(self, X: Any) -> Array | list[Array]:
+        """Return a label for each sample: that of the window with the nearest centre.
+
+        A remainder at the end is judged by one more window. Samples get -1 where their window
+        has a gap, and between windows if the step is longer than they are.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several.
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            An array for each recording, held as `X` holds them. They are cluster ids while the
+            clusters have no names.
+        """
+        cut = self._cut(X)
+        return _held_like(X, cut, self._sample_labels(cut, "predict"))
+
+    def fit_predict(self, X: Any, y: Any = None) -> Array | list[Array]:
+        """Fit, and predict the same recordings.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        """
+        return self.fit(X, y).predict(X)
+
+    @available_if(_last_step_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Floats | list[Floats]:
+        """Return the probabilities of `classes_` for each sample; NaN where `predict` gives -1.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several.
+        """
+        cut = self._cut(X)
+        if len(cut.windows):
+            proba = np.asarray(self.pipeline_[1:].predict_proba(cut.windows))
+        else:
+            proba = np.empty((0, len(self.classes_)))
+        return _held_like(X, cut, cut.to_samples(proba, np.nan))
+
+    @available_if(_last_step_has("name_clusters"))
+    def name_clusters(self, mapping: Mapping[int, ClassName]) -> Self:
+        """Name the clusters by hand, as `NoiseClusterer.name_clusters` does.
+
+        Parameters
+        ----------
+        mapping : dict of int to label
+            The label of each cluster id.
+        """
+        check_is_fitted(self)
+        final_step(self).name_clusters(mapping)
+        return self
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Score the model sample by sample, so that windows of different lengths compare.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        sample_weight : array-like, optional
+            A weight for each row of `X`: each recording, or each sample of a bare one.
+
+        Returns
+        -------
+        float
+            For a classifier, macro F1. For a clusterer, the adjusted mutual information of
+            labels and cluster ids, or without `y` the windows' silhouette.
+        """
+        cut = self._cut(X, to_the_end=y is not None)
+        weights = as_weights(sample_weight, cut.lengths[0] if cut.is_single else len(cut.lengths))
+        if weights is not None and not cut.is_single:
+            weights = np.repeat(weights, cut.lengths)
+        clusters = is_clusterer(self.pipeline_)
+        cluster_ids = "predict_cluster" if _last_step_has("predict_cluster")(self) else "predict"
+        if y is None and clusters:
+            return self._silhouette(cut, cluster_ids, weights)
+        truth = np.concatenate(labels_per_sample(y, cut.lengths))
+        classes, codes = encode_labels(truth)
+        if len(classes) == 0:
+            return score_of_unlabelled_fold()
+        predicted = np.concatenate(self._sample_labels(cut, cluster_ids))
+        if clusters:
+            return label_agreement(codes, predicted, weights, items_per_draw=cut.grid.length)
+        return weighted_evaluation(truth, predicted, weights, clean=None).macro_f1
+
+    @property
+    def classes_(self) -> Array:
+        """The last step's classes."""
+        return self.pipeline_.classes_
+
+    def _cut(self, X: Any, *, to_the_end: bool = True) -> CutRecordings:
+        check_is_fitted(self)
+        return CutRecordings.of(X, self.pipeline_, to_the_end=to_the_end)
+
+    def _sample_labels(self, cut: CutRecordings, method: str) -> list[Array]:
+        if len(cut.windows) == 0:
+            return cut.to_samples(np.empty(0, dtype=np.int64), -1)
+        predicted = getattr(self.pipeline_[-1], method)(features_of(self.pipeline_, cut.windows))
+        return cut.to_samples(decode_labels(*encode_labels(np.asarray(predicted))), -1)
+
+    def _silhouette(self, cut: CutRecordings, method: str, weights: Floats | None) -> float:
+        if len(cut.windows) == 0:
+            return -1.0
+        if weights is not None:
+            recordings, starts = cut.origins()
+            offsets = np.cumsum([0, *cut.lengths[:-1]])
+            weights = weights[offsets[recordings] + starts + cut.grid.length // 2]
+        features = features_of(self.pipeline_, cut.windows)
+        ids = getattr(self.pipeline_[-1], method)(features)
+        return silhouette(np.asarray(features), ids, weights)
+
+    def __sklearn_tags__(self) -> Tags:
+        # Not a classifier, or searches would stratify samples and tear the recordings apart.
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def features_of(pipeline: Pipeline, windows: Array) -> Any:
+    """Return what a fitted pipeline's last step gets for `windows`."""
+    return pipeline[1:-1].transform(windows) if len(pipeline) > 2 else windows
+
+
+def as_windowed(model: Any) -> WindowedModel:
+    """Return a fitted search, pipeline or `WindowedModel` as the last of these, without a refit."""
+    model = getattr(model, "best_estimator_", model)
+    check_is_fitted(model)
+    if isinstance(model, WindowedModel):
+        return model
+    wrapper = WindowedModel(model)
+    wrapper.pipeline_ = model
+    return wrapper
+
+
+def _training_rows(last_step: Any, windows: Array, labels: Array | None) -> tuple[Array, Array]:
+    if labels is None:
+        raise ValueError(
+            f"{type(last_step).__name__} requires y to be passed, but the target y is None. Give "
+            "labels, or end the pipeline with a NoiseClusterer."
+        )
+    is_labelled = labels != -1
+    if not is_labelled.any():
+        raise ValueError(
+            "No window has a label: a window takes the label of most of its samples, and that is "
+            "-1 in all of them. Label longer stretches, or choose a shorter window."
+        )
+    if is_labelled.all() or _learns_from_unlabelled(last_step):
+        return windows, labels
+    return windows[is_labelled], labels[is_labelled]
+
+
+def _learns_from_unlabelled(step: Any) -> bool:
+    if isinstance(step, Pipeline):
+        return _learns_from_unlabelled(step[-1])
+    return isinstance(step, LabelPropagation | LabelSpreading | SelfTrainingClassifier)
+
+
+def _held_like(X: Any, cut: CutRecordings, parts: list[Array]) -> Array | list[Array]:
+    if cut.is_single:
+        return parts[0]
+    return np.stack(parts) if getattr(X, "ndim", 1) > 1 else parts

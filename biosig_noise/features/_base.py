@@ -1,0 +1,132 @@
+"""What all feature transformers share: shapes, gaps, names and threads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._kernels.threads import map_blocks, thread_count
+from .._validation import Array, Floats, as_windows, check_choice
+
+Measure = Callable[[Floats], Floats]
+
+
+def check_feature_names(
+    features: Any, available: Sequence[str], default: Sequence[str]
+) -> list[str]:
+    """Return the features that a user chose, in their order."""
+    if features is None:
+        return list(default)
+    is_list = isinstance(features, Iterable) and not isinstance(features, str)
+    names = [
+        check_choice(name, "Each feature", available)
+        for name in (features if is_list else [features])
+    ]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"features must name at least one feature, each once; got {features!r}.")
+    return names
+
+
+class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
+    """A transformer that measures every channel of every window on its own."""
+
+    n_jobs: int | None
+
+    @abstractmethod
+    def _plan(self, length: int) -> tuple[list[str], Measure]:
+        """Check the parameters. Return the names, and what measures rows of `length` samples."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters against the windows' shape. Nothing is learnt from the samples.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, time) or (n, channels, time)
+            Windows.
+        y : None
+            Ignored.
+        """
+        windows = as_windows(X)
+        self._plan(windows.shape[-1])
+        thread_count(self.n_jobs)
+        validate_data(self, X if hasattr(X, "columns") else windows, skip_check_array=True)
+        self.window_shape_ = windows.shape[1:]
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Measure each window.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, time) or (n, channels, time)
+            Windows of the shape seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n, channels * features)
+            One row for each window; all NaN if it holds a NaN or an infinity.
+        """
+        check_is_fitted(self)
+        windows = self._check_like_fitted(X)
+        length = windows.shape[-1]
+        names, measure = self._plan(length)
+        out = np.empty((len(windows), windows[0].size // length * len(names)))
+
+        def fill(block: slice) -> None:
+            rows = np.require(windows[block], np.float64, ["C", "A"]).reshape(-1, length)
+            rows.flags.writeable = False  # one type of array, so each kernel compiles once
+            with np.errstate(all="ignore"):  # rows that hold an infinity are set to NaN below
+                out[block] = measure(rows).reshape(-1, out.shape[1])
+
+        map_blocks(fill, len(windows), windows[0].size, self.n_jobs)
+        finite = np.isfinite(out)
+        if not finite.all():
+            out[~finite.all(axis=1)] = np.nan
+        return out
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the column names: ``variance``, or ``ch0__variance`` if there are channels.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Checked against what `fit` saw, and otherwise ignored.
+        """
+        check_is_fitted(self)
+        if input_features is not None:
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to {self.n_features_in_}, got "
+                    f"{len(input_features)}."
+                )
+            if list(getattr(self, "feature_names_in_", input_features)) != list(input_features):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+        *channels, length = self.window_shape_
+        names, _ = self._plan(length)
+        if channels:
+            names = [f"ch{channel}__{name}" for channel in range(channels[0]) for name in names]
+        return np.array(names, dtype=object)
+
+    def _check_like_fitted(self, X: Any) -> Array:
+        windows = as_windows(X)
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        if windows.shape[1:] != self.window_shape_:
+            # The first sentence is scikit-learn's own, which its checks look for.
+            raise ValueError(
+                f"X has {windows[0].size} features, but {type(self).__name__} is expecting "
+                f"{np.prod(self.window_shape_)} features as input. It was fitted on windows of "
+                f"shape {self.window_shape_} and got {windows.shape[1:]}: use the same channels, "
+                "window length and sampling rate, or fit again."
+            )
+        return windows
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        return tags

@@ -1,0 +1,143 @@
+"""Power in frequency bands."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._kernels.spectrum import band_powers, hann
+from .._validation import Floats, check_fs, check_seconds
+from ._base import Measure, WindowFeatures
+
+Band = tuple[float, float | None]
+
+_DEFAULT_BANDS: dict[str, Band] = {"total_power": (0, None), "high_freq_power": (30, None)}
+
+
+class SpectralFeatures(WindowFeatures):
+    """Power in frequency bands of each window.
+
+    A band's power is the integral of the one-sided spectral density that
+    `scipy.signal.welch` gives: Hann taper, each segment's mean removed.
+
+    Parameters
+    ----------
+    fs : float
+        The sampling rate in Hz.
+    bands : dict of str to (low, high), optional
+        The bands in Hz, by name. A band holds the frequencies above `low` up to and including
+        `high`, so that adjacent bands add up; one that starts at 0 includes 0 Hz. A `high` of
+        None is the Nyquist frequency. The default is
+        ``{"total_power": (0, None), "high_freq_power": (30, None)}``.
+    relative : bool, default=False
+        Give each band's share of the total power (0 on a flat window), and not its power in
+        the signal's unit squared.
+    segment : float, optional
+        The length in seconds of Welch segments, which overlap by half. By default, a window
+        is one segment.
+    n_jobs : int, optional
+        The most threads to use. By default, every core that thread limits allow.
+
+    Attributes
+    ----------
+    window_shape_ : tuple of int
+        The shape of one window.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from biosig_noise import SpectralFeatures
+    >>> hum = 2 * np.sin(2 * np.pi * 50 * np.arange(500) / 250)
+    >>> bands = {"qrs": (5, 20), "mains": (48, 52)}
+    >>> SpectralFeatures(fs=250, bands=bands).fit_transform([hum]).round(6)
+    array([[0., 2.]])
+    """
+
+    def __init__(
+        self,
+        fs: float | None = None,
+        *,
+        bands: Mapping[str, Band] | None = None,
+        relative: bool = False,
+        segment: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.fs = fs
+        self.bands = bands
+        self.relative = relative
+        self.segment = segment
+        self.n_jobs = n_jobs
+
+    def _plan(self, length: int) -> tuple[list[str], Measure]:
+        fs = check_fs(self.fs)
+        length = self._segment_length(length, fs)
+        bands = _DEFAULT_BANDS if self.bands is None else self.bands
+        if not isinstance(bands, Mapping) or not bands:
+            raise ValueError(
+                f"bands must map names to limits in Hz, as {{'qrs': (5, 20)}} does; got {bands!r}."
+            )
+        ranges = [_bin_range(name, band, fs, length) for name, band in bands.items()]
+        relative = self.relative
+        if relative:
+            ranges.append((0, length // 2 + 1))
+        bins = np.array(ranges, dtype=np.intp)
+        taper = hann(length)
+        taper /= np.linalg.norm(taper)
+
+        def measure(rows: Floats) -> Floats:
+            powers = band_powers(rows, taper, bins)
+            if not relative:
+                return powers
+            total = powers[:, -1:]
+            return powers[:, :-1] / np.where(total == 0, 1, total)
+
+        return [str(name) for name in bands], measure
+
+    def _segment_length(self, window_length: int, fs: float) -> int:
+        if window_length < 2:
+            raise ValueError(
+                "A window of one sample (n_features = 1) has no spectrum. Time must be the last "
+                "axis of the windows."
+            )
+        if self.segment is None:
+            return window_length
+        length = round(check_seconds(self.segment, "segment") * fs)
+        if not 2 <= length <= window_length:
+            raise ValueError(
+                f"segment={self.segment} s does not fit windows of {window_length / fs:g} s at "
+                f"{fs:g} Hz. Choose one from {2 / fs:g} to {window_length / fs:g} s."
+            )
+        return length
+
+
+def _bin_range(name: str, band: Any, fs: float, length: int) -> tuple[int, int]:
+    """Return the first FFT bin of a band, and the one after its last."""
+    nyquist = fs / 2
+    try:
+        low, high = band
+        is_ordered = low >= 0 and (high is None or low < high)
+    except (TypeError, ValueError):
+        is_ordered = False
+    if not is_ordered:
+        raise ValueError(
+            f"Band {name!r} must be (low, high) in Hz with 0 <= low < high, or (low, None) to "
+            f"reach the Nyquist frequency; got {band!r}."
+        )
+    if low >= nyquist or (high is not None and high > nyquist):
+        raise ValueError(
+            f"Band {name!r} = {band} lies above the Nyquist frequency, which is {nyquist:g} Hz at "
+            f"fs={fs:g}. Check fs, or pass bands that end by {nyquist:g} Hz."
+        )
+
+    def bins_up_to(frequency: float) -> int:
+        # The margin keeps a bin that lies exactly on a limit from moving with rounding.
+        return math.floor(frequency * length / fs + 1e-9) + 1
+
+    first, stop = bins_up_to(low) if low > 0 else 0, bins_up_to(nyquist if high is None else high)
+    if first >= stop:
+        raise ValueError(
+            f"Band {name!r} = {band} holds no frequency of a spectrum with steps of "
+            f"{fs / length:g} Hz. Widen the band, or use longer windows or segments."
+        )
+    return first, stop

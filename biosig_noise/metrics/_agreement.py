@@ -1,0 +1,81 @@
+"""Scores of raw cluster ids, which do not simply grow with the number of clusters."""
+
+import math
+import warnings
+from itertools import product
+
+import numpy as np
+from scipy.stats import entropy, hypergeom
+from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.metrics import silhouette_samples
+
+from .._validation import Floats, Indices
+
+SILHOUETTE_ROWS = 4000
+
+
+def score_of_unlabelled_fold() -> float:
+    """Warn and return 0: NaN would leave a whole search without a best candidate."""
+    warnings.warn(
+        "No scored window has a label, so the score is 0. Spread the labels over all folds, or "
+        "search without y.",
+        UndefinedMetricWarning,
+        stacklevel=3,
+    )
+    return 0.0
+
+
+def label_agreement(
+    codes: Indices, ids: Indices, weights: Floats | None = None, items_per_draw: float = 1
+) -> float:
+    """Return the adjusted mutual information of classes and clusters, where both are known.
+
+    Chance depends on the number of independent draws: for samples, that is their windows.
+    """
+    known = (codes >= 0) & (ids >= 0)
+    if weights is not None:
+        known &= weights > 0
+    if not known.any():
+        return score_of_unlabelled_fold()
+    shape = (codes.max() + 1, ids.max() + 1)
+    cells = np.ravel_multi_index((codes[known], ids[known]), shape)
+    table = np.bincount(cells, None if weights is None else weights[known], math.prod(shape))
+    joint = table.reshape(shape) / table.sum()
+    by_class, by_cluster = joint.sum(axis=1), joint.sum(axis=0)
+    most = (entropy(by_class) + entropy(by_cluster)) / 2
+    information = 2 * most - entropy(joint.ravel())
+    n_draws = max(round(np.count_nonzero(known) / items_per_draw), 1)
+    chance = _chance_information(by_class, by_cluster, n_draws)
+    if most - chance < 1e-12:  # one class in one cluster, or every draw on its own
+        return float(information > most - 1e-12)
+    return float((information - chance) / (most - chance))
+
+
+def _chance_information(by_class: Floats, by_cluster: Floats, n: int) -> float:
+    """Return the mean mutual information of `n` draws with these shares, shuffled.
+
+    scikit-learn has this for plain labels only, which can carry no weights.
+    """
+    total = 0.0
+    for a, b in product(np.rint(by_class * n), np.rint(by_cluster * n)):
+        mean = a * b / n
+        reach = 10 * math.sqrt(mean) + 10  # overlaps further from the mean are too rare to count
+        overlap = np.arange(
+            max(1, a + b - n, math.floor(mean - reach)), min(a, b, mean + reach) // 1 + 1
+        )
+        if len(overlap):
+            likelihood = np.exp(hypergeom.logpmf(overlap, n, a, b))
+            total += likelihood @ (overlap / n * np.log(overlap / mean))
+    return total
+
+
+def silhouette(X: Floats, ids: Indices, weights: Floats | None = None) -> float:
+    """Return the mean silhouette of a fixed sample of the clustered rows, or -1 if it has none."""
+    rows = np.flatnonzero((ids >= 0) if weights is None else (ids >= 0) & (weights > 0))
+    if len(rows) > SILHOUETTE_ROWS:
+        # The same rows for every candidate of a search.
+        rows = np.random.default_rng(0).choice(rows, SILHOUETTE_ROWS, replace=False)
+    if not 1 < len(np.unique(ids[rows])) < len(rows):
+        return -1.0
+    values = silhouette_samples(X[rows] - X[rows].mean(axis=0), ids[rows])
+    return float(np.average(values, weights=None if weights is None else weights[rows]))

@@ -1,0 +1,174 @@
+"""Every usual score of a classification, in one call."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import precision_recall_fscore_support
+
+from .._validation import Array, Floats, refuse_unnamed
+from ..labels import (
+    ClassName,
+    Label,
+    class_names,
+    encode_labels,
+    find_clean_class,
+    some_counts,
+    split_labels,
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation:
+    """Scores of predictions against labels. Print it for a report.
+
+    Attributes
+    ----------
+    accuracy : float
+        The share of labelled items predicted right.
+    macro_f1, weighted_f1 : float
+        The mean F1 of the classes that occur among the true labels: plain, and weighted by
+        their support.
+    per_class : pandas.DataFrame
+        ``precision``, ``recall``, ``f1`` and ``support`` of those classes.
+    confusion : pandas.DataFrame
+        Counts, with true classes in rows and predicted ones in columns.
+    binary : Evaluation or None
+        The same for clean against noisy. None if no class is known to mean clean.
+    """
+
+    accuracy: float
+    macro_f1: float
+    weighted_f1: float
+    per_class: pd.DataFrame
+    confusion: pd.DataFrame
+    binary: "Evaluation | None" = None
+
+    def __repr__(self) -> str:
+        report = (
+            f"accuracy {self.accuracy:.3f}, macro F1 {self.macro_f1:.3f}, "
+            f"weighted F1 {self.weighted_f1:.3f}\n\n"
+            f"{self.per_class.to_string(float_format='{:.3f}'.format)}\n\n"
+            f"{self.confusion.to_string()}"
+        )
+        return report if self.binary is None else f"{report}\n\nClean against noisy: {self.binary}"
+
+
+def evaluate(model: Any, X: Any, y: Any, *, clean: ClassName | None = None) -> Evaluation:
+    """Score a fitted model's predictions against labels.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted pipeline, `WindowedModel`, search or classifier. Clusters without names are
+        refused, since their ids are not labels.
+    X : array-like or list of array-like
+        What the model predicts on.
+    y : array-like or list of array-like
+        One label for each prediction: per window for a pipeline, per sample for a
+        `WindowedModel`.
+    clean : int or str, optional
+        As in `evaluate_labels`.
+
+    Examples
+    --------
+    >>> from biosig_noise import NoiseClusterer, evaluate
+    >>> X = [[0.0], [0.1], [0.2], [5.0]]
+    >>> model = NoiseClusterer(2, random_state=0).fit(X, [0, -1, -1, 2])
+    >>> evaluate(model, X, [0, 0, 1, 2]).accuracy
+    0.75
+    """
+    refuse_unnamed(model)
+    return evaluate_labels(y, model.predict(X), clean=clean)
+
+
+def evaluate_labels(y_true: Any, y_pred: Any, *, clean: ClassName | None = None) -> Evaluation:
+    """Score predicted labels against true ones, by class and as clean against noisy.
+
+    Parameters
+    ----------
+    y_true : array-like or list of array-like
+        True labels, flat or one array for each recording. Those that are -1 are not scored.
+    y_pred : array-like or list of array-like
+        Predicted labels, never cluster ids. A -1 counts as wrong, and as not clean.
+    clean : int or str, optional
+        The class that means clean. By default, `Label.CLEAN` or the string ``"clean"``.
+
+    Examples
+    --------
+    >>> from biosig_noise import evaluate_labels
+    >>> scores = evaluate_labels([0, 0, 1, 2, -1], [0, 0, 2, 2, 0])
+    >>> scores.accuracy, scores.binary.accuracy
+    (0.75, 1.0)
+    """
+    return weighted_evaluation(*paired_labels(y_true, y_pred), weights=None, clean=clean)
+
+
+def weighted_evaluation(
+    truth: Array, predicted: Array, weights: Floats | None, clean: ClassName | None
+) -> Evaluation:
+    """Evaluate flat labels, each with an optional weight."""
+    classes, counts = _confusion(truth, predicted, weights)
+    names = class_names(classes)
+    scores = _scores(counts, [*names.values(), Label.UNLABELLED.text])
+    clean = find_clean_class(classes, clean)
+    if clean is None:
+        return scores
+    is_clean = np.array([*(value == clean for value in names), False])
+    side = np.array([is_clean, ~is_clean], dtype=np.intp)
+    return replace(scores, binary=_scores(side @ counts @ side.T, ["clean", "noisy"]))
+
+
+def paired_labels(y_true: Any, y_pred: Any) -> tuple[Array, Array]:
+    """Return both as flat arrays, after checking that they match recording by recording."""
+    (truth, truth_is_flat), (predicted, predicted_is_flat) = map(split_labels, (y_true, y_pred))
+    n_true, n_predicted = [len(part) for part in truth], [len(part) for part in predicted]
+    if truth_is_flat and not predicted_is_flat and n_true == [len(predicted)]:
+        return np.repeat(truth[0], n_predicted), np.concatenate(predicted)
+    either_is_flat = truth_is_flat or predicted_is_flat
+    if sum(n_true) != sum(n_predicted) or not (either_is_flat or n_true == n_predicted):
+        raise ValueError(
+            f"The labels do not match the predictions: {some_counts(n_true)} labels against "
+            f"{some_counts(n_predicted)} predictions. A pipeline predicts per window (see "
+            "WindowSegmenter.window_labels), and a WindowedModel per sample."
+        )
+    return np.concatenate(truth), np.concatenate(predicted)
+
+
+def _confusion(truth: Array, predicted: Array, weights: Floats | None) -> tuple[Array, Array]:
+    """Return the classes, and counts with one more row and column, for -1."""
+    classes, codes = encode_labels(np.concatenate([truth, predicted]))
+    size = len(classes) + 1
+    true_codes, predicted_codes = np.split(codes % size, 2)
+    counts = np.bincount(true_codes * size + predicted_codes, weights, size**2).reshape(size, size)
+    counts[-1] = 0
+    if not counts.any():
+        raise ValueError("Nothing can be scored: every true label is -1. Give some labels.")
+    return classes, counts
+
+
+def _scores(counts: Array, names: list[str]) -> Evaluation:
+    support = counts.sum(axis=1)
+    rows = np.flatnonzero(support)
+    columns = np.flatnonzero(support + counts.sum(axis=0))
+    # One weighted item a cell, so that a day of samples costs scikit-learn nothing.
+    cells = np.nonzero(counts)
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        *cells, labels=rows, sample_weight=counts[cells], zero_division=0
+    )
+    index = pd.Index(names)
+    return Evaluation(
+        accuracy=float(np.trace(counts) / counts.sum()),
+        macro_f1=float(f1.mean()),
+        weighted_f1=float(np.average(f1, weights=support[rows])),
+        per_class=pd.DataFrame(
+            {"precision": precision, "recall": recall, "f1": f1, "support": support[rows]},
+            index=index[rows],
+        ),
+        confusion=pd.DataFrame(
+            counts[np.ix_(rows, columns)],
+            index=index[rows].rename("true"),
+            columns=index[columns].rename("predicted"),
+        ),
+    )

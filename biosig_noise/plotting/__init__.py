@@ -1,0 +1,16 @@
+"""Pictures of results. Each function takes `ax` and returns a `Display` of what it drew."""
+
+from ._clusters import plot_clusters, plot_silhouette, plot_typical_windows
+from ._display import Display
+from ._signal import plot_labels, plot_predictions
+from ._style import LABEL_COLORS
+
+__all__ = [
+    "LABEL_COLORS",
+    "Display",
+    "plot_clusters",
+    "plot_labels",
+    "plot_predictions",
+    "plot_silhouette",
+    "plot_typical_windows",
+]

@@ -1,0 +1,58 @@
+"""What a plot returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, repr=False)
+class Display:
+    """What a plot drew, to restyle or save.
+
+    Attributes
+    ----------
+    ax_ : matplotlib.axes.Axes
+        The axes.
+    artists_ : dict of str to matplotlib.artist.Artist
+        The lines, shades and markers, by the name of what they show.
+    figure_ : matplotlib.figure.Figure
+        The figure that holds the axes.
+    """
+
+    ax_: Axes
+    artists_: dict[str, Any]
+
+    @property
+    def figure_(self) -> Any:
+        """The figure that holds the axes."""
+        return self.ax_.figure
+
+    def __repr__(self) -> str:
+        return f"<Display of {', '.join(self.artists_)}>"
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    """Return `ax`, or the axes of a new figure of `size` inches."""
+    if ax is None:
+        _, ax = plt.subplots(figsize=size, layout="constrained")
+        ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def legend_beside(ax: Axes, handles: dict[str, Any]) -> None:
+    """Put a legend to the right, where it hides no data."""
+    ax.legend(
+        handles.values(),
+        map(plain_text, handles),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        ncols=1 + len(handles) // 17,
+    )
+
+
+def plain_text(text: str) -> str:
+    """Keep matplotlib from reading a user's words as a formula."""
+    return text.replace("$", r"\$")

@@ -1,0 +1,127 @@
+"""A recording, shaded by label."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._validation import Array, as_recording, check_fs, check_seconds, is_unnamed
+from ..compose._windowed import as_windowed
+from ..labels import ClassName, decode_labels, encode_labels, labels_per_sample
+from ._display import Display, axes_or_new, legend_beside
+from ._style import Style, class_styles, cluster_style
+from ._trace import draw_traces
+
+_STRIP_HEIGHT = 0.05
+
+
+def plot_labels(
+    signal: Any,
+    labels: Any,
+    fs: float,
+    *,
+    start: float = 0.0,
+    stop: float | None = None,
+    ax: Axes | None = None,
+) -> Display:
+    """Draw a recording, shaded by labels. For a model's output, use `plot_predictions`.
+
+    Parameters
+    ----------
+    signal : array-like of shape (time,) or (channels, time)
+        The recording. A long one is drawn as an envelope that keeps every peak.
+    labels : array-like of shape (time,)
+        One label for each sample, never cluster ids.
+    fs : float
+        The sampling rate in Hz.
+    start, stop : float, optional
+        The stretch to show, in seconds. By default, all of it.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.make_recording(random_state=0)
+    >>> bn.plotting.plot_labels(ecg.signal, ecg.labels, ecg.fs)
+    <Display of clean, motion, muscle, sensor failure, signal>
+    """
+    signal = as_recording(signal)
+    classes, codes = encode_labels(labels_per_sample(labels, [signal.shape[-1]])[0])
+    labels = decode_labels(classes, codes)
+    return _shaded(signal, labels, class_styles(classes), check_fs(fs), start, stop, ax)
+
+
+def plot_predictions(
+    model: Any,
+    signal: Any,
+    *,
+    start: float = 0.0,
+    stop: float | None = None,
+    ax: Axes | None = None,
+) -> Display:
+    """Draw a recording, shaded by a model's labels, or by cluster if those have no names.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `WindowedModel`, a pipeline that starts with a `WindowSegmenter`, or a search
+        over either.
+    signal, start, stop, ax
+        As in `plot_labels`.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.make_recording(random_state=0)
+    >>> model = bn.make_noise_pipeline(ecg.fs, n_clusters=2, random_state=0).fit(ecg.signal)
+    >>> bn.plotting.plot_predictions(model, ecg.signal)
+    <Display of cluster 0, cluster 1, signal>
+    """
+    model, signal = as_windowed(model), as_recording(signal)
+    labels = model.predict([signal])[0]
+    styles: dict[ClassName, Style]
+    if is_unnamed(model):
+        styles = {cluster: cluster_style(cluster) for cluster in [*range(labels.max() + 1), -1]}
+    else:
+        styles = class_styles(model.classes_)
+    return _shaded(signal, labels, styles, check_fs(model.pipeline_[0].fs), start, stop, ax)
+
+
+def _shaded(
+    signal: Array,
+    labels: Array,
+    styles: dict[ClassName, Style],
+    fs: float,
+    start: float,
+    stop: float | None,
+    ax: Axes | None,
+) -> Display:
+    duration = len(labels) / fs
+    start = check_seconds(start, "start", allow_zero=True)
+    stop = duration if stop is None else min(check_seconds(stop, "stop"), duration)
+    if start >= stop:
+        raise ValueError(
+            f"There is nothing to draw from {start:g} s on. The recording lasts {duration:g} s, "
+            "and start must come before stop."
+        )
+    ax = axes_or_new(ax, (11, 3))
+    edges = np.concatenate([[0], np.flatnonzero(labels[1:] != labels[:-1]) + 1, [len(labels)]])
+    runs = np.column_stack([edges[:-1], np.diff(edges)]) / fs
+    artists: dict[str, Any] = {}
+    for value, style in styles.items():
+        spans = runs[labels[edges[:-1]] == value].tolist()
+        if spans:
+            paint: dict[str, Any] = {
+                "facecolor": style.color,
+                "linewidth": 0,
+                "transform": ax.get_xaxis_transform(),
+            }
+            ax.broken_barh(spans, (0, 1), alpha=0.2, **paint)
+            # Pale shades are hard to tell apart, so a strip repeats them at full strength.
+            artists[style.name] = ax.broken_barh(spans, (0, _STRIP_HEIGHT), **paint)
+    legend_beside(ax, artists)
+    ax.ignore_existing_data_limits = True  # the shades say nothing of the signal's range
+    ax.set_ymargin(2 * _STRIP_HEIGHT)
+    artists["signal"] = draw_traces(ax, np.atleast_2d(signal), fs, start, stop)
+    return Display(ax, artists)

@@ -1,0 +1,204 @@
+"""The step that turns recordings into windows."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from .._validation import Array, Floats, Indices, as_recordings
+from ..labels import some_counts, split_labels
+from ._grid import WindowGrid
+
+
+class WindowSegmenter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Cut recordings into windows of equal length.
+
+    A recording is ``(time,)`` or ``(channels, time)``, and several are a list, of any lengths.
+    A bare 2-D array is one recording a row, so pass a multichannel recording as ``[x]``.
+    No window spans two recordings, and a remainder shorter than a window makes none.
+
+    Parameters
+    ----------
+    fs : float
+        The sampling rate in Hz. It need not be whole: each window starts at the sample nearest
+        to its true time, so nothing drifts.
+    window : float, default=2.0
+        A window's length in seconds.
+    step : float, optional
+        The seconds from one window's start to the next. By default, `window`.
+
+    Attributes
+    ----------
+    window_shape_ : tuple of int
+        The shape of one window.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from biosig_noise import WindowSegmenter
+    >>> segmenter = WindowSegmenter(fs=2, window=2, step=1)
+    >>> segmenter.fit_transform(np.arange(9))
+    array([[0, 1, 2, 3],
+           [2, 3, 4, 5],
+           [4, 5, 6, 7]])
+    >>> segmenter.window_times(np.arange(9))
+    array([0., 1., 2.])
+    >>> segmenter.window_labels([0, 0, 0, 0, 0, 2, 2, 2, 2])
+    array([0, 0, 2])
+    """
+
+    def __init__(
+        self, fs: float | None = None, window: float = 2.0, step: float | None = None
+    ) -> None:
+        self.fs = fs
+        self.window = window
+        self.step = step
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the recordings, and that any labels match their windows.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several.
+        y : array-like or list of array-like, optional
+            One label for each window, flat or as one array for each recording.
+        """
+        grid, recordings, starts = self._locate(X)
+        if y is not None:
+            _check_window_labels(y, recordings, starts)
+        self.window_shape_ = (*recordings[0].shape[:-1], grid.length)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Return the windows of all recordings, in order. It needs no `fit`.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several.
+
+        Returns
+        -------
+        ndarray of shape (n, time) or (n, channels, time)
+            In the recordings' own dtype. For one recording and a step of whole samples, it is
+            a read-only view.
+        """
+        grid, recordings, starts = self._locate(X)
+        return grid.cut(recordings, starts)
+
+    def window_times(self, X: Any) -> Floats:
+        """Return each window's start, in seconds from the start of its own recording.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several.
+        """
+        grid, _, starts = self._locate(X)
+        return np.concatenate(starts) / grid.fs
+
+    def window_groups(self, X: Any) -> Indices:
+        """Return the index of each window's recording, as `groups` for cross-validation.
+
+        Overlapping windows share samples, so shuffled folds flatter a model. For one long
+        recording, pass the blocks from `split_recording`: no sample is then in two groups.
+
+        Parameters
+        ----------
+        X : list of array-like
+            Recordings, or blocks of one.
+        """
+        _, _, starts = self._locate(X)
+        return np.repeat(np.arange(len(starts)), [len(where) for where in starts])
+
+    def window_labels(self, sample_labels: Any) -> Array | list[Array]:
+        """Return the label that most samples of each window have.
+
+        A window that is mostly unlabelled gets -1. A tie goes to the class that sorts last, so
+        a window that is half noise is not clean.
+
+        Parameters
+        ----------
+        sample_labels : array-like or list of array-like
+            One label for each sample of a recording, or a list of such arrays.
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            One label for each window; a list with an array for each recording if given one.
+        """
+        parts, is_single = split_labels(sample_labels)
+        grid = grid_of(self)
+        grid.check_fits(parts)
+        labels = [grid.majority(part, grid.starts(len(part))) for part in parts]
+        return labels[0] if is_single else labels
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Accept a pipeline's choice of output, and go on returning arrays.
+
+        Parameters
+        ----------
+        transform : str, optional
+            Ignored: windows can have three axes, which no table holds.
+        """
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return names for the windows' second axis: its samples, or its channels.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Ignored.
+        """
+        if not hasattr(self, "window_shape_"):
+            raise NotFittedError("Call fit first: the names depend on the number of channels.")
+        prefix = "ch" if len(self.window_shape_) == 2 else "t"
+        return np.array([f"{prefix}{i}" for i in range(self.window_shape_[0])], dtype=object)
+
+    def _locate(self, X: Any) -> tuple[WindowGrid, list[Array], list[Indices]]:
+        grid = grid_of(self)
+        recordings, _ = as_recordings(X)
+        grid.check_fits(recordings)
+        return grid, recordings, [grid.starts(recording.shape[-1]) for recording in recordings]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def grid_of(segmenter: WindowSegmenter) -> WindowGrid:
+    """Return a segmenter's checked parameters, in samples."""
+    return WindowGrid.from_seconds(segmenter.fs, segmenter.window, segmenter.step)
+
+
+def _check_window_labels(y: Any, recordings: list[Array], starts: list[Indices]) -> None:
+    parts, is_flat = split_labels(y)
+    given = [len(part) for part in parts]
+    n_windows = [len(where) for where in starts]
+    n_samples = [recording.shape[-1] for recording in recordings]
+    if given == ([sum(n_windows)] if is_flat else n_windows):
+        return
+    if sum(given) == sum(n_samples):
+        mend = (
+            "These are labels per sample: pass segmenter.window_labels(y), or wrap the pipeline "
+            "in WindowedModel."
+        )
+    elif is_flat and given == [len(recordings)]:
+        mend = "These are labels per recording: wrap the pipeline in WindowedModel."
+    else:
+        mend = (
+            "Make them with window_labels of a segmenter with the same window and step. To search "
+            "over either, wrap the pipeline in WindowedModel and give it labels per sample."
+        )
+    raise ValueError(
+        f"The labels do not match the windows: y has {some_counts(given)} labels, but X makes "
+        f"{some_counts(n_windows)} windows. {mend}"
+    )

@@ -1,0 +1,54 @@
+"""Slow, obvious versions of the kernels."""
+
+from collections import Counter
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+from scipy import signal
+
+
+def time_features(window, cross_mean=False):
+    """In exact arithmetic, so that a large offset costs the reference nothing."""
+    values = [Fraction(float(value)) for value in window]
+    n = len(values)
+    mean = sum(values) / n
+    m2, m3, m4 = (sum((value - mean) ** power for value in values) / n for power in (2, 3, 4))
+    below = np.array([value < (mean if cross_mean else 0) for value in values])
+    energy = float(sum(value**2 for value in values))
+    return {
+        "mean": float(mean),
+        "variance": float(m2),
+        "median": np.median(window),
+        "skewness": float(m3) / float(m2) ** 1.5 if m2 else 0.0,
+        "kurtosis": float(m4 / m2**2) - 3 if m2 else 0.0,
+        "zcr": np.mean(below[1:] != below[:-1]) if n > 1 else 0.0,
+        "energy": energy,
+        "rms": (energy / n) ** 0.5,
+    }
+
+
+def band_power(window, fs, low, high, segment_length=None):
+    frequency, density = signal.welch(window, fs, nperseg=segment_length or len(window))
+    frequency, step = frequency.round(9), frequency[1]
+    inside = ((frequency > low) | (low == 0)) & (frequency <= (high or fs))
+    return density[inside].sum() * step
+
+
+def majority(labels):
+    votes = Counter(labels)
+    return max(votes, key=lambda label: (votes[label], label))
+
+
+def ward(points, weights, n_groups):
+    """Join the two groups whose union adds least to the squared error, until few are left."""
+
+    def error(group):
+        centre = np.average(points[group], axis=0, weights=weights[group])
+        return weights[group] @ ((points[group] - centre) ** 2).sum(axis=1)
+
+    groups = [[i] for i in range(len(points))]
+    while len(groups) > n_groups:
+        a, b = min(combinations(groups, 2), key=lambda p: error(p[0] + p[1]) - sum(map(error, p)))
+        groups = [group for group in groups if group not in (a, b)] + [a + b]
+    return [next(g for g, group in enumerate(groups) if i in group) for i in range(len(points))]

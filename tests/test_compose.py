@@ -1,0 +1,189 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import f1_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.semi_supervised import LabelSpreading
+from sklearn.svm import SVC
+
+import biosig_noise as bn
+
+FS = 10
+
+
+def levels(seconds, values):
+    """A signal that sits at its own label, with a little noise."""
+    labels = np.repeat(np.resize(values, len(seconds)), np.multiply(seconds, FS))
+    return labels + np.random.default_rng(0).normal(0, 0.01, len(labels)), labels
+
+
+def windowed(*last_steps, **segmenter):
+    steps = bn.WindowSegmenter(FS, **segmenter), bn.TimeFeatures(["mean", "median"]), *last_steps
+    return bn.WindowedModel(make_pipeline(*steps))
+
+
+@pytest.fixture
+def recording():
+    return levels([20] * 6, [0, 1, 0, 3])
+
+
+@pytest.mark.parametrize(
+    "last_step",
+    [
+        bn.NoiseClusterer(3, random_state=0),
+        SVC(),
+        RandomForestClassifier(10, random_state=0),
+        LabelSpreading(),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_any_last_step_with_gaps_few_labels_and_pca(recording, last_step):
+    signal, labels = recording
+    signal[[45, 1199]] = np.nan, np.inf
+    few = np.where(np.arange(len(labels)) % 200 < 100, labels, -1)
+    model = windowed(StandardScaler(), PCA(1), last_step).fit(signal, few)
+    labels[40:60] = labels[-20:] = -1
+    assert_array_equal(model.predict(signal), labels)
+    assert_array_equal(bn.clean_mask(model, signal), labels == 0)
+    assert model.classes_.tolist() == [0, 1, 3]
+    assert (model.predict(np.full(50, np.nan)) == -1).all()
+    assert not hasattr(model.pipeline[-1], "n_features_in_"), "the user's pipeline stays unfitted"
+
+
+def test_only_semi_supervised_steps_see_unlabelled_windows(recording):
+    signal, labels = recording
+    labels[800:] = -1
+    assert len(windowed(LabelSpreading()).fit(signal, labels).pipeline_[-1].transduction_) == 60
+    assert windowed(SVC()).fit(signal, labels).pipeline_[-1].shape_fit_[0] == 40
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+@given(st.floats(7, 13), st.sampled_from([None, 0.3, 1.1]), st.integers(26, 200))
+def test_every_sample_is_judged_by_a_window_around_it(fs, step, n):
+    ramp = np.arange(n, dtype=float)
+    pipeline = make_pipeline(
+        bn.WindowSegmenter(fs, step=step), bn.TimeFeatures(["mean"]), KNeighborsClassifier(1)
+    )
+    # Fitted so that it predicts twice a window's centre.
+    pipeline[:2].fit(ramp)
+    pipeline[-1].fit(np.arange(400)[:, None] / 2, np.arange(400))
+    model = bn.WindowedModel(pipeline)
+    model.pipeline_ = pipeline
+    centres = model.predict(ramp) / 2
+    assert np.abs(centres - ramp).max() <= fs + 1
+    assert (np.diff(centres) >= 0).all()
+
+
+def test_the_remainder_is_judged_and_displaces_nothing(recording):
+    model = windowed(KNeighborsClassifier(1)).fit(*recording)
+    signal = np.r_[np.zeros(40), np.full(19, 3.0)]
+    assert_array_equal(model.predict(signal), signal)
+
+
+def test_samples_between_windows_are_unlabelled(recording):
+    model = windowed(SVC(), step=5).fit(*recording)
+    assert_array_equal(model.predict(np.ones(90)), np.repeat([1, -1, 1, -1], [20, 30, 20, 20]))
+
+
+def test_output_is_held_like_the_input(recording):
+    signal, labels = recording
+    model = windowed(bn.NoiseClusterer(3, random_state=0)).fit([signal], [labels])
+    assert [len(part) for part in model.predict([signal, signal[:333]])] == [1200, 333]
+    assert_array_equal(model.predict(signal.reshape(2, -1)), labels.reshape(2, -1))
+    assert_array_equal(model.classes_[model.predict_proba(signal).argmax(axis=1)], labels)
+
+
+def test_channels_own_classes_and_a_label_for_each_recording():
+    recordings = [np.zeros((2, 100)), np.ones((2, 80))]
+    model = windowed(SVC()).fit(recordings, ["rest", "run"])
+    signal = np.ones((2, 40))
+    signal[1, 0] = np.nan
+    assert model.predict([signal])[0].tolist() == [-1] * 20 + ["run"] * 20
+    assert bn.evaluate(model, recordings, ["rest", "run"]).accuracy == 1
+    assert bn.clean_mask(model, [signal], clean="run")[0].sum() == 20
+    with pytest.raises(ValueError, match="Name it with clean="):
+        bn.clean_mask(model, [signal])
+
+
+def test_a_mask_needs_names(recording):
+    signal, labels = recording
+    model = windowed(bn.NoiseClusterer(3, random_state=0)).fit(signal)
+    for unnamed in model, model.pipeline_, windowed(KMeans(3)).fit(signal, labels):
+        with pytest.raises(ValueError, match="no names"):
+            bn.clean_mask(unnamed, signal)
+    model.name_clusters({0: bn.Label.CLEAN})
+    assert_array_equal(bn.clean_mask(model.pipeline_, signal), labels == 0)
+
+
+@pytest.mark.parametrize("last_step", [bn.NoiseClusterer(2, random_state=0), SVC()])
+@pytest.mark.parametrize("scoring", [None, bn.label_scorer()])
+def test_a_search_over_the_window_is_scored_per_sample(last_step, scoring):
+    # Every long window is mostly one class, so scored per window it would look perfect.
+    signal, labels = levels([6, 2, 2, 6] * 10, [0, 1])
+    grid = {"pipeline__windowsegmenter__window": [8, 2]}
+    search = GridSearchCV(windowed(last_step), grid, scoring=scoring, error_score="raise")
+    search.fit(*bn.split_recording(signal, labels))
+    long, short = search.cv_results_["mean_test_score"]
+    assert long < 0.8
+    assert short == pytest.approx(1)
+
+
+def test_scores_and_their_weights(recording):
+    signal, labels = recording
+    wrong = np.roll(labels, 30)
+    model = windowed(SVC()).fit(signal, labels)
+    weights = np.random.default_rng(0).random(len(signal))
+    expected = f1_score(wrong, labels, average="macro", sample_weight=weights)
+    assert model.score(signal, wrong, weights) == pytest.approx(expected)
+    assert model.score([signal, signal], [labels, wrong], [1, 0]) == 1
+    clusters = windowed(bn.NoiseClusterer(3, random_state=0)).fit(signal)
+    assert clusters.score(signal) == clusters.pipeline_.score(signal)
+    assert clusters.score([signal, signal + 0.4], None, [1, 0]) == clusters.score(signal)
+
+
+def test_a_caching_pipeline_is_fitted(recording, tmp_path):
+    model = windowed(StandardScaler(), SVC()).set_params(pipeline__memory=str(tmp_path))
+    assert_array_equal(model.fit_predict(*recording), recording[1])
+
+
+@pytest.mark.parametrize(
+    ("model", "X", "y", "message"),
+    [
+        (bn.WindowedModel(SVC()), np.zeros(99), None, "starts with a WindowSegmenter"),
+        (windowed(SVC()), np.zeros(100), np.zeros(5), "5 labels, for 100 samples"),
+        (windowed(SVC()), np.zeros(100), None, "requires y"),
+        (windowed(SVC()), np.zeros(100), np.full(100, -1), "No window has a label"),
+        (windowed(SVC()), np.full(100, np.nan), np.zeros(100), "Every window holds a NaN"),
+    ],
+)
+def test_bad_input(model, X, y, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, y)
+
+
+def test_comparison_equals_fitting_each_candidate(recording):
+    signal, labels = recording
+    pipeline = windowed(bn.NoiseClusterer(random_state=0)).pipeline
+    y = pipeline[0].window_labels(labels)
+    table = bn.compare_clusterings(pipeline, signal, y, n_clusters=[2, 3])
+    assert table["method"].tolist() == ["kmeans"] * 2 + ["agglomerative"] * 2
+    for row in table.itertuples():
+        pipeline[-1].set_params(method=row.method, n_clusters=row.n_clusters)
+        scores = bn.evaluate(pipeline.fit(signal, y), signal, y)
+        assert_allclose(
+            [row.silhouette, row.ami, row.macro_f1, row.binary_accuracy],
+            [
+                pipeline.score(signal),
+                pipeline.score(signal, y),
+                scores.macro_f1,
+                scores.binary.accuracy,
+            ],
+        )

@@ -1,0 +1,110 @@
+import threading
+
+import joblib
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.cluster import hierarchy
+from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
+
+from biosig_noise._kernels import threads
+from biosig_noise._kernels.order import quantile
+from biosig_noise._kernels.ward import ward_groups
+
+needs_two_cores = pytest.mark.skipif(threads.thread_count(None) < 2, reason="one core")
+
+
+@given(
+    st.lists(st.integers(-3, 3) | st.floats(-1e6, 1e6), min_size=1, max_size=300),
+    st.sampled_from([0.0, 0.5, 1.0]) | st.floats(0, 1),
+)
+def test_quantile_equals_numpy(values, share):
+    values = np.array(values, dtype=float)
+    result = quantile(values, share, np.empty(len(values)))
+    assert result == pytest.approx(np.quantile(values, share), rel=1e-12, abs=1e-8)
+
+
+@pytest.mark.parametrize("n", [2, 719, 720, 200_001])
+def test_median_of_ordered_and_repeating_rows(n):
+    ramp = np.arange(n, dtype=float)
+    for values in ramp, ramp[::-1].copy(), np.abs(ramp - n / 2), ramp % 2, np.ones(n):
+        assert quantile(values, 0.5, np.empty(n)) == np.median(values)
+
+
+@given(st.integers(0, 10_000), st.integers(1, 14), st.integers(1, 5))
+def test_weighted_ward_equals_the_obvious_one(seed, n, k):
+    rng = np.random.default_rng(seed)
+    points, weights = rng.normal(size=(n, 3)), rng.integers(1, 50, n).astype(float)
+    assert adjusted_rand_score(ward_groups(points, weights, k), naive.ward(points, weights, k)) == 1
+
+
+@pytest.mark.parametrize("k", [2, 7, 40])
+def test_ward_equals_scipy(k):
+    points = np.random.default_rng(k).normal(size=(1500, 9))
+    expected = hierarchy.fcluster(hierarchy.ward(points), k, "maxclust")
+    assert adjusted_rand_score(ward_groups(points, np.ones(1500), k), expected) == 1
+
+
+@given(st.integers(0, 10_000), st.integers(1, 12))
+def test_ward_on_ties_keeps_equal_points_together(seed, k):
+    points = np.random.default_rng(seed).integers(0, 3, (60, 2)).astype(float)
+    groups = ward_groups(points, np.ones(60), k)
+    n_distinct = len(np.unique(points, axis=0))
+    assert len(set(groups)) == min(k, n_distinct)
+    assert len(np.unique(np.column_stack([points, groups]), axis=0)) == n_distinct
+
+
+def test_blocks_cover_each_row_once():
+    visits = np.zeros(1000, int)
+
+    def work(block):
+        visits[block] += 1
+
+    threads.map_blocks(work, 1000, threads.BLOCK_VALUES // 7, None)
+    assert (visits == 1).all()
+
+
+@needs_two_cores
+def test_blocks_run_side_by_side():
+    both = threading.Barrier(2, timeout=30)
+    names = set()
+    threads.map_blocks(
+        lambda _: (both.wait(), names.add(threading.get_ident())), 2, threads.BLOCK_VALUES, 2
+    )
+    assert len(names) == 2
+
+
+def test_an_error_in_a_block_reaches_the_caller():
+    def work(block):
+        if block.start == 5:
+            raise KeyError("block 5")
+
+    with pytest.raises(KeyError, match="block 5"):
+        threads.map_blocks(work, 20, threads.BLOCK_VALUES, None)
+
+
+@needs_two_cores
+def test_thread_count_follows_n_jobs_and_limits():
+    cores = threads.thread_count(None)
+    assert [threads.thread_count(n) for n in (1, 2, -1, -2, 10**6)] == [
+        1,
+        2,
+        cores,
+        cores - 1,
+        cores,
+    ]
+    with threadpool_limits(1):
+        assert threads.thread_count(None) == threads.thread_count(2) == 1
+
+
+@needs_two_cores
+@pytest.mark.parametrize(
+    "config", [{"backend": "loky", "inner_max_num_threads": 1}, {"backend": "threading"}]
+)
+def test_joblib_workers_do_not_take_every_core(config):
+    with joblib.parallel_config(**config):
+        counts = joblib.Parallel(2)(joblib.delayed(threads.thread_count)(None) for _ in range(4))
+    assert counts == [1] * 4

@@ -1,0 +1,98 @@
+"""The package as a user meets it: importing it, its command, and the code in its docs."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import biosig_noise
+from biosig_noise.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REAL_RECORDS = re.compile(r"""["'](mitdb|nstdb|wfdb_records)/""")
+
+
+def run_python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_import_compiles_nothing_and_loads_no_heavy_module():
+    code = """
+import sys
+from numba.core.dispatcher import Dispatcher
+import biosig_noise
+kernels = [value for name, module in sys.modules.items() if name.startswith("biosig_noise")
+           for value in vars(module).values() if isinstance(value, Dispatcher)]
+heavy = {"matplotlib", "wfdb"} & set(sys.modules)
+print(len(kernels) > 0, any(kernel.signatures for kernel in kernels), heavy)
+"""
+    assert run_python(code) == "True False set()"
+
+
+def test_it_runs_where_no_cache_can_be_written(tmp_path):
+    package = tmp_path / "biosig_noise"
+    source = Path(biosig_noise.__file__).parent
+    shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
+    # Files where the cache folders would go, because permissions do not hold root back.
+    blocked = tmp_path / "blocked"
+    for path in blocked, *(init.with_name("__pycache__") for init in package.rglob("__init__.py")):
+        path.touch()
+    folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    code = "import biosig_noise as bn\n"
+    code += "print(bn.__file__, bn.TimeFeatures().fit_transform([[2]])[0, 0])"
+    output = run_python(code, cwd=tmp_path, env=os.environ | folders)
+    assert output == f"{package / '__init__.py'} 2.0"
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("modality", ["ecg", "PPG"])
+def test_demo_prints_a_table_and_replaces_no_file(modality, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    mine = Path("biosig_noise_demo.png")
+    mine.write_text("mine")
+    assert main(["demo", "--modality", modality]) == 0
+    assert re.search(r"sensor failure +\d\.\d{3}", capsys.readouterr().out)
+    assert Path("biosig_noise_demo_2.png").read_bytes().startswith(b"\x89PNG")
+    assert main(["demo", "--out", str(mine)]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert mine.read_text() == "mine"
+
+
+@pytest.fixture
+def run_beside_data(request, tmp_path, monkeypatch):
+    """Move to an empty folder, with the real records linked into it if the code reads them."""
+
+    def prepare(code):
+        if REAL_RECORDS.search(code):
+            for folder in request.getfixturevalue("data_dir").iterdir():
+                (tmp_path / folder.name).symlink_to(folder)
+        monkeypatch.chdir(tmp_path)
+
+    return prepare
+
+
+def python_blocks(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+
+
+@pytest.mark.parametrize("page", [*filter(python_blocks, PAGES)], ids=lambda page: page.name)
+def test_the_code_in_the_docs_runs(page, run_beside_data):
+    code = python_blocks(page)
+    run_beside_data(code)
+    exec(compile(code, str(page), "exec"), {})
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_examples_run_and_save_a_picture(script, run_beside_data, monkeypatch):
+    run_beside_data(script.read_text("utf-8"))
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    runpy.run_path(str(script), run_name="__main__")
+    assert Path(f"{script.stem}.png").exists()

@@ -1,0 +1,157 @@
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from biosig_noise import Recording, WindowSegmenter, split_recording
+
+
+@given(st.floats(5, 600), st.floats(0.2, 3), st.floats(0.2, 4), st.integers(1801, 5000))
+def test_windows_start_at_the_nearest_sample(fs, window, step, n):
+    windows = WindowSegmenter(fs, window, step).fit_transform(np.arange(n))
+    length = windows.shape[1]
+    assert abs(length - window * fs) <= 0.5 + 1e-6
+    assert_array_equal(windows, windows[:, :1] + np.arange(length))
+    assert_allclose(windows[:, 0], np.arange(len(windows)) * step * fs, atol=0.5 + 1e-4, rtol=0)
+    assert len(windows) * step * fs + length >= n + 0.5 - 1e-4, "another window would fit"
+
+
+def test_a_fractional_rate_does_not_drift_in_a_day():
+    day = np.broadcast_to(0.0, round(86_400 * 513.625))
+    times = WindowSegmenter(513.625).window_times(day)
+    assert_allclose(times, 2.0 * np.arange(43_200), atol=0.5001 / 513.625, rtol=0)
+
+
+@pytest.mark.parametrize("step", [None, 0.1, 3])
+@pytest.mark.parametrize("shape", [(3700,), (3, 3700)])
+def test_one_recording_is_not_copied(step, shape):
+    signal = np.zeros(shape, np.int16)
+    windows = WindowSegmenter(360, step=step).transform([signal])
+    assert np.shares_memory(windows, signal)
+    assert not windows.flags.writeable
+    assert signal.flags.writeable
+
+
+def test_recordings_of_unequal_length_with_channels():
+    first, second = np.arange(10).reshape(2, 5), np.arange(100, 106).reshape(2, 3) + 0.5
+    segmenter = WindowSegmenter(fs=1)
+    windows = segmenter.fit_transform([first, second])
+    assert_array_equal(windows, [first[:, :2], first[:, 2:4], second[:, :2]])
+    assert segmenter.window_times([first, second]).tolist() == [0, 2, 0]
+    assert segmenter.window_groups([first, second]).tolist() == [0, 0, 1]
+    assert segmenter.get_feature_names_out().tolist() == ["ch0", "ch1"]
+
+
+def test_containers():
+    signal = np.arange(12)
+    expected = signal.reshape(3, 4)
+    ragged = np.array([signal[:4], signal[4:]], dtype=object)
+    forms = [
+        signal.tolist(),
+        tuple(signal),
+        pd.Series(signal, index=signal[::-1]),
+        pd.Series(signal, dtype="Int16"),
+        pd.DataFrame(expected),
+        expected,
+        np.repeat(signal, 2)[::2],
+        [signal[:8].tolist(), pd.Series(signal[8:])],
+        ragged,
+        pd.Series(ragged, index=[7, 3]),
+    ]
+    for form in forms:
+        assert_array_equal(WindowSegmenter(2).fit_transform(form), expected)
+
+
+@given(st.lists(st.integers(-1, 3), min_size=12, max_size=80), st.sampled_from([1, 2.5, 7]))
+def test_window_labels_are_the_majority(labels, step):
+    segmenter = WindowSegmenter(1, 6, step)
+    expected = [naive.majority(window) for window in segmenter.transform(labels).tolist()]
+    assert segmenter.window_labels(labels).tolist() == expected
+
+
+def test_window_labels_of_several_recordings_and_own_classes():
+    labels = [["rest", "rest", "walk", -1, None, "walk"], np.array(["walk"] * 4)]
+    result = WindowSegmenter(1, 3).window_labels(labels)
+    assert [part.tolist() for part in result] == [["rest", -1], ["walk"]]
+
+
+@pytest.mark.parametrize(
+    ("segmenter", "X", "message"),
+    [
+        (WindowSegmenter(), np.zeros(999), "fs is missing"),
+        (WindowSegmenter(100, window=0), np.zeros(999), "window must be a positive"),
+        (WindowSegmenter(100, step=np.nan), np.zeros(999), "step must be a positive"),
+        (WindowSegmenter(100, step=1e-9), np.zeros(999), "less than one sample.*at least 0.01 s"),
+        (WindowSegmenter(100), np.zeros(150), "shorter than a window: 150 samples.*shorter window"),
+        (WindowSegmenter(100), [np.zeros(500), np.zeros(0)], "Recording 1 is shorter"),
+        (WindowSegmenter(100), np.zeros((900, 2)), r"time by channels.*\[x.T\]"),
+        (WindowSegmenter(100), np.zeros((90_000, 2)), "time by channels"),
+        (WindowSegmenter(100), [np.zeros((900, 2))], "time by channels"),
+        (WindowSegmenter(100), pd.DataFrame({"ecg": np.zeros(900)}), "time by channels"),
+        (WindowSegmenter(100), [np.zeros(900), np.zeros((2, 900))], "same channels"),
+        (WindowSegmenter(100), [np.zeros((2, 2, 900))], r"\(channels, time\)"),
+        (WindowSegmenter(100), [], "no signal"),
+        (WindowSegmenter(100), "100.dat", "numbers only"),
+        (WindowSegmenter(100), pd.date_range("2020", periods=300), "holds times"),
+        (
+            WindowSegmenter(360, step=1 / 360),
+            np.broadcast_to(0.0, 86_400 * 360),
+            "GiB of memory. Choose a step of at least 0.064 s",
+        ),
+    ],
+)
+def test_bad_input(segmenter, X, message):
+    with pytest.raises(ValueError, match=message):
+        segmenter.fit(X)
+
+
+def test_a_whole_recording_object_names_its_signal():
+    with pytest.raises(TypeError, match=r"Pass its \.signal"):
+        WindowSegmenter(100).fit(Recording(np.zeros(500), 100.0, "II", "mV"))
+
+
+@pytest.mark.parametrize(
+    ("y", "mend"),
+    [
+        ([np.zeros(8), np.zeros(12)], "labels per sample.*window_labels"),
+        ([0, 1], "labels per recording"),
+        ([np.zeros(3), np.zeros(2)], r"3 \+ 2 labels, but X makes 2 \+ 3 windows"),
+        (np.zeros(4), "same window and step"),
+    ],
+)
+def test_labels_that_do_not_match_are_refused(y, mend):
+    with pytest.raises(ValueError, match=mend):
+        WindowSegmenter(2).fit([np.zeros(8), np.zeros(12)], y)
+
+
+def test_blocks_are_views_that_join_up_again():
+    signal, labels = np.arange(46.0).reshape(2, 23), np.arange(23)
+    blocks, label_blocks = split_recording(signal, labels, n_blocks=4)
+    assert [block.shape[1] for block in blocks] == [len(b) for b in label_blocks] == [6, 6, 6, 5]
+    assert_array_equal(np.hstack(blocks), signal)
+    assert_array_equal(np.hstack(label_blocks), labels)
+    assert all(np.shares_memory(block, signal) for block in blocks)
+
+
+def test_groups_of_blocks_share_no_sample():
+    blocks = split_recording(np.arange(1000))
+    segmenter = WindowSegmenter(10, step=0.1)
+    windows, groups = segmenter.transform(blocks), segmenter.window_groups(blocks)
+    for group in range(5):
+        assert not np.isin(windows[groups == group], windows[groups != group]).any()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((np.zeros(9), np.zeros(8)), "one label for each sample"),
+        ((np.zeros((90, 2)),), "time by channels"),
+        ((np.zeros(3),), "Lower n_blocks"),
+    ],
+)
+def test_bad_splits(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        split_recording(*arguments)
