@@ -1,0 +1,170 @@
+"""The labelled sets that the benchmarks score, made from the publishers' files.
+
+docs/benchmarks.md says which files go where. Labels are per sample, and -1 is not scored.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import wfdb
+from numpy.typing import NDArray
+from scipy.io import loadmat
+from scipy.signal import butter, sosfiltfilt
+
+import biosig_noise as bn
+from biosig_noise import Label
+
+MITDB_FS = 360
+MINUTE = 60 * MITDB_FS
+PACED = {"102", "104", "107", "217"}
+BEAT_SYMBOLS = list("NLRejAaJSVEF/fQ")
+# The full `em` repeats itself after 590 s, so only the start of each noise record is used.
+NOISE_SECONDS = {"em": 290, "ma": 900, "bw": 550}
+
+
+@dataclass
+class Case:
+    """One labelled recording."""
+
+    signal: NDArray
+    labels: NDArray
+    fs: float
+    subject: str
+
+
+@dataclass
+class Patient:
+    """The first lead of a MIT-BIH record in mV, with its cardiologists' annotations."""
+
+    name: str
+    signal: NDArray
+    beats: NDArray
+    symbols: NDArray
+    is_clean: NDArray
+
+    @property
+    def beat_size(self) -> float:
+        """The median peak-to-peak size of the first beats."""
+        return float(np.median([np.ptp(self.signal[b - 18 : b + 18]) for b in self.beats[1:300]]))
+
+    def noise_rms(self, snr_db: float) -> float:
+        """Return the noise's RMS at an SNR, with the beat's size squared over 8 as signal power."""
+        return self.beat_size / 8**0.5 / 10 ** (snr_db / 20)
+
+    def case(self, signal: NDArray, labels: NDArray) -> Case:
+        """Return a changed signal, rounded to the recorder's own steps of 5 µV."""
+        return Case(np.round(signal * 200) / 200, labels, MITDB_FS, self.name)
+
+
+def files(folder: Path, pattern: str) -> list[Path]:
+    """Return the matching files, or stop with what is missing."""
+    found = sorted(folder.glob(pattern))
+    if not found:
+        raise SystemExit(f"No {pattern} in {folder}. See docs/benchmarks.md for the files needed.")
+    return found
+
+
+def patients(root: Path, *, paced: bool = False) -> Iterator[Patient]:
+    """Yield the MIT-BIH records in `root`."""
+    for header in files(root / "mitdb", "*.hea"):
+        if header.stem in PACED and not paced:
+            continue
+        signal = bn.read_recording(header, channel=0).signal
+        notes = wfdb.rdann(str(header.with_suffix("")), "atr")
+        symbols = np.array(notes.symbol)
+        is_clean = np.ones(len(signal), bool)
+        for change in np.flatnonzero(symbols == "~"):
+            # Bits 0 and 4 say that the first lead is noisy or unreadable.
+            is_clean[notes.sample[change] :] = notes.subtype[change] & 0b10001 == 0
+        is_beat = np.isin(symbols, BEAT_SYMBOLS)
+        yield Patient(header.stem, signal, notes.sample[is_beat], symbols[is_beat], is_clean)
+
+
+def noise_record(root: Path, name: str) -> NDArray:
+    """Return the start of a noise record in mV, shaped (time, 2), at 360 Hz."""
+    excerpt = root / "nstdb_noise_excerpt.npz"
+    if excerpt.exists():
+        return np.load(excerpt)[name] / 200
+    (header,) = files(root / "nstdb", f"{name}.hea")
+    leads = [bn.read_recording(header, i, stop=NOISE_SECONDS[name]).signal for i in (0, 1)]
+    return np.column_stack(leads)
+
+
+def recorded_noise(root: Path) -> dict[Label, NDArray]:
+    """Return electrode motion, and muscle noise without its drift."""
+    drift_filter = butter(2, 10, "high", fs=MITDB_FS, output="sos")
+    return {
+        Label.MOTION: noise_record(root, "em"),
+        Label.MUSCLE: sosfiltfilt(drift_filter, noise_record(root, "ma"), axis=0),
+    }
+
+
+def _failure(kind: int, n: int, rng: np.random.Generator) -> NDArray:
+    """Return a held, railed, humming or hissing sensor, in units of the beat's size."""
+    time = np.arange(n) / MITDB_FS
+    if kind == 0:
+        return np.zeros(n)
+    if kind == 1:
+        return 4 * (-1.0) ** np.cumsum(rng.random(n) < 0.4 / MITDB_FS)
+    if kind == 2:
+        mains = np.sin(2 * np.pi * rng.choice([50, 60]) * time)
+        swell = 1 + 0.3 * np.sin(2 * np.pi * 0.2 * time)
+        return rng.uniform(0.2, 2) * mains * swell + 0.02 * rng.standard_normal(n)
+    return 0.01 * rng.standard_normal(n) + 0.02 * rng.standard_normal(n).cumsum() / MITDB_FS**0.5
+
+
+def ecg_stress(root: Path, noise: dict[Label, NDArray] | None = None) -> list[Case]:
+    """Real ECG in the paper's 15-minute protocol, with recorded noise and simulated failures."""
+    noise = noise or recorded_noise(root)
+    protocol = [Label.MOTION] * 2 + [Label.MUSCLE] + [Label.SENSOR_FAILURE] * 2
+    cases = []
+    for patient in patients(root):
+        rng = np.random.default_rng(int(patient.name))
+        signal = patient.signal[: 15 * MINUTE].copy()
+        labels = np.where(patient.is_clean[: 15 * MINUTE], Label.CLEAN, -1)
+        failures = iter(rng.permutation(4))
+        for turn, label in enumerate(rng.permutation(protocol)):
+            minute = slice((3 * turn + 2) * MINUTE, (3 * turn + 3) * MINUTE)
+            labels[minute] = label
+            if label == Label.SENSOR_FAILURE:
+                halves = [_failure(next(failures), MINUTE // 2, rng) for _ in range(2)]
+                signal[minute] = np.median(signal[minute]) + patient.beat_size * np.hstack(halves)
+                continue
+            start = rng.integers(len(noise[label]) - MINUTE)
+            added = noise[label][start : start + MINUTE, rng.integers(2)]
+            levels = added.reshape(-1, 2 * MITDB_FS).std(axis=1)
+            rms = np.sqrt(np.mean(levels**2))
+            snr_db = rng.choice([0, 6, 12] if label == Label.MOTION else [6, 12, 18])
+            signal[minute] += (added - added.mean()) * patient.noise_rms(snr_db) / rms
+            is_pause = np.repeat(levels < rms / 2, 2 * MITDB_FS)
+            labels[minute][is_pause] = -1
+        cases.append(patient.case(signal, labels))
+    return cases
+
+
+def ecg_protocol(root: Path) -> list[Case]:
+    """Wrist ECG at rest, with an electrode tapped, and with the arm at work."""
+    fs = 1000
+    cases = []
+    for path in files(root / "ecgnext", "*.mat"):
+        parts, labels, level = [], [], 0.0
+        for activity, part in loadmat(path, simplify_cells=True)["ECG_Wrist"].items():
+            part = part[: len(part) - len(part) % (2 * fs)]
+            parts.append(part - np.median(part[:fs]) + level)  # joined without a step
+            level = np.median(parts[-1][-fs:])
+            moving = Label.MOTION if activity == "ElectTap" else Label.MUSCLE
+            labels.append(np.full(len(part), Label.CLEAN if "NoMot" in activity else moving))
+            labels[-1][: 4 * fs] = labels[-1][-4 * fs :] = -1  # the activity starts and stops
+        cases.append(Case(np.hstack(parts), np.hstack(labels), fs, path.stem))
+    return cases
+
+
+def ppg_running(root: Path) -> list[Case]:
+    """Wrist PPG on a treadmill, with artifacts marked sample by sample."""
+    (signals,) = files(root / "troika_artifacts", "scaled_ppgs.npy")
+    marks = np.load(signals.with_name("seg_labels.npy")).astype(int)
+    subjects = np.repeat(np.arange(1, 13), [10, 10, 9, 9, 9, 10, 9, 10, 10, 10, 9, 8])
+    rows = zip(np.load(signals), marks, subjects, strict=True)
+    return [Case(signal, labels, 64, str(subject)) for signal, labels, subject in rows]
