@@ -36,7 +36,7 @@ class Case:
 
 @dataclass
 class Patient:
-    """The first lead of a MIT-BIH record in mV, with its cardiologists' annotations."""
+    """One lead of a MIT-BIH record in mV, with its cardiologists' annotations."""
 
     name: str
     signal: NDArray
@@ -66,18 +66,18 @@ def files(folder: Path, pattern: str) -> list[Path]:
     return found
 
 
-def patients(root: Path, *, paced: bool = False) -> Iterator[Patient]:
+def patients(root: Path, *, paced: bool = False, lead: int = 0) -> Iterator[Patient]:
     """Yield the MIT-BIH records in `root`."""
     for header in files(root / "mitdb", "*.hea"):
         if header.stem in PACED and not paced:
             continue
-        signal = bn.read_recording(header, channel=0).signal
+        signal = bn.read_recording(header, channel=lead).signal
         notes = wfdb.rdann(str(header.with_suffix("")), "atr")
         symbols = np.array(notes.symbol)
         is_clean = np.ones(len(signal), bool)
         for change in np.flatnonzero(symbols == "~"):
-            # Bits 0 and 4 say that the first lead is noisy or unreadable.
-            is_clean[notes.sample[change] :] = notes.subtype[change] & 0b10001 == 0
+            # Bits 0 and 4 above the lead's number say that it is noisy or unreadable.
+            is_clean[notes.sample[change] :] = notes.subtype[change] & (0b10001 << lead) == 0
         is_beat = np.isin(symbols, BEAT_SYMBOLS)
         yield Patient(header.stem, signal, notes.sample[is_beat], symbols[is_beat], is_clean)
 
@@ -115,12 +115,12 @@ def _failure(kind: int, n: int, rng: np.random.Generator) -> NDArray:
     return 0.01 * rng.standard_normal(n) + 0.02 * rng.standard_normal(n).cumsum() / MITDB_FS**0.5
 
 
-def ecg_stress(root: Path, noise: dict[Label, NDArray] | None = None) -> list[Case]:
+def ecg_stress(root: Path, noise: dict[Label, NDArray] | None = None, lead: int = 0) -> list[Case]:
     """Real ECG in the paper's 15-minute protocol, with recorded noise and simulated failures."""
     noise = noise or recorded_noise(root)
     protocol = [Label.MOTION] * 2 + [Label.MUSCLE] + [Label.SENSOR_FAILURE] * 2
     cases = []
-    for patient in patients(root):
+    for patient in patients(root, lead=lead):
         rng = np.random.default_rng(int(patient.name))
         signal = patient.signal[: 15 * MINUTE].copy()
         labels = np.where(patient.is_clean[: 15 * MINUTE], Label.CLEAN, -1)
@@ -142,6 +142,11 @@ def ecg_stress(root: Path, noise: dict[Label, NDArray] | None = None) -> list[Ca
             labels[minute][is_pause] = -1
         cases.append(patient.case(signal, labels))
     return cases
+
+
+def ecg_stress_second_lead(root: Path) -> list[Case]:
+    """Return `ecg_stress` on each record's other lead, on which no feature was tuned."""
+    return ecg_stress(root, lead=1)
 
 
 def ecg_protocol(root: Path) -> list[Case]:

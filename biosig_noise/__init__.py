@@ -9,7 +9,7 @@ from types import ModuleType
 from . import datasets
 from .cluster import NoiseClusterer
 from .compose import WindowedModel, clean_mask, compare_clusterings, make_noise_pipeline
-from .features import SpectralFeatures, TimeFeatures
+from .features import QualityFeatures, SpectralFeatures, TimeFeatures
 from .io import Recording, list_channels, read_recording
 from .labels import Label
 from .metrics import Evaluation, evaluate, evaluate_labels, label_scorer
@@ -21,6 +21,7 @@ __all__ = [
     "Evaluation",
     "Label",
     "NoiseClusterer",
+    "QualityFeatures",
     "Recording",
     "SpectralFeatures",
     "TimeFeatures",

@@ -40,7 +40,9 @@ def as_label_array(y: Any) -> NDArray[Any]:
     if isinstance(y, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(y), -1, y.data.astype(object))
     labels = np.asarray(y)
-    return np.asarray(y, dtype=object) if labels.dtype.kind == "U" else labels
+    if labels.dtype == bool and labels.size:
+        check_class(labels.flat[0])  # before joining them to other labels makes them 0 and 1
+    return np.asarray(y, dtype=object) if labels.dtype.kind in "US" else labels
 
 
 def split_labels(y: Any) -> tuple[list[NDArray[Any]], bool]:
@@ -114,11 +116,23 @@ def decode_labels(classes: NDArray[Any], codes: NDArray[np.intp]) -> NDArray[Any
     return np.append(classes, np.array([-1], dtype=classes.dtype))[codes]
 
 
+def run_edges(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Return where each run of equal values starts, and where the last one ends."""
+    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+
+
 def check_class(value: Any) -> ClassName:
     """Return one label as a plain `int` or `str`."""
+    if isinstance(value, bool | np.bool_):
+        raise ValueError(
+            "Labels are True and False, which does not say which is clean. Use Label values, "
+            "such as np.where(is_clean, Label.CLEAN, Label.MOTION), or strings."
+        )
+    if isinstance(value, bytes):
+        value = value.decode()
     if isinstance(value, str):
         return -1 if value.strip() in ("", "-1") else str(value)
-    if isinstance(value, int | float | np.number | np.bool_) and float(value).is_integer():
+    if isinstance(value, int | float | np.number) and float(value).is_integer():
         return int(value)
     raise ValueError(
         f"Labels must be whole numbers or strings, with -1 where there is no label; got {value!r}."

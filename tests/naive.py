@@ -2,7 +2,7 @@
 
 from collections import Counter
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, groupby
 
 import numpy as np
 from scipy import signal
@@ -52,3 +52,49 @@ def ward(points, weights, n_groups):
         a, b = min(combinations(groups, 2), key=lambda p: error(p[0] + p[1]) - sum(map(error, p)))
         groups = [group for group in groups if group not in (a, b)] + [a + b]
     return [next(g for g, group in enumerate(groups) if i in group) for i in range(len(points))]
+
+
+def mismatches(row, hop, least_lag, most_lag):
+    length = 4 * hop
+    errors = []
+    for start in range(0, len(row) - length + 1, hop):
+        piece = row[start : start + length]
+        others = [
+            j for j in range(len(row) - length + 1) if least_lag <= abs(j - start) <= most_lag
+        ]
+        errors.append(
+            min((np.var(piece - row[j : j + length]) for j in others), default=piece.var())
+        )
+    return errors
+
+
+def cycle_mismatch(row, start, period):
+    def cycle(at):
+        return row[at : at + period] - row[at : at + period].mean()
+
+    def unlikeness(at):
+        return np.sum((cycle(start) - cycle(at)) ** 2) / np.sum(cycle(start) ** 2 + cycle(at) ** 2)
+
+    fits = range(len(row) - period + 1)
+    lags = range(3 * period // 4, 13 * period // 10 + 1)
+    return np.mean(
+        [
+            min(unlikeness(start + side * lag) for lag in lags if start + side * lag in fits)
+            for side in (-1, 1)
+            if start + side * period in fits
+        ]
+    )
+
+
+def weighted_quantiles(values, counts, first, stop):
+    return np.sort(np.repeat(values, counts))[first:stop].mean()
+
+
+def stuck_shares(row, margin, least_run):
+    """For whole numbers, where near means equal."""
+    runs = [len(list(run)) for _, run in groupby(row)]
+    inside = slice(margin, len(row) - margin)
+    core = row[inside]
+    is_railed = (core[1:] == core[:-1]) & np.isin(core[1:], [core.min(), core.max()])
+    is_flat = np.repeat(runs, runs) >= least_run
+    return is_flat[inside].mean(), is_railed.sum() / len(core) if np.ptp(core) else 0

@@ -7,7 +7,8 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.mixture import GaussianMixture
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -160,7 +161,7 @@ def test_a_caching_pipeline_is_fitted(recording, tmp_path):
         (bn.WindowedModel(SVC()), np.zeros(99), None, "starts with a WindowSegmenter"),
         (windowed(SVC()), np.zeros(100), np.zeros(5), "5 labels, for 100 samples"),
         (windowed(SVC()), np.zeros(100), None, "requires y"),
-        (windowed(SVC()), np.zeros(100), np.full(100, -1), "No window has a label"),
+        (windowed(KMeans()), np.zeros(100), np.r_[0, 1, [-1] * 98], "No window has a label"),
         (windowed(SVC()), np.full(100, np.nan), np.zeros(100), "Every window holds a NaN"),
     ],
 )
@@ -187,3 +188,50 @@ def test_comparison_equals_fitting_each_candidate(recording):
                 scores.binary.accuracy,
             ],
         )
+
+
+def test_comparison_takes_labels_per_sample(recording):
+    model = windowed(bn.NoiseClusterer(random_state=0))
+    assert bn.compare_clusterings(model, *recording, n_clusters=3)["accuracy"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "last_step",
+    [
+        GridSearchCV(bn.NoiseClusterer(random_state=0), {"n_clusters": [3]}, cv=2),
+        make_pipeline(PCA(1), bn.NoiseClusterer(3, random_state=0)),
+        GaussianMixture(3, random_state=0),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_wrapped_and_foreign_clusterers_are_scored_by_their_ids(recording, last_step):
+    model = windowed(last_step).fit(recording[0])
+    assert model.score(*recording) == pytest.approx(1)
+    with pytest.raises(ValueError, match="no names"):
+        bn.clean_mask(model, recording[0])
+
+
+def test_steps_must_agree_on_the_rate(recording):
+    model = bn.WindowedModel(bn.make_noise_pipeline(360, features="basic"))
+    with pytest.raises(ValueError, match=r"segmenter has fs=100, but .*spectralfeatures__fs=360"):
+        model.set_params(pipeline__windowsegmenter__fs=100).fit(recording[0])
+
+
+def test_a_mask_of_a_model_without_a_clean_class_warns(recording):
+    model = windowed(SVC()).fit(recording[0], recording[1] + 1)
+    with pytest.warns(UserWarning, match="nothing is kept"):
+        assert not bn.clean_mask(model, recording[0]).any()
+
+
+def test_out_of_fold_labels_for_one_recording():
+    signal, labels = levels([4] * 25, [0, 1, 3])
+    assert_array_equal(cross_val_predict(windowed(SVC()), signal, labels), labels)
+
+
+def test_smoothing_stays_inside_a_recording_and_keeps_gaps(recording):
+    model = windowed(KNeighborsClassifier(1)).set_params(smooth=4).fit(*recording)
+    flicker = np.repeat([0, 0, 1, 0, np.nan, 0, 3, 3, 3], 2 * FS)
+    smoothed, alone = model.predict([flicker, np.ones(2 * FS)])
+    assert smoothed[:: 2 * FS].tolist() == [0, 0, 0, 0, -1, 0, 3, 3, 3]
+    assert (alone == 1).all()
+    assert_allclose(model.predict_proba(flicker)[4 * FS], [0.75, 0.25, 0])

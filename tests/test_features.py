@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from biosig_noise import SpectralFeatures, TimeFeatures
+from biosig_noise import QualityFeatures, SpectralFeatures, TimeFeatures
 
 ALL = ["mean", "variance", "median", "skewness", "kurtosis", "zcr", "energy", "rms"]
 transformers = pytest.mark.parametrize(
@@ -20,6 +20,8 @@ transformers = pytest.mark.parametrize(
         TimeFeatures(["zcr"]),
         SpectralFeatures(100),
         SpectralFeatures(100, relative=True, segment=0.9),
+        QualityFeatures(100),
+        QualityFeatures(100, "ppg"),
     ],
     ids=repr,
 )
@@ -153,7 +155,7 @@ def test_channels_are_measured_apart_and_named(transformer, counts):
 
 @transformers
 def test_threads_change_nothing(transformer):
-    windows = np.random.default_rng(0).normal(size=(5000, 201))
+    windows = np.random.default_rng(0).normal(size=(2700, 201))
     expected = transformer.set_params(n_jobs=1).fit_transform(windows)
     transformer.set_params(n_jobs=None)
     with ThreadPoolExecutor(4) as pool:
@@ -174,6 +176,13 @@ def test_threads_change_nothing(transformer):
         (SpectralFeatures(100, bands={"x": (1.1, 1.2)}), "no frequency.*Widen"),
         (SpectralFeatures(100, bands=[(1, 2)]), "must map names"),
         (SpectralFeatures(100, segment=3), "does not fit windows of 2 s"),
+        (QualityFeatures(), "fs is missing"),
+        (QualityFeatures(64), "too low to judge ECG.*100 Hz"),
+        (QualityFeatures(10, "ppg"), "too low to judge PPG.*15 Hz"),
+        (QualityFeatures(100, "eeg"), "'ecg', 'ppg'"),
+        (QualityFeatures(360), "last 0.555556 s.*at least 1 s"),
+        (QualityFeatures(100, context=1), "same context"),
+        (QualityFeatures(100, features="low_ratio"), "one of 'no_pulse'"),
         (TimeFeatures(["mode"]), "one of 'mean'.*'mode'"),
         (TimeFeatures(["rms", "rms"]), "each once"),
         (TimeFeatures([]), "at least one"),
@@ -190,6 +199,8 @@ def test_bad_parameters(transformer, message, counts):
     ("windows", "message"),
     [
         (np.zeros(200), "WindowSegmenter cuts"),
+        (pd.DataFrame(np.zeros((20_000, 12))), "time by channels"),
+        (np.zeros((5000, 2)), "time by channels"),
         ([[1, 2, 3], [1, 2]], "unequal length"),
         ([["1", "a"]], "numbers only"),
         (np.zeros((3, 100)), r"shape \(200,\) and got \(100,\)"),

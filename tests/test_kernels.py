@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 from scipy.cluster import hierarchy
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
-from biosig_noise._kernels import threads
+from biosig_noise._kernels import levels, similarity, threads
 from biosig_noise._kernels.order import quantile
 from biosig_noise._kernels.ward import ward_groups
 
@@ -55,6 +56,45 @@ def test_ward_on_ties_keeps_equal_points_together(seed, k):
     n_distinct = len(np.unique(points, axis=0))
     assert len(set(groups)) == min(k, n_distinct)
     assert len(np.unique(np.column_stack([points, groups]), axis=0)) == n_distinct
+
+
+@given(st.integers(0, 1000), st.integers(1, 5), st.integers(1, 12), st.integers(0, 60))
+def test_mismatches_equal_the_obvious_search(seed, hop, least_lag, more):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(3, rng.integers(20, 70))).cumsum(axis=1)
+    rows[1] = 0
+    expected = [naive.mismatches(row, hop, least_lag, least_lag + more) for row in rows]
+    assert_allclose(
+        similarity.mismatches(rows, hop, least_lag, least_lag + more), expected, atol=1e-9
+    )
+
+
+@given(st.integers(0, 1000), st.integers(12, 40))
+def test_cycle_mismatches_equal_the_obvious_search(seed, period):
+    noise = np.random.default_rng(seed).normal(0, 0.02, 200)
+    row = np.sin(2 * np.pi * np.arange(200) / period) + noise
+    starts = np.clip(np.arange(10, 200, 20) - period // 2, 0, 200 - period)
+    expected = [naive.cycle_mismatch(row, start, period) for start in starts]
+    result = similarity.cycle_mismatches(np.array([row, 0 * row]), 10, 100, 10)
+    assert_allclose(result[0], expected)
+    assert np.nanmin(result[1]) == 1
+
+
+@given(st.lists(st.integers(-4, 4), min_size=12, max_size=60), st.integers(1, 4), st.floats(0, 1))
+def test_levels_equal_their_obvious_versions(values, n, share):
+    row = np.array(values, dtype=float)
+    blocks = np.split(np.arange(len(row)), np.arange(1, n) * len(row) // n)
+    quiet = [np.quantile(np.abs(row[block]), share) for block in blocks]
+    assert_allclose(levels.quiet_levels(row[None], n, share)[0], quiet, atol=1e-12)
+    swings = [max(np.abs(row[i : i + 5] - row[i]).max() for i in block) for block in blocks]
+    assert_allclose(levels.largest_swings(row[None], 5, n)[0], swings)
+    counts = 1 + np.arange(len(row)) % 3
+    result = levels.weighted_quantiles(
+        row[None], counts / counts.sum(), *np.array([n, 3 * n]) / counts.sum()
+    )
+    assert result[0] == pytest.approx(naive.weighted_quantiles(row, counts, n, 3 * n))
+    row = row.repeat(1 + np.abs(values))
+    assert_allclose(levels.stuck_shares(row[None], n, 4, 1e-3)[0], naive.stuck_shares(row, n, 4))
 
 
 def test_blocks_cover_each_row_once():

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 from sklearn.cluster import KMeans
 from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.mixture import GaussianMixture
 
 from biosig_noise import NoiseClusterer, evaluate, evaluate_labels, label_scorer
 from biosig_noise.metrics._agreement import label_agreement
@@ -41,7 +42,7 @@ def test_scores_equal_scikit_learns_on_the_labelled_items(pairs):
     assert scores.binary.accuracy == pytest.approx(np.mean((truth == 0) == (predicted == 0)))
 
 
-@given(st.integers(0, 1000), st.integers(1, 3000), st.integers(1, 4), st.integers(1, 8))
+@given(st.integers(0, 1000), st.integers(30, 3000), st.integers(2, 4), st.integers(1, 8))
 def test_agreement_is_adjusted_mutual_information(seed, n, n_classes, n_clusters):
     rng = np.random.default_rng(seed)
     codes = rng.integers(n_classes, size=n)
@@ -49,6 +50,12 @@ def test_agreement_is_adjusted_mutual_information(seed, n, n_classes, n_clusters
     expected = pytest.approx(metrics.adjusted_mutual_info_score(codes, ids), abs=1e-9)
     assert label_agreement(codes, ids) == expected
     assert label_agreement(codes.repeat(5), ids.repeat(5), items_per_draw=5) == expected
+
+
+@pytest.mark.parametrize(("codes", "ids"), [([0, 0, 0], [1, 1, 1]), ([0, 1], [0, 1]), ([2], [0])])
+def test_labels_that_cannot_judge_clusters_reward_nothing(codes, ids):
+    with pytest.warns(UndefinedMetricWarning, match="too few or all of one class"):
+        assert label_agreement(np.array(codes), np.array(ids)) == 0
 
 
 def test_the_report_uses_words():
@@ -63,12 +70,13 @@ def test_own_classes_are_not_taken_for_labels():
     assert evaluate_labels(truth, predicted).binary is None
     assert evaluate_labels(truth, predicted, clean="rest").binary.accuracy == 1
     assert evaluate_labels(["Clean", "x"], ["x", "x"]).binary.accuracy == 0.5
+    assert evaluate_labels(np.array([b"clean", b"x"]), ["clean", "x"]).accuracy == 1
     assert evaluate_labels([0, 10], [0, 10]).per_class.index.tolist() == ["class 0", "class 10"]
     with pytest.raises(ValueError, match="none of the classes"):
         evaluate_labels(truth, predicted, clean="still")
 
 
-@pytest.mark.parametrize("model", [NoiseClusterer(2), KMeans(2)])
+@pytest.mark.parametrize("model", [NoiseClusterer(2), KMeans(2), GaussianMixture(2)])
 def test_cluster_ids_are_refused(model):
     for score in evaluate, label_scorer():
         with pytest.raises(ValueError, match="cluster 0 need not be clean"):
@@ -89,6 +97,7 @@ def test_scorer():
     [
         ([0, 1, 1], [0, 1], "3 labels against 2 predictions"),
         ([[0], [1, 1]], [[0, 1], [1]], "do not match"),
+        ([True, False], [0, 1], "does not say which is clean"),
         ([-1, -1], [0, 1], "every true label is -1"),
         (["clean", "motion"], [0, 1], "mix numbers and text"),
     ],

@@ -112,3 +112,9 @@ def test_bad_input(ecg, pipeline):
         plotting.plot_predictions(pipeline, ecg.signal, start=200)
     with pytest.raises(ValueError, match="compare_clusterings"):
         plotting.plot_silhouette(pipeline)
+
+
+def test_typical_windows_are_drawn_without_their_context(ecg):
+    pipeline = bn.make_noise_pipeline(ecg.fs, random_state=0).fit(ecg.signal)
+    display = plotting.plot_typical_windows(pipeline, ecg.signal)
+    assert len(display.artists_["cluster 0"].get_segments()[0]) == 2 * ecg.fs

@@ -24,6 +24,14 @@ def one_window_a_row():
     return bn.WindowSegmenter(fs=1, window=1, step=1000)
 
 
+class StretchedQualityFeatures(bn.QualityFeatures):
+    """The checks' rows have a few samples, and the features need a second of them."""
+
+    def _plan(self, length):
+        names, measure = super()._plan(100)
+        return names, lambda rows: measure(rows[:, np.arange(100) % length])
+
+
 ANY_LENGTH = "recordings have any length, so there is no number of features to keep or quote"
 ONE_RECORDING = "a 1-D array is valid input: it is one recording"
 TAKES_RECORDINGS = {
@@ -43,6 +51,8 @@ EXPECTED_FAILURES = {
         one_window_a_row(),
         bn.TimeFeatures(),
         bn.SpectralFeatures(fs=100),
+        StretchedQualityFeatures(100),
+        StretchedQualityFeatures(15, "ppg"),
         bn.NoiseClusterer(2),
         bn.NoiseClusterer(2, "agglomerative"),
         bn.WindowedModel(
@@ -59,7 +69,11 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("transformer", [bn.TimeFeatures(), bn.SpectralFeatures(100)], ids=repr)
+@pytest.mark.parametrize(
+    "transformer",
+    [bn.TimeFeatures(), bn.SpectralFeatures(100), StretchedQualityFeatures(100)],
+    ids=repr,
+)
 @pytest.mark.parametrize(
     "check",
     [

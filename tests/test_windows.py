@@ -155,3 +155,34 @@ def test_groups_of_blocks_share_no_sample():
 def test_bad_splits(arguments, message):
     with pytest.raises(ValueError, match=message):
         split_recording(*arguments)
+
+
+@given(st.lists(st.integers(0, 39), max_size=6), st.integers(1, 12), st.sampled_from([2, 4, 2.5]))
+def test_context_is_mirrored_at_ends_and_gaps(gaps, context, step):
+    signal = np.arange(40.0)
+    signal[gaps] = np.nan
+    plain = WindowSegmenter(1, 4, step)
+    windows = WindowSegmenter(1, 4, step, context=context).transform(signal)
+    assert_array_equal(windows[:, context:-context], plain.transform(signal))
+    for window, start in zip(windows, plain.window_times(signal).astype(int), strict=True):
+        if np.isfinite(signal[start : start + 4]).all():
+            first = max([gap + 1 for gap in gaps if gap < start], default=0)
+            stop = min([gap for gap in gaps if gap > start], default=40)
+            mirrored = np.pad(signal[first:stop], context, mode="symmetric")
+            assert_array_equal(window, mirrored[start - first :][: len(window)])
+
+
+def test_context_never_crosses_recordings():
+    windows = WindowSegmenter(1, context=3).transform([np.zeros((2, 4)), np.ones((2, 5))])
+    assert windows.shape == (4, 2, 8)
+    assert_array_equal(windows.mean(axis=(1, 2)), [0, 0, 1, 1])
+
+
+def test_normalized_recordings_compare():
+    signal = np.sin(np.arange(400.0))
+    signal[:250], signal[333] = 7, np.nan
+    segmenter = WindowSegmenter(10, normalize=True)
+    volts, counts = np.split(segmenter.transform([signal, 2**23 + 500 * signal]), 2)
+    assert_allclose(volts, counts, atol=1e-9)
+    assert np.ptp(volts[-1]) == pytest.approx(1, abs=0.02)
+    assert not segmenter.transform(np.full(40, 5)).any()

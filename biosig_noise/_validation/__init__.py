@@ -11,7 +11,7 @@ from .arrays import (
     as_windows,
     layout_hint,
 )
-from .models import final_step, is_unnamed, refuse_unnamed
+from .models import describe, final_step, flat_steps, is_unnamed, refuse_unnamed
 from .parameters import (
     Modality,
     check_choice,
@@ -36,7 +36,9 @@ __all__ = [
     "check_fs",
     "check_modality",
     "check_seconds",
+    "describe",
     "final_step",
+    "flat_steps",
     "is_unnamed",
     "layout_hint",
     "refuse_unnamed",

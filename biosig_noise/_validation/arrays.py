@@ -66,16 +66,16 @@ def as_recordings(X: Any) -> tuple[list[Array], bool]:
             raise ValueError(f"X holds no signal (shape {array.shape}). Pass an array of samples.")
         if array.ndim == 1:
             return [array], True
-        _refuse_time_by_channels(array)
+        # Early, because a day of such rows would otherwise become millions of tiny recordings.
+        if _is_narrow(array, widest=16):
+            raise ValueError(f"The recordings are shorter than a window.{layout_hint(array.shape)}")
         recordings = list(array)
     _check_channels(recordings)
     return recordings, False
 
 
-def _refuse_time_by_channels(array: Array) -> None:
-    # Early, because a day of such rows would otherwise become millions of tiny recordings.
-    if array.ndim == 2 and array.shape[1] <= 16 and array.shape[0] > 1000 * array.shape[1]:
-        raise ValueError(f"The recordings are shorter than a window.{layout_hint(array.shape)}")
+def _is_narrow(array: Array, widest: int) -> bool:
+    return array.ndim == 2 and 0 < array.shape[1] <= widest and len(array) > 1000 * array.shape[1]
 
 
 def layout_hint(shape: tuple[int, ...]) -> str:
@@ -111,6 +111,13 @@ def as_windows(X: Any) -> Array:
             f"Expected windows shaped (n, time) or (n, channels, time), got shape {windows.shape}. "
             "Reshape your data: WindowSegmenter cuts a recording into windows, and x[None] makes "
             "one window of x."
+        )
+    # Windows can be this short, but such a shape is far likelier to be a table of samples.
+    widest = 16 if isinstance(X, pd.DataFrame) else 3
+    if _is_narrow(windows, widest):
+        raise ValueError(
+            f"Expected windows, but got {len(windows):,} rows of {windows.shape[1]} samples, which "
+            "looks like time by channels. WindowSegmenter cuts [x.T] into windows."
         )
     if len(windows) == 0:
         raise ValueError(f"X holds no windows (shape={windows.shape}). Pass at least one.")

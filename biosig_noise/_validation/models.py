@@ -2,26 +2,36 @@
 
 from typing import Any
 
-from sklearn.base import is_clusterer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 
-def final_step(model: Any) -> Any:
-    """Return the estimator that predicts, from inside searches, wrappers and pipelines."""
+def flat_steps(model: Any) -> list[Any]:
+    """Return the estimators that data passes, from inside searches, wrappers and pipelines."""
     if isinstance(model, Pipeline):
-        return final_step(model[-1])
+        *first, last = (step for _, step in model.steps if step not in (None, "passthrough"))
+        return [*first, *flat_steps(last)]
     for attribute in ("best_estimator_", "pipeline_"):
         if hasattr(model, attribute):
-            return final_step(getattr(model, attribute))
-    return model
+            return flat_steps(getattr(model, attribute))
+    return [model]
+
+
+def final_step(model: Any) -> Any:
+    """Return the estimator that predicts."""
+    return flat_steps(model)[-1]
+
+
+def describe(model: Any) -> str:
+    """Name a model in a message, briefly."""
+    return " > ".join(type(step).__name__ for step in flat_steps(model))
 
 
 def is_unnamed(model: Any) -> bool:
     """Tell whether a fitted model predicts cluster ids rather than labels."""
     step = final_step(model)
     check_is_fitted(step)
-    return is_clusterer(step) and not hasattr(step, "classes_")
+    return not hasattr(step, "classes_")
 
 
 def refuse_unnamed(model: Any) -> None:

@@ -7,6 +7,8 @@ from typing import Any, Literal, cast
 
 Modality = Literal["ecg", "ppg"]
 
+LOWEST_RATE = {"ecg": 100, "ppg": 15}
+
 
 def _is_finite_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
@@ -17,8 +19,8 @@ def _unwrap(value: Any) -> Any:
     return value.item() if getattr(value, "size", None) == 1 else value
 
 
-def check_fs(fs: Any) -> float:
-    """Return the sampling rate in Hz."""
+def check_fs(fs: Any, modality: Modality | None = None) -> float:
+    """Return the sampling rate in Hz. With a modality, it must be high enough to judge that."""
     if fs is None:
         raise ValueError(
             "fs is missing. Pass the signal's sampling rate in Hz, such as fs=360 or "
@@ -27,6 +29,12 @@ def check_fs(fs: Any) -> float:
     fs = _unwrap(fs)
     if not _is_finite_number(fs) or fs <= 0:
         raise ValueError(f"fs must be a positive number, the sampling rate in Hz; got {fs!r}.")
+    # The margin lets in a nominal rate that a clock or rounded times have left a little low.
+    if modality is not None and fs < 0.98 * LOWEST_RATE[modality]:
+        raise ValueError(
+            f"fs={fs:g} Hz is too low to judge {modality.upper()}, which needs at least "
+            f"{LOWEST_RATE[modality]} Hz. Check fs and the modality."
+        )
     return float(fs)
 
 

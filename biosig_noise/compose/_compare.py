@@ -8,13 +8,16 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from .._validation import describe
 from ..cluster import NoiseClusterer
 from ..cluster._partition import METHODS
 from ..metrics import evaluate
+from ._cut import CutRecordings
+from ._windowed import WindowedModel
 
 
 def compare_clusterings(
-    pipeline: Pipeline,
+    pipeline: Pipeline | WindowedModel,
     X: Any,
     y: Any = None,
     *,
@@ -28,10 +31,10 @@ def compare_clusterings(
 
     Parameters
     ----------
-    pipeline : sklearn.pipeline.Pipeline
+    pipeline : sklearn.pipeline.Pipeline or WindowedModel
         It ends with a `NoiseClusterer`, and is left as it is.
     X, y
-        As for the pipeline's `fit`, so labels are per window.
+        As for its `fit`. The scores are per window either way.
     n_clusters : iterable of int, default=range(2, 9)
         The numbers of clusters to try.
     methods : iterable of str, default=("kmeans", "agglomerative")
@@ -52,16 +55,24 @@ def compare_clusterings(
     >>> table.columns.tolist(), len(table)
     (['method', 'n_clusters', 'silhouette'], 4)
     """
-    is_usable = isinstance(pipeline, Pipeline) and len(pipeline) > 1
-    if not is_usable or not isinstance(pipeline[-1], NoiseClusterer):
+    is_per_sample = isinstance(pipeline, WindowedModel)
+    steps = pipeline.pipeline if is_per_sample else pipeline
+    is_usable = isinstance(steps, Pipeline) and len(steps) > 1
+    if not is_usable or not isinstance(steps[-1], NoiseClusterer):
         raise ValueError(
             "Expected a Pipeline that ends with a NoiseClusterer, such as make_noise_pipeline(fs); "
-            f"got {pipeline!r}."
+            f"got {describe(steps)}."
         )
-    features = clone(pipeline[:-1]).fit_transform(X, y)
+    if is_per_sample:
+        cut = CutRecordings.of(X, steps)
+        y = None if y is None else cut.window_labels(y)
+        X, steps = cut.windows, steps[1:]
+    features = clone(steps[:-1]).fit_transform(X, y)
+    methods = [methods] if isinstance(methods, str) else methods
+    n_clusters = n_clusters if isinstance(n_clusters, Iterable) else [n_clusters]
     rows = []
-    for method, k in product([methods] if isinstance(methods, str) else methods, n_clusters):
-        model = clone(pipeline[-1]).set_params(method=method, n_clusters=k).fit(features, y)
+    for method, k in product(methods, n_clusters):
+        model = clone(steps[-1]).set_params(method=method, n_clusters=k).fit(features, y)
         row = {"method": method, "n_clusters": k, "silhouette": model.score(features)}
         if y is not None:
             scores = evaluate(model, features, y)

@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from .._validation import Array, Indices, as_recordings
+from .._validation import Array, Floats, Indices, as_recordings, describe
 from ..labels import labels_per_sample
 from ..windows import WindowSegmenter
+from ..windows._cutting import cut_windows, is_complete
 from ..windows._grid import WindowGrid, split_like
 from ..windows._segmenter import grid_of
 
@@ -19,8 +20,17 @@ def segmenter_of(pipeline: Any) -> WindowSegmenter:
     if not is_usable or not isinstance(pipeline[0], WindowSegmenter):
         raise ValueError(
             "Expected a Pipeline that starts with a WindowSegmenter and ends with a clusterer or "
-            f"a classifier, such as make_noise_pipeline(fs); got {pipeline!r}."
+            f"a classifier, such as make_noise_pipeline(fs); got {describe(pipeline)}."
         )
+    own = pipeline[0].get_params()
+    for key, value in pipeline[1:].get_params().items():
+        name = key.rpartition("__")[2]
+        # A step may ignore the context, but it must not assume another.
+        if name in ("fs", "context") and value and value != own[name]:
+            raise ValueError(
+                f"The steps disagree: the segmenter has {name}={own[name]}, but {key}={value}. "
+                "Set both alike; in a grid, use a list with one dict for each value."
+            )
     return pipeline[0]
 
 
@@ -38,14 +48,15 @@ class CutRecordings:
     @classmethod
     def of(cls, X: Any, pipeline: Pipeline, *, to_the_end: bool = False) -> Self:
         """Cut `X` as the pipeline does. `to_the_end` adds a window over any remainder."""
-        grid = grid_of(segmenter_of(pipeline))
+        segmenter = segmenter_of(pipeline)
+        grid = grid_of(segmenter)
         recordings, is_single = as_recordings(X)
         grid.check_fits(recordings)
         lengths = [recording.shape[-1] for recording in recordings]
         starts = [grid.covering_starts(n) if to_the_end else grid.starts(n) for n in lengths]
-        complete = [grid.is_complete(*pair) for pair in zip(recordings, starts, strict=True)]
+        complete = [is_complete(grid, *pair) for pair in zip(recordings, starts, strict=True)]
         kept = [where[mask] for where, mask in zip(starts, complete, strict=True)]
-        windows = grid.cut(recordings, kept)
+        windows = cut_windows(grid, recordings, kept, normalize=segmenter.normalize)
         return cls(grid, lengths, is_single, starts, np.concatenate(complete), windows)
 
     def origins(self) -> tuple[Indices, Indices]:
@@ -57,6 +68,15 @@ class CutRecordings:
         """Return a label for each of `windows`, from labels per sample or per recording."""
         parts = zip(labels_per_sample(y, self.lengths), self.starts, strict=True)
         return np.concatenate([self.grid.majority(*part) for part in parts])[self.is_complete]
+
+    def averaged(self, values: Floats, seconds: float) -> Floats:
+        """Average rows over the windows within `seconds` either way in the same recording."""
+        recordings, starts = self.origins()
+        reach = min(seconds * self.grid.fs + 1, max(self.lengths))  # starts are rounded
+        position = starts + recordings * (max(self.lengths) + reach + 1)
+        first, stop = position.searchsorted([position - reach, position + reach])
+        totals = np.cumsum(np.vstack([np.zeros(values.shape[1]), values]), axis=0)
+        return (totals[stop] - totals[first]) / (stop - first)[:, None]
 
     def to_samples(self, values: Array, fill: Any) -> list[Array]:
         """Spread a value for each of `windows` over the samples, with `fill` in the gaps."""

@@ -1,5 +1,6 @@
 """From a model to the samples worth keeping."""
 
+import warnings
 from typing import Any
 
 from .._validation import Array, refuse_unnamed
@@ -40,6 +41,12 @@ def clean_mask(model: Any, X: Any, *, clean: ClassName | None = None) -> Array |
         raise ValueError(
             f"None of the classes {model.classes_.tolist()} is known to mean clean. Name it with "
             "clean=."
+        )
+    if clean not in model.classes_.tolist():
+        warnings.warn(
+            f"The model's classes are {model.classes_.tolist()}, and clean is {clean}, so nothing "
+            "is kept. Label some clean signal, or pass clean= if another class means clean.",
+            stacklevel=2,
         )
     labels = model.predict(X)
     return [part == clean for part in labels] if isinstance(labels, list) else labels == clean

@@ -7,22 +7,37 @@ from sklearn.preprocessing import StandardScaler
 
 from .._validation import check_choice, check_fs, check_modality
 from ..cluster import NoiseClusterer
-from ..features import SpectralFeatures, TimeFeatures
+from ..features import QualityFeatures, SpectralFeatures, TimeFeatures
 from ..windows import WindowSegmenter
+
+_FOR_CLUSTERS = {
+    "ecg": (
+        "no_pulse",
+        "beat_mismatch",
+        "baseline_mismatch",
+        "noise_floor",
+        "high_ratio",
+        "middle_ratio",
+        "impulsiveness",
+        "interference",
+    ),
+    "ppg": ("no_pulse", "beat_mismatch", "low_ratio", "noise_floor", "interference"),
+}
 
 
 def make_noise_pipeline(
     fs: float,
     modality: str = "ecg",
-    features: str = "basic",
+    features: str = "quality",
     n_clusters: int = 4,
     random_state: Any = None,
     *,
     window: float = 2.0,
     step: float | None = None,
+    context: float | None = None,
     method: str = "kmeans",
 ) -> Pipeline:
-    """Build a stock pipeline that cuts, measures, scales and clusters.
+    """Build a stock pipeline that cuts, measures and clusters.
 
     Parameters
     ----------
@@ -30,12 +45,16 @@ def make_noise_pipeline(
         The sampling rate in Hz.
     modality : {"ecg", "ppg"}, default="ecg"
         The kind of signal.
-    features : {"basic"}, default="basic"
-        The defaults of `TimeFeatures` and `SpectralFeatures`: nine features.
+    features : {"quality", "basic"}, default="quality"
+        `QualityFeatures`, or the nine defaults of `TimeFeatures` and `SpectralFeatures` with a
+        `StandardScaler`. Of the quality features it takes those that separate the classes.
+        The others would spend clusters on kinds of sensor failure, or on breathing.
     n_clusters, random_state, method
         As in `NoiseClusterer`.
     window, step
         As in `WindowSegmenter`.
+    context : float, optional
+        As in `WindowSegmenter`. By default, 2 s for the quality features and none for the basic.
 
     Returns
     -------
@@ -50,12 +69,22 @@ def make_noise_pipeline(
     >>> make_noise_pipeline(ecg.fs, random_state=0).fit_predict(ecg.signal).shape
     (450,)
     """
-    fs = check_fs(fs)
-    check_modality(modality)
-    check_choice(features, "features", ("basic",))
+    modality = check_modality(modality)
+    if check_choice(features, "features", ("quality", "basic")) == "quality":
+        fs = check_fs(fs, modality)
+        context = 2.0 if context is None else context
+        steps = [QualityFeatures(fs, modality, features=_FOR_CLUSTERS[modality], context=context)]
+    else:
+        fs = check_fs(fs)
+        if fs <= 60:
+            raise ValueError(
+                f"The basic features include the power above 30 Hz, which is above the Nyquist "
+                f'frequency at fs={fs:g} Hz. Use features="quality", or build a pipeline with '
+                "SpectralFeatures(fs, bands=...)."
+            )
+        steps = [make_union(TimeFeatures(), SpectralFeatures(fs)), StandardScaler()]
     return make_pipeline(
-        WindowSegmenter(fs, window, step),
-        make_union(TimeFeatures(), SpectralFeatures(fs)),
-        StandardScaler(),
+        WindowSegmenter(fs, window, step, context=context or 0.0),
+        *steps,
         NoiseClusterer(n_clusters, method, random_state),
     )

@@ -4,18 +4,20 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_clusterer
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import Array, Floats, as_weights, final_step
+from .._validation import Array, Floats, as_weights, check_seconds, final_step, flat_steps
 from ..labels import ClassName, decode_labels, encode_labels, labels_per_sample
-from ..metrics._agreement import label_agreement, score_of_unlabelled_fold, silhouette
+from ..metrics._agreement import label_agreement, score_without_evidence, silhouette
 from ..metrics._evaluation import weighted_evaluation
 from ._cut import CutRecordings
+
+_SEMI_SUPERVISED = LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
 
 def _last_step_has(method: str) -> Callable[["WindowedModel"], bool]:
@@ -33,6 +35,9 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
     ----------
     pipeline : sklearn.pipeline.Pipeline
         It starts with a `WindowSegmenter` and ends with a clusterer or a classifier.
+    smooth : float, default=0.0
+        Give each window the commonest label of those within this many seconds either way,
+        in the same recording. That steadies the labels, and hides anything shorter than it.
 
     Attributes
     ----------
@@ -50,8 +55,9 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
     True
     """
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, *, smooth: float = 0.0) -> None:
         self.pipeline = pipeline
+        self.smooth = smooth
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the pipeline on the recordings' windows, each with its commonest label.
@@ -64,6 +70,7 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             For each recording, a label for every sample (-1 where there is none) or one label
             for the whole. A clusterer needs none.
         """
+        self._smoothing()
         cut = CutRecordings.of(X, self.pipeline)
         if len(cut.windows) == 0:
             raise ValueError(
@@ -72,10 +79,15 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             )
         pipeline = clone(self.pipeline)
         windows, labels = cut.windows, None if y is None else cut.window_labels(y)
-        if not is_clusterer(pipeline):
+        if labels is not None and (labels == -1).all():
+            raise ValueError(
+                "No window has a label: a window takes the commonest label of its samples, and "
+                "that is -1 in all of them. Label longer stretches, or choose a shorter window."
+            )
+        if is_classifier(pipeline):
             windows, labels = _training_rows(pipeline[-1], windows, labels)
         # The segmenter learns only a window's shape.
-        pipeline[0].fit([cut.windows[0]])
+        pipeline[0].fit([cut.windows[0][..., : cut.grid.length]])
         rest = pipeline[1:].fit(windows, labels)
         pipeline.steps[1:] = rest.steps  # a pipeline with `memory` fits clones of its steps
         self.pipeline_ = pipeline
@@ -115,6 +127,8 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats | list[Floats]:
         """Return the probabilities of `classes_` for each sample; NaN where `predict` gives -1.
 
+        With `smooth`, they are averaged over the windows that vote.
+
         Parameters
         ----------
         X : array-like or list of array-like
@@ -125,6 +139,10 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             proba = np.asarray(self.pipeline_[1:].predict_proba(cut.windows))
         else:
             proba = np.empty((0, len(self.classes_)))
+        if self._smoothing():
+            is_known = ~np.isnan(proba).any(axis=1)
+            shares = cut.averaged(np.nan_to_num(proba), self._smoothing())[is_known]
+            proba[is_known] = shares / shares.sum(axis=1, keepdims=True)
         return _held_like(X, cut, cut.to_samples(proba, np.nan))
 
     @available_if(_last_step_has("name_clusters"))
@@ -160,14 +178,14 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
         weights = as_weights(sample_weight, cut.lengths[0] if cut.is_single else len(cut.lengths))
         if weights is not None and not cut.is_single:
             weights = np.repeat(weights, cut.lengths)
-        clusters = is_clusterer(self.pipeline_)
+        clusters = not is_classifier(self.pipeline_)
         cluster_ids = "predict_cluster" if _last_step_has("predict_cluster")(self) else "predict"
         if y is None and clusters:
             return self._silhouette(cut, cluster_ids, weights)
         truth = np.concatenate(labels_per_sample(y, cut.lengths))
         classes, codes = encode_labels(truth)
         if len(classes) == 0:
-            return score_of_unlabelled_fold()
+            return score_without_evidence()
         predicted = np.concatenate(self._sample_labels(cut, cluster_ids))
         if clusters:
             return label_agreement(codes, predicted, weights, items_per_draw=cut.grid.length)
@@ -185,8 +203,17 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
     def _sample_labels(self, cut: CutRecordings, method: str) -> list[Array]:
         if len(cut.windows) == 0:
             return cut.to_samples(np.empty(0, dtype=np.int64), -1)
-        predicted = getattr(self.pipeline_[-1], method)(features_of(self.pipeline_, cut.windows))
-        return cut.to_samples(decode_labels(*encode_labels(np.asarray(predicted))), -1)
+        predicted = getattr(final_step(self), method)(features_of(self.pipeline_, cut.windows))
+        classes, codes = encode_labels(np.asarray(predicted))
+        if self._smoothing() and len(classes):
+            own = codes[:, None] == np.arange(len(classes))
+            votes = cut.averaged(own.astype(np.float64), self._smoothing())
+            # A window keeps its own label in a tie, and one of an unnamed cluster gets none.
+            codes = np.where(codes >= 0, np.argmax(votes + 1e-9 * own, axis=1), -1)
+        return cut.to_samples(decode_labels(classes, codes), -1)
+
+    def _smoothing(self) -> float:
+        return check_seconds(self.smooth, "smooth", allow_zero=True)
 
     def _silhouette(self, cut: CutRecordings, method: str, weights: Floats | None) -> float:
         if len(cut.windows) == 0:
@@ -196,7 +223,7 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             offsets = np.cumsum([0, *cut.lengths[:-1]])
             weights = weights[offsets[recordings] + starts + cut.grid.length // 2]
         features = features_of(self.pipeline_, cut.windows)
-        ids = getattr(self.pipeline_[-1], method)(features)
+        ids = getattr(final_step(self), method)(features)
         return silhouette(np.asarray(features), ids, weights)
 
     def __sklearn_tags__(self) -> Tags:
@@ -209,7 +236,9 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
 
 def features_of(pipeline: Pipeline, windows: Array) -> Any:
     """Return what a fitted pipeline's last step gets for `windows`."""
-    return pipeline[1:-1].transform(windows) if len(pipeline) > 2 else windows
+    for step in flat_steps(pipeline)[1:-1]:
+        windows = step.transform(windows)
+    return windows
 
 
 def as_windowed(model: Any) -> WindowedModel:
@@ -230,20 +259,9 @@ def _training_rows(last_step: Any, windows: Array, labels: Array | None) -> tupl
             "labels, or end the pipeline with a NoiseClusterer."
         )
     is_labelled = labels != -1
-    if not is_labelled.any():
-        raise ValueError(
-            "No window has a label: a window takes the label of most of its samples, and that is "
-            "-1 in all of them. Label longer stretches, or choose a shorter window."
-        )
-    if is_labelled.all() or _learns_from_unlabelled(last_step):
+    if is_labelled.all() or isinstance(final_step(last_step), _SEMI_SUPERVISED):
         return windows, labels
     return windows[is_labelled], labels[is_labelled]
-
-
-def _learns_from_unlabelled(step: Any) -> bool:
-    if isinstance(step, Pipeline):
-        return _learns_from_unlabelled(step[-1])
-    return isinstance(step, LabelPropagation | LabelSpreading | SelfTrainingClassifier)
 
 
 def _held_like(X: Any, cut: CutRecordings, parts: list[Array]) -> Array | list[Array]:

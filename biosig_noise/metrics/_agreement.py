@@ -14,11 +14,11 @@ from .._validation import Floats, Indices
 SILHOUETTE_ROWS = 4000
 
 
-def score_of_unlabelled_fold() -> float:
+def score_without_evidence(lack: str = "No scored window has a label") -> float:
     """Warn and return 0: NaN would leave a whole search without a best candidate."""
     warnings.warn(
-        "No scored window has a label, so the score is 0. Spread the labels over all folds, or "
-        "search without y.",
+        f"{lack}, so the score is 0. Give every fold labels of several classes, search without y, "
+        "or choose the number of clusters with compare_clusterings.",
         UndefinedMetricWarning,
         stacklevel=3,
     )
@@ -36,7 +36,7 @@ def label_agreement(
     if weights is not None:
         known &= weights > 0
     if not known.any():
-        return score_of_unlabelled_fold()
+        return score_without_evidence()
     shape = (codes.max() + 1, ids.max() + 1)
     cells = np.ravel_multi_index((codes[known], ids[known]), shape)
     table = np.bincount(cells, None if weights is None else weights[known], math.prod(shape))
@@ -46,8 +46,9 @@ def label_agreement(
     information = 2 * most - entropy(joint.ravel())
     n_draws = max(round(np.count_nonzero(known) / items_per_draw), 1)
     chance = _chance_information(by_class, by_cluster, n_draws)
-    if most - chance < 1e-12:  # one class in one cluster, or every draw on its own
-        return float(information > most - 1e-12)
+    # scikit-learn calls both cases perfect, which would reward merging all the clusters.
+    if np.count_nonzero(by_class) < 2 or most - chance < 1e-12:
+        return score_without_evidence("The scored labels are too few or all of one class")
     return float((information - chance) / (most - chance))
 
 

@@ -91,7 +91,8 @@ def evaluate_labels(y_true: Any, y_pred: Any, *, clean: ClassName | None = None)
     y_true : array-like or list of array-like
         True labels, flat or one array for each recording. Those that are -1 are not scored.
     y_pred : array-like or list of array-like
-        Predicted labels, never cluster ids. A -1 counts as wrong, and as not clean.
+        Predicted labels, never cluster ids. A -1 is wrong for every class, and counts as noisy
+        in clean against noisy.
     clean : int or str, optional
         The class that means clean. By default, `Label.CLEAN` or the string ``"clean"``.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._validation import check_choice
 from ..labels import ClassName, encode_labels, join_labels
-from ._agreement import score_of_unlabelled_fold
+from ._agreement import score_without_evidence
 from ._evaluation import evaluate
 
 
@@ -51,7 +51,7 @@ def score_labels(
     """Return one figure of `evaluate`."""
     classes, _ = encode_labels(join_labels(y))
     if len(classes) == 0:
-        return score_of_unlabelled_fold()
+        return score_without_evidence()
     scores = evaluate(model, X, y, clean=clean)
     if not binary:
         return getattr(scores, metric)

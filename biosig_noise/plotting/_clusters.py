@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from sklearn.decomposition import PCA
 
-from .._validation import Indices, check_count
+from .._validation import Indices, check_count, describe, final_step
 from ..cluster import NoiseClusterer
 from ..compose._cut import CutRecordings
 from ..compose._windowed import as_windowed, features_of
@@ -140,6 +140,7 @@ def plot_typical_windows(
     """
     view = _clustered(model, X)
     windows = view.cut.windows if view.cut.windows.ndim == 3 else view.cut.windows[:, None]
+    windows = windows[..., view.cut.grid.margin :][..., : view.cut.grid.length]
     if check_count(channel, "channel", minimum=0) >= windows.shape[1]:
         raise ValueError(f"channel must be from 0 to {windows.shape[1] - 1}; got {channel}.")
     typical = view.clusterer.typical_windows(view.features, n)
@@ -179,17 +180,15 @@ class _Clustered(NamedTuple):
 
 def _clustered(model: Any, X: Any) -> _Clustered:
     pipeline = as_windowed(model).pipeline_
-    cut, clusterer = CutRecordings.of(X, pipeline), pipeline[-1]
+    cut, clusterer = CutRecordings.of(X, pipeline), final_step(pipeline)
     if not isinstance(clusterer, NoiseClusterer):
-        raise ValueError(f"The pipeline must end with a NoiseClusterer, not with {clusterer!r}.")
+        raise ValueError(f"The pipeline must end with a NoiseClusterer, not {describe(clusterer)}.")
     if len(cut.windows) == 0:
         raise ValueError("Every window has a gap, so there is nothing to draw. Pass more signal.")
     styles = [cluster_style(cluster) for cluster in range(len(clusterer.cluster_centers_))]
-    if clusterer.mapping_ is not None:
-        named = class_styles(clusterer.classes_)
-        styles = [
-            Style(f"cluster {cluster}: {named[label].name}", named[label].color)
-            for cluster, label in clusterer.mapping_.items()
-        ]
+    named = class_styles(getattr(clusterer, "classes_", []))
+    for cluster, label in (clusterer.mapping_ or {}).items():
+        if label != -1:
+            styles[cluster] = Style(f"cluster {cluster}: {named[label].name}", named[label].color)
     features = features_of(pipeline, cut.windows)
     return _Clustered(cut, features, clusterer.predict_cluster(features), clusterer, styles)

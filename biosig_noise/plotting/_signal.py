@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from .._validation import Array, as_recording, check_fs, check_seconds, is_unnamed
 from ..compose._windowed import as_windowed
-from ..labels import ClassName, decode_labels, encode_labels, labels_per_sample
+from ..labels import ClassName, decode_labels, encode_labels, labels_per_sample, run_edges
 from ._display import Display, axes_or_new, legend_beside
 from ._style import Style, class_styles, cluster_style
 from ._trace import draw_traces
@@ -106,7 +106,7 @@ def _shaded(
             "and start must come before stop."
         )
     ax = axes_or_new(ax, (11, 3))
-    edges = np.concatenate([[0], np.flatnonzero(labels[1:] != labels[:-1]) + 1, [len(labels)]])
+    edges = run_edges(labels)
     runs = np.column_stack([edges[:-1], np.diff(edges)]) / fs
     artists: dict[str, Any] = {}
     for value, style in styles.items():
@@ -120,7 +120,9 @@ def _shaded(
             ax.broken_barh(spans, (0, 1), alpha=0.2, **paint)
             # Pale shades are hard to tell apart, so a strip repeats them at full strength.
             artists[style.name] = ax.broken_barh(spans, (0, _STRIP_HEIGHT), **paint)
-    legend_beside(ax, artists)
+    in_view = labels[edges[:-1][(edges[1:] > start * fs) & (edges[:-1] < stop * fs)]]
+    shown = {styles[value].name for value in set(in_view.tolist())}
+    legend_beside(ax, {name: shade for name, shade in artists.items() if name in shown})
     ax.ignore_existing_data_limits = True  # the shades say nothing of the signal's range
     ax.set_ymargin(2 * _STRIP_HEIGHT)
     artists["signal"] = draw_traces(ax, np.atleast_2d(signal), fs, start, stop)

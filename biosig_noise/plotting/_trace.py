@@ -23,29 +23,29 @@ def envelope(samples: Array, fs: float, start: float, stop: float) -> tuple[Floa
 def draw_traces(ax: Axes, channels: Array, fs: float, start: float, stop: float) -> list[Line2D]:
     """Draw channels below one another, and draw them again in more detail after a zoom."""
     curves = [envelope(channel, fs, start, stop) for channel in channels]
-    offsets = np.zeros(len(channels))
-    if len(channels) > 1:
-        lows, highs = np.array([finite_range(values) for _, values in curves]).T
-        spacing = (highs - lows).max() or 1.0
-        rows = -spacing * np.arange(len(channels))
-        offsets = rows - (lows + highs) / 2
+    gains, offsets = np.ones(len(channels)), np.zeros(len(channels))
+    if len(channels) > 1:  # each fills a row, since their units may differ
+        lows, highs = np.array([_finite_range(values) for _, values in curves]).T
+        rows = -np.arange(len(channels))
+        gains = 0.95 / np.where(highs > lows, highs - lows, 1)
+        offsets = rows - gains * (lows + highs) / 2
         ax.set_yticks(rows, [f"ch{i}" for i in range(len(channels))])
     lines = [
-        ax.plot(times, values + offset, color="0.15", linewidth=0.6)[0]
-        for (times, values), offset in zip(curves, offsets, strict=True)
+        ax.plot(times, gain * values + offset, color="0.15", linewidth=0.6)[0]
+        for (times, values), gain, offset in zip(curves, gains, offsets, strict=True)
     ]
     ax.set(xlim=(start, stop), xlabel="Time (s)")
 
     def redraw(changed: Axes) -> None:
-        for line, channel, offset in zip(lines, channels, offsets, strict=True):
+        for line, channel, gain, offset in zip(lines, channels, gains, offsets, strict=True):
             times, values = envelope(channel, fs, *sorted(changed.get_xlim()))
-            line.set_data(times, values + offset)
+            line.set_data(times, gain * values + offset)
 
     ax.callbacks.connect("xlim_changed", redraw)
     return lines
 
 
-def finite_range(values: Array) -> tuple[float, float]:
+def _finite_range(values: Array) -> tuple[float, float]:
     """Return the least and the greatest finite value, or zeros if there is none."""
     finite = values[np.isfinite(values)]
     return (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)

@@ -5,26 +5,29 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from .._validation import Array, Indices, check_fs, check_seconds, layout_hint
-from ..labels import decode_labels, encode_labels
+from ..labels import decode_labels, encode_labels, run_edges
 
 # Windows may always hold this many values (8 GiB as float64), or this many times their source.
 MAX_VALUES = 2**30
-MAX_GROWTH = 4
+MAX_GROWTH = 8
 
 
 @dataclass(frozen=True)
 class WindowGrid:
-    """Windows of `length` samples. Window i starts at the sample nearest to ``i * hop``."""
+    """Windows of `length` samples. Window i starts at the sample nearest to ``i * hop``.
+
+    Each is cut with `margin` more samples of context on either side.
+    """
 
     fs: float
     length: int
     hop: float
+    margin: int = 0
 
     @classmethod
-    def from_seconds(cls, fs: Any, window: Any, step: Any) -> Self:
+    def from_seconds(cls, fs: Any, window: Any, step: Any, context: Any) -> Self:
         """Check a segmenter's parameters, and turn them into samples."""
         fs = check_fs(fs)
         window = check_seconds(window, "window")
@@ -37,7 +40,13 @@ class WindowGrid:
                     f"{name}={seconds:g} s is less than one sample at fs={fs:g} Hz. Choose at "
                     f"least {1 / fs:g} s, and check that fs is in Hz."
                 )
-        return cls(fs, round(length), hop)
+        margin = round(check_seconds(context, "context", allow_zero=True) * fs)
+        return cls(fs, round(length), hop, margin)
+
+    @property
+    def width(self) -> int:
+        """The samples in a window with its context."""
+        return self.length + 2 * self.margin
 
     def count(self, n_samples: int) -> int:
         """Return how many whole windows fit."""
@@ -77,46 +86,26 @@ class WindowGrid:
                     )
                 )
         n_windows = sum(self.count(recording.shape[-1]) for recording in recordings)
-        n_values = n_windows * self.length * math.prod(recordings[0].shape[:-1])
+        n_values = n_windows * self.width * math.prod(recordings[0].shape[:-1])
         limit = max(MAX_VALUES, MAX_GROWTH * sum(recording.size for recording in recordings))
         if n_values > limit:
             step = self.hop / self.fs
             raise ValueError(
                 f"step={step:g} s makes {n_windows:,} windows, which need "
                 f"{n_values * 8 / 2**30:,.0f} GiB of memory. Choose a step of at least "
-                f"{1.1 * step * n_values / limit:.2g} s, or pass less signal at a time."
+                f"{1.1 * step * n_values / limit:.2g} s, less context, or less signal at a time."
             )
-
-    def is_complete(self, recording: Array, starts: Indices) -> Array:
-        """Tell which windows hold finite samples only."""
-        missing = np.flatnonzero(~np.isfinite(np.atleast_2d(recording)).all(axis=0))
-        return missing.searchsorted(starts) == missing.searchsorted(starts + self.length)
-
-    def cut(self, recordings: list[Array], starts: list[Indices]) -> Array:
-        """Return the windows at `starts`: a read-only view if they are evenly spaced in one."""
-        views = [
-            np.moveaxis(sliding_window_view(recording, self.length, axis=-1), -2, 0)
-            for recording in recordings
-        ]
-        if len(views) == 1:
-            return _take(views[0], starts[0])
-        dtype = np.result_type(*{view.dtype for view in views})
-        out = np.empty((sum(map(len, starts)), *views[0].shape[1:]), dtype)
-        for part, view, where in zip(split_like(out, starts), views, starts, strict=True):
-            part[...] = _take(view, where)
-        return out
 
     def majority(self, labels: Array, starts: Indices) -> Array:
         """Return each window's commonest label. A tie goes to the class that sorts last."""
         classes, codes = encode_labels(labels)
-        edges = np.concatenate([[0], np.flatnonzero(np.diff(codes)) + 1, [len(codes)]])
+        edges = run_edges(codes)
         run_codes, run_lengths = codes[edges[:-1]], np.diff(edges)
         winner, most = np.full(len(starts), -1), np.zeros(len(starts))
         for code in range(-1, len(classes)):
             so_far = np.append(0, np.cumsum(run_lengths * (run_codes == code)))
-            votes = np.interp(starts + self.length, edges, so_far) - np.interp(
-                starts, edges, so_far
-            )
+            before, after = np.interp([starts, starts + self.length], edges, so_far)
+            votes = after - before
             winner[votes >= most] = code
             most = np.maximum(most, votes)
         return decode_labels(classes, winner)
@@ -138,10 +127,3 @@ class WindowGrid:
 def split_like(rows: Array, parts: list[Indices]) -> list[Array]:
     """Split `rows` into pieces as long as `parts`."""
     return np.split(rows, np.cumsum([len(part) for part in parts[:-1]], dtype=np.intp))
-
-
-def _take(view: Array, starts: Indices) -> Array:
-    steps = np.diff(starts)
-    if len(starts) and (steps == steps[:1]).all():
-        return view[starts[0] : starts[-1] + 1 : steps[0] if len(steps) else 1]
-    return view[starts]

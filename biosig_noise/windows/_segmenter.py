@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 
 from .._validation import Array, Floats, Indices, as_recordings
 from ..labels import some_counts, split_labels
+from ._cutting import cut_windows
 from ._grid import WindowGrid
 
 
@@ -28,6 +29,13 @@ class WindowSegmenter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         A window's length in seconds.
     step : float, optional
         The seconds from one window's start to the next. By default, `window`.
+    context : float, default=0.0
+        Seconds of the surroundings to add on either side of each window. They change neither
+        the windows' number, nor their times, nor their labels. At a recording's end and at a
+        gap, the signal is mirrored.
+    normalize : bool, default=False
+        Shift and scale each channel of each recording, so that its median window has mean 0
+        and range 1. Amplitudes then compare between devices.
 
     Attributes
     ----------
@@ -50,11 +58,19 @@ class WindowSegmenter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     """
 
     def __init__(
-        self, fs: float | None = None, window: float = 2.0, step: float | None = None
+        self,
+        fs: float | None = None,
+        window: float = 2.0,
+        step: float | None = None,
+        *,
+        context: float = 0.0,
+        normalize: bool = False,
     ) -> None:
         self.fs = fs
         self.window = window
         self.step = step
+        self.context = context
+        self.normalize = normalize
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the recordings, and that any labels match their windows.
@@ -69,7 +85,7 @@ class WindowSegmenter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         grid, recordings, starts = self._locate(X)
         if y is not None:
             _check_window_labels(y, recordings, starts)
-        self.window_shape_ = (*recordings[0].shape[:-1], grid.length)
+        self.window_shape_ = (*recordings[0].shape[:-1], grid.width)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -83,11 +99,11 @@ class WindowSegmenter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         Returns
         -------
         ndarray of shape (n, time) or (n, channels, time)
-            In the recordings' own dtype. For one recording and a step of whole samples, it is
-            a read-only view.
+            In the recordings' own dtype, unless normalized. For one recording and a step of
+            whole samples, it is a read-only view.
         """
         grid, recordings, starts = self._locate(X)
-        return grid.cut(recordings, starts)
+        return cut_windows(grid, recordings, starts, normalize=self.normalize)
 
     def window_times(self, X: Any) -> Floats:
         """Return each window's start, in seconds from the start of its own recording.
@@ -115,10 +131,10 @@ class WindowSegmenter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return np.repeat(np.arange(len(starts)), [len(where) for where in starts])
 
     def window_labels(self, sample_labels: Any) -> Array | list[Array]:
-        """Return the label that most samples of each window have.
+        """Return the commonest label among each window's samples.
 
-        A window that is mostly unlabelled gets -1. A tie goes to the class that sorts last, so
-        a window that is half noise is not clean.
+        Unlabelled samples (-1) count as a class. A tie goes to the class that sorts last, and so
+        to noise before clean.
 
         Parameters
         ----------
@@ -176,7 +192,9 @@ class WindowSegmenter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
 def grid_of(segmenter: WindowSegmenter) -> WindowGrid:
     """Return a segmenter's checked parameters, in samples."""
-    return WindowGrid.from_seconds(segmenter.fs, segmenter.window, segmenter.step)
+    return WindowGrid.from_seconds(
+        segmenter.fs, segmenter.window, segmenter.step, segmenter.context
+    )
 
 
 def _check_window_labels(y: Any, recordings: list[Array], starts: list[Indices]) -> None:

@@ -1,0 +1,148 @@
+"""The clustering paper's tables, for the basic and the quality features side by side.
+
+python benchmarks/clusters.py DATA_FOLDER
+
+"own" clusters are fitted, named and scored on one recording at a time, as in the paper.
+"unseen" ones are fitted and named on other subjects, in four folds.
+"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import sets
+from numpy.typing import NDArray
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GroupKFold
+from sklearn.pipeline import Pipeline
+
+import biosig_noise as bn
+
+FEATURES = ("basic", "quality")
+METHODS = ("kmeans", "agglomerative")
+
+
+@dataclass
+class Measured:
+    """A set's windows, measured once. `learner` is the part of the pipeline that is fitted."""
+
+    tables: list[NDArray]
+    window_labels: list[NDArray]
+    sample_labels: list[NDArray]
+    subjects: list[str]
+    learner: Callable[..., Pipeline]
+
+
+def measure(cases: list[sets.Case], modality: str, features: str) -> Measured:
+    """Cut and measure a set. Its labels are kept at 16 instants a second."""
+    fs = cases[0].fs
+    steps = bn.make_noise_pipeline(fs, modality, features)[:2].fit(cases[0].signal)
+    instants = np.linspace(0, 2 * fs, 32, endpoint=False).astype(int)
+    return Measured(
+        [steps.transform(case.signal) for case in cases],
+        [steps[0].window_labels(case.labels) for case in cases],
+        [bn.WindowSegmenter(fs).transform(case.labels)[:, instants] for case in cases],
+        [case.subject for case in cases],
+        lambda **options: bn.make_noise_pipeline(fs, modality, features, **options)[2:],
+    )
+
+
+def score(data: Measured, scope: str, **options: object) -> bn.Evaluation:
+    """Fit and name clusters on each fold, and pool the predictions."""
+    everyone = np.arange(len(data.tables))
+    own = [([i], [i]) for i in everyone]
+    truth, predicted = [], []
+    for train, test in (
+        own if scope == "own" else GroupKFold(4).split(everyone, None, data.subjects)
+    ):
+        model = data.learner(**{"random_state": 0} | options)
+        model.fit(
+            np.vstack([data.tables[i] for i in train]), [data.window_labels[i] for i in train]
+        )
+        truth += [data.sample_labels[i].ravel() for i in test]
+        predicted += [model.predict(data.tables[i]).repeat(32) for i in test]
+    return bn.evaluate_labels(truth, predicted)
+
+
+def headline(data: Measured, scope: str, k: int) -> dict[str, float]:
+    """Return the figures of the paper's class tables, and macro F1's range over five seeds."""
+    runs = [score(data, scope, n_clusters=k, random_state=seed) for seed in range(5)]
+    first = runs[0]
+    return {
+        "macro F1": first.macro_f1,
+        "least of 5 seeds": min(run.macro_f1 for run in runs),
+        "most of 5 seeds": max(run.macro_f1 for run in runs),
+        "weighted F1": first.weighted_f1,
+        "accuracy": first.accuracy,
+        **{
+            f"{name} {column}": row[column]
+            for name, row in first.per_class.iterrows()
+            for column in ("precision", "recall", "f1")
+        },
+        "binary accuracy": first.binary.accuracy,
+        "binary macro F1": first.binary.macro_f1,
+        "Ward's macro F1": score(data, scope, n_clusters=k, method="agglomerative").macro_f1,
+    }
+
+
+def by_k(data: Measured, scope: str, method: str) -> dict[int, float]:
+    """Return macro F1 for k from 2 to 8."""
+    return {k: score(data, scope, n_clusters=k, method=method).macro_f1 for k in range(2, 9)}
+
+
+def own_geometry(data: Measured) -> dict[str, float]:
+    """Return the mean, over recordings, of PCA variance and of k-means' silhouette."""
+    rows = []
+    for table in data.tables:
+        scaler = data.learner()[:-1]
+        shares = PCA(2).fit(scaler.fit_transform(table) if len(scaler) else table)
+        row = dict(
+            zip(["PC 1 variance", "PC 2 variance"], shares.explained_variance_ratio_, strict=True)
+        )
+        for k in range(2, 9):
+            row[f"silhouette, k={k}"] = (
+                data.learner(n_clusters=k, random_state=0).fit(table).score(table)
+            )
+        rows.append(row)
+    return pd.DataFrame(rows).mean().to_dict()
+
+
+def show(title: str, columns: dict) -> None:
+    """Print one table."""
+    print(f"\n{title}\n{pd.DataFrame(columns).round(3).to_string()}", flush=True)
+
+
+def main() -> None:
+    """Print the tables of each set."""
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    root = parser.parse_args().data
+    for load in sets.ecg_stress, sets.ecg_stress_second_lead, sets.ecg_protocol, sets.ppg_running:
+        name, cases = load.__name__, load(root)
+        data = {features: measure(cases, name[:3], features) for features in FEATURES}
+        # Thirty seconds of PPG are too few windows for clusters of their own.
+        scopes = {"unseen": 16} if load is sets.ppg_running else {"own": 4, "unseen": 16}
+        show(
+            f"{name}: k-means",
+            {
+                (f"{s}, k={k}", f): headline(data[f], s, k)
+                for s, k in scopes.items()
+                for f in FEATURES
+            },
+        )
+        scope = next(iter(scopes))
+        show(
+            f"{name}: macro F1 by k, {scope} clusters",
+            {(method, f): by_k(data[f], scope, method) for method in METHODS for f in FEATURES},
+        )
+        if scope == "own":
+            show(f"{name}: own clusters", {f: own_geometry(data[f]) for f in FEATURES})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+"""Features of signal quality that mean the same on every device."""
+
+from .transformer import QualityFeatures
+
+__all__ = ["QualityFeatures"]
