@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import wfdb
 from numpy.typing import NDArray
 from scipy.io import loadmat
+from scipy.ndimage import maximum_filter1d
 from scipy.signal import butter, sosfiltfilt
+from scipy.signal.windows import tukey
 
 import biosig_noise as bn
 from biosig_noise import Label
@@ -149,13 +152,13 @@ def ecg_stress_second_lead(root: Path) -> list[Case]:
     return ecg_stress(root, lead=1)
 
 
-def ecg_protocol(root: Path) -> list[Case]:
+def ecg_protocol(root: Path, lead: str = "ECG_Wrist") -> list[Case]:
     """Wrist ECG at rest, with an electrode tapped, and with the arm at work."""
     fs = 1000
     cases = []
     for path in files(root / "ecgnext", "*.mat"):
         parts, labels, level = [], [], 0.0
-        for activity, part in loadmat(path, simplify_cells=True)["ECG_Wrist"].items():
+        for activity, part in loadmat(path, simplify_cells=True)[lead].items():
             part = part[: len(part) - len(part) % (2 * fs)]
             parts.append(part - np.median(part[:fs]) + level)  # joined without a step
             level = np.median(parts[-1][-fs:])
@@ -173,3 +176,94 @@ def ppg_running(root: Path) -> list[Case]:
     subjects = np.repeat(np.arange(1, 13), [10, 10, 9, 9, 9, 10, 9, 10, 10, 10, 9, 8])
     rows = zip(np.load(signals), marks, subjects, strict=True)
     return [Case(signal, labels, 64, str(subject)) for signal, labels, subject in rows]
+
+
+def _whole(signal: NDArray, is_bad: bool, fs: float, subject: object) -> Case:
+    return Case(signal.astype(float), np.full(len(signal), int(is_bad), np.int8), fs, str(subject))
+
+
+def ecg_bursts(root: Path, noise: dict[Label, NDArray] | None = None) -> list[Case]:
+    """Ten minutes a patient, with a burst of 2-5 s (labelled 1) in every 20 s."""
+    noise, fs = noise or recorded_noise(root), MITDB_FS
+    cases = []
+    for patient in patients(root):
+        rng = np.random.default_rng(int(patient.name))
+        signal = patient.signal[-10 * MINUTE :].copy()
+        labels = np.where(patient.is_clean[-10 * MINUTE :], 0, -1)
+        for slot in range(0, len(signal), 20 * fs):
+            kind, length = rng.choice([Label.MOTION, Label.MUSCLE]), rng.integers(2 * fs, 5 * fs)
+            start = slot + rng.integers(2 * fs, 13 * fs)
+            added = noise[kind][rng.integers(len(noise[kind]) - length) :][:length, rng.integers(2)]
+            added = (added - added.mean()) * tukey(length, 0.1)
+            rms = patient.noise_rms(0 if kind == Label.MOTION else 9)
+            signal[start : start + length] += added * rms / added.std()
+            labels[start - fs // 2 : start + length + fs // 2] = -1  # half a second of tolerance
+            labels[start : start + length] = 1
+        cases.append(patient.case(signal, labels))
+    return cases
+
+
+def ecg_nuisance(root: Path, noise: dict[str, NDArray] | None = None) -> list[Case]:
+    """Readable ECG: two minutes each untouched, with wander, hum and mild muscle noise."""
+    noise, n = noise or {name: noise_record(root, name) for name in ("bw", "ma")}, 2 * MINUTE
+    cases = []
+    for patient in patients(root, paced=True):
+        rng = np.random.default_rng(int(patient.name))
+        start = rng.integers(len(noise["bw"]) - n)
+        hum = np.sin(2 * np.pi * rng.choice([50, 60]) * np.arange(n) / MITDB_FS)
+        nuisances = (noise["bw"][start:][:n, 0], 6), (hum, 12), (noise["ma"][start:][:n, 0], 18)
+        signal = patient.signal[-4 * n :].copy()
+        for block, (added, snr_db) in zip(signal.reshape(4, n)[1:], nuisances, strict=True):
+            block += (added - added.mean()) * patient.noise_rms(snr_db) / added.std()
+        cases.append(patient.case(signal, np.where(patient.is_clean[-4 * n :], 0, -1)))
+    return cases
+
+
+def ecg_arrhythmia(root: Path) -> list[Case]:
+    """Whole records, scored for half a second either side of each ventricular beat."""
+    cases = []
+    for patient in patients(root, paced=True):
+        is_ventricular = np.zeros(len(patient.signal), bool)
+        is_ventricular[patient.beats[patient.symbols == "V"]] = True
+        is_scored = maximum_filter1d(is_ventricular, MITDB_FS) & patient.is_clean
+        cases.append(patient.case(patient.signal, np.where(is_scored, 0, -1)))
+    return cases
+
+
+def ecg_leads(root: Path) -> list[Case]:
+    """Ten-second leads; 1 was judged unacceptable. Exactly flat ones are left out as too easy."""
+    (table,) = files(root / "cinc2011", "lead_labels.csv")
+    cases = []
+    for record, *labels in np.loadtxt(table, delimiter=",", dtype=int):
+        leads = np.loadtxt(table.with_name(f"{record}.txt.gz"), delimiter=",")[:, 1:].T
+        cases += [
+            _whole(x, y, 500, record) for x, y in zip(leads, labels, strict=True) if np.ptp(x)
+        ]
+    return cases
+
+
+def ecg_handheld(root: Path) -> list[Case]:
+    """Whole records from a handheld device; 1 was judged too noisy to classify."""
+    (table,) = files(root / "cinc2017", "labels.csv")
+    return [
+        _whole(loadmat(table.with_name(f"{name}.mat"))["val"][0], label == "~", 300, name)
+        for name, label in np.loadtxt(table, delimiter=",", dtype=str)
+    ]
+
+
+def ppg_graded(root: Path) -> list[Case]:
+    """Three seconds of finger PPG each; 1 was graded C (corrupted), 0 was graded A or B."""
+    cases = []
+    for path in files(root / "ppg_graded", "*.npz"):
+        data = np.load(path)
+        rows = zip(data["signal"], data["grade"], data["subject"], strict=True)
+        cases += [_whole(x, g == "C", float(data["fs"]), f"{path.stem}{s}") for x, g, s in rows]
+    return cases
+
+
+def ppg_probe_off(root: Path) -> list[Case]:
+    """Both lights of an oximeter that is on no finger."""
+    tables = [pd.read_csv(path) for path in files(root / "probe_off", "*.csv")]
+    return [
+        _whole(t[name].to_numpy(), True, 250, name) for t in tables for name in ("ppg1", "ppg2")
+    ]

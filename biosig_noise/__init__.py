@@ -13,6 +13,7 @@ from .features import QualityFeatures, SpectralFeatures, TimeFeatures
 from .io import Recording, list_channels, read_recording
 from .labels import Label
 from .metrics import Evaluation, evaluate, evaluate_labels, label_scorer
+from .quality import NoiseDetector, QualityReport, assess
 from .windows import WindowSegmenter, split_recording
 
 __version__ = "0.1.0"
@@ -21,12 +22,15 @@ __all__ = [
     "Evaluation",
     "Label",
     "NoiseClusterer",
+    "NoiseDetector",
     "QualityFeatures",
+    "QualityReport",
     "Recording",
     "SpectralFeatures",
     "TimeFeatures",
     "WindowSegmenter",
     "WindowedModel",
+    "assess",
     "clean_mask",
     "compare_clusterings",
     "datasets",

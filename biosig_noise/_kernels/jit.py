@@ -18,10 +18,19 @@ _OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, and keep the result on disk where that is possible."""
+    return _compiled(function, _OPTIONS)
+
+
+def finite_kernel(function: Function) -> Function:
+    """Compile a kernel that never meets NaN or infinity, which lets it vectorise min and max."""
+    return _compiled(function, _OPTIONS | {"fastmath": True})
+
+
+def _compiled(function: Function, options: dict[str, Any]) -> Function:
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**options)(function)
 
 
 @numba.njit(fastmath=False)

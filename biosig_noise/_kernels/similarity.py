@@ -2,59 +2,74 @@
 
 import numpy as np
 
-from .._validation import Floats
-from .jit import kernel
+from .._validation import Array, Floats
+from .jit import finite_kernel, kernel
 
 PIECE_HOPS = 4
 
 
 @kernel
-def mismatches(rows: Floats, hop: int, least_lag: int, most_lag: int) -> Floats:
+def _squared_differences(values: Array, others: Array, out: Array) -> None:
+    """Fill `out` with the summed squared difference between `values` and `others` at each lag."""
+    out[:] = 0
+    n = len(values)
+    for i in range(0, n - 2, 3):  # three at a time, since the loop is bound by memory
+        a, b, c = values[i], values[i + 1], values[i + 2]
+        x, y, z = others[i:], others[i + 1 :], others[i + 2 :]
+        for lag in range(len(out)):
+            p, q, r = a - x[lag], b - y[lag], c - z[lag]
+            out[lag] += p * p + q * q + r * r
+    for i in range(n - n % 3, n):
+        a, x = values[i], others[i:]
+        for lag in range(len(out)):
+            out[lag] += (a - x[lag]) * (a - x[lag])
+
+
+@finite_kernel
+def _least_error(squares: Array, first: int, own: Array, others: Array) -> float:
+    """Return the least of the summed `squares` from lag `first` on, less the part from offsets."""
+    a, b, c, d = squares[0, first:], squares[1, first:], squares[2, first:], squares[3, first:]
+    offset = own[0]
+    least = a[0] + b[0] + c[0] + d[0]
+    for j in range(len(others)):
+        error = a[j] + b[j] + c[j] + d[j] - (offset - others[j]) * (offset - others[j])
+        least = error if error < least else least
+    return least
+
+
+@kernel
+def mismatches(rows: Array, hop: int, least_lag: int, most_lag: int) -> Array:
     """Return each piece's variance of the difference from its best match.
 
     A piece is `PIECE_HOPS` hops long, and one starts at every hop. Its matches lie from
     `least_lag` to `most_lag` samples away, either way; without any, its own variance stands.
     """
     n_rows, n = rows.shape
-    length, n_lags = PIECE_HOPS * hop, 2 * most_lag + 1
-    out = np.empty((n_rows, n // hop - PIECE_HOPS + 1))
-    padded, sums = np.zeros(n + 2 * most_lag), np.zeros(n - length + 1)
-    # Squared differences at every lag, kept hop by hop, since neighbouring pieces share them.
-    squares, errors = np.empty((PIECE_HOPS, n_lags)), np.empty(n_lags)
+    length = PIECE_HOPS * hop
+    out = np.empty((n_rows, n // hop - PIECE_HOPS + 1), rows.dtype)
+    padded, offsets = np.zeros(n + 2 * most_lag, rows.dtype), np.empty(n - length + 1, rows.dtype)
+    # Kept hop by hop, since neighbouring pieces share them.
+    squares = np.empty((PIECE_HOPS, 2 * most_lag + 1), rows.dtype)
     for r in range(n_rows):
-        row = rows[r]
+        row, total = rows[r], 0.0
         for i in range(n):
             padded[most_lag + i] = row[i]
-        sums[0] = row[:length].sum()
-        for i in range(1, len(sums)):
-            sums[i] = sums[i - 1] + (row[i + length - 1] - row[i - 1])
+            total += np.float64(row[i]) - (row[i - length] if i >= length else 0.0)
+            offsets[max(i - length + 1, 0)] = total / np.sqrt(length)
         for h in range(n // hop):
-            newest = squares[h % PIECE_HOPS]
-            newest[:] = 0.0
-            for i in range(h * hop, (h + 1) * hop):
-                value, others = row[i], padded[i : i + n_lags]
-                for lag in range(n_lags):
-                    newest[lag] += (value - others[lag]) ** 2
+            at = h * hop
+            _squared_differences(row[at : at + hop], padded[at:], squares[h % PIECE_HOPS])
             piece = h - PIECE_HOPS + 1
             if piece < 0:
                 continue
-            start = piece * hop
-            for lag in range(n_lags):
-                errors[lag] = squares[0, lag] + squares[1, lag] + squares[2, lag] + squares[3, lag]
-            best = np.inf
-            for first, last in (
-                (start - most_lag, start - least_lag),
-                (
-                    start + least_lag,
-                    start + most_lag,
-                ),
-            ):
-                first, stop = max(first, 0), min(last + 1, len(sums))
+            start, best = piece * hop, np.inf
+            for nearest in start - most_lag, start + least_lag:
+                first, stop = max(nearest, 0), min(nearest + most_lag - least_lag + 1, len(offsets))
                 if first < stop:
-                    own, others = sums[start], sums[first:stop]
-                    totals = errors[first - start + most_lag :]
-                    for j in range(len(others)):
-                        best = min(best, totals[j] - (own - others[j]) ** 2 * (1 / length))
+                    lag = first - start + most_lag
+                    best = min(
+                        best, _least_error(squares, lag, offsets[start:], offsets[first:stop])
+                    )
             out[r, piece] = max(best, 0.0) / length if best < np.inf else row[start:][:length].var()
     return out
 

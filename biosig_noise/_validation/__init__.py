@@ -4,12 +4,15 @@ from .arrays import (
     Array,
     Floats,
     Indices,
+    as_channel,
     as_numbers,
     as_recording,
     as_recordings,
     as_weights,
     as_windows,
+    held_like,
     layout_hint,
+    weights_per_sample,
 )
 from .models import describe, final_step, flat_steps, is_unnamed, refuse_unnamed
 from .parameters import (
@@ -18,7 +21,9 @@ from .parameters import (
     check_count,
     check_fs,
     check_modality,
+    check_rate_agrees,
     check_seconds,
+    check_share,
 )
 
 __all__ = [
@@ -26,6 +31,7 @@ __all__ = [
     "Floats",
     "Indices",
     "Modality",
+    "as_channel",
     "as_numbers",
     "as_recording",
     "as_recordings",
@@ -35,11 +41,15 @@ __all__ = [
     "check_count",
     "check_fs",
     "check_modality",
+    "check_rate_agrees",
     "check_seconds",
+    "check_share",
     "describe",
     "final_step",
     "flat_steps",
+    "held_like",
     "is_unnamed",
     "layout_hint",
     "refuse_unnamed",
+    "weights_per_sample",
 ]

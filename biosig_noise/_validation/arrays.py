@@ -53,6 +53,26 @@ def as_recording(signal: Any) -> Array:
     return array
 
 
+def as_channel(signal: Any) -> Array:
+    """Return one channel's samples, from a flat array or a single row or column."""
+    array = as_numbers(signal, "signal")
+    if array.ndim == 2 and 1 in array.shape:
+        array = array.reshape(-1)
+    if array.ndim != 1:
+        raise ValueError(
+            f"Expected one channel, shaped (time,), but got shape {array.shape}. Judge the "
+            "channels one at a time."
+        )
+    return array
+
+
+def held_like(X: Any, parts: list[Array], is_single: bool) -> Array | list[Array]:
+    """Return an array for each recording in the way that `X` holds the recordings."""
+    if is_single:
+        return parts[0]
+    return np.stack(parts) if getattr(X, "ndim", 1) > 1 else parts
+
+
 def as_recordings(X: Any) -> tuple[list[Array], bool]:
     """Return the recordings in `X`, and whether it was a single bare one."""
     holds_arrays = isinstance(X, list | tuple) or (
@@ -140,3 +160,9 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
             f"of X; got shape {weights.shape}."
         )
     return weights
+
+
+def weights_per_sample(sample_weight: Any, lengths: list[int], is_single: bool) -> Floats | None:
+    """Return a weight for each sample, from one for each recording or each sample of a bare one."""
+    weights = as_weights(sample_weight, lengths[0] if is_single else len(lengths))
+    return weights if weights is None or is_single else np.repeat(weights, lengths)

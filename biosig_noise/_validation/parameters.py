@@ -38,12 +38,28 @@ def check_fs(fs: Any, modality: Modality | None = None) -> float:
     return float(fs)
 
 
+def check_rate_agrees(fs: Any, own_rate: float) -> None:
+    """Raise if a given `fs` is more than 2% from the rate that a recording states."""
+    if fs is not None and abs(check_fs(fs) - own_rate) > 0.02 * own_rate:
+        raise ValueError(
+            f"fs={check_fs(fs):g} Hz is more than 2% from the recording's own {own_rate:g} Hz. "
+            "Leave fs out, or check that this is the right channel."
+        )
+
+
 def check_seconds(value: Any, name: str, *, allow_zero: bool = False) -> float:
     """Return a duration in seconds."""
     value = _unwrap(value)
     if not _is_finite_number(value) or value < 0 or (value == 0 and not allow_zero):
         wanted = "zero or a positive" if allow_zero else "a positive"
         raise ValueError(f"{name} must be {wanted} number of seconds; got {value!r}.")
+    return float(value)
+
+
+def check_share(value: Any, name: str) -> float:
+    """Return a number from 0 to 1."""
+    if not _is_finite_number(value) or not 0 <= value <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1; got {value!r}.")
     return float(value)
 
 

@@ -11,10 +11,18 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import Array, Floats, as_weights, check_seconds, final_step, flat_steps
+from .._validation import (
+    Array,
+    Floats,
+    check_seconds,
+    final_step,
+    flat_steps,
+    held_like,
+    weights_per_sample,
+)
 from ..labels import ClassName, decode_labels, encode_labels, labels_per_sample
-from ..metrics._agreement import label_agreement, score_without_evidence, silhouette
-from ..metrics._evaluation import weighted_evaluation
+from ..metrics._agreement import label_agreement, silhouette
+from ..metrics._scorer import weighted_macro_f1
 from ._cut import CutRecordings
 
 _SEMI_SUPERVISED = LabelPropagation, LabelSpreading, SelfTrainingClassifier
@@ -111,7 +119,7 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             clusters have no names.
         """
         cut = self._cut(X)
-        return _held_like(X, cut, self._sample_labels(cut, "predict"))
+        return held_like(X, self._sample_labels(cut, "predict"), cut.is_single)
 
     def fit_predict(self, X: Any, y: Any = None) -> Array | list[Array]:
         """Fit, and predict the same recordings.
@@ -143,7 +151,7 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             is_known = ~np.isnan(proba).any(axis=1)
             shares = cut.averaged(np.nan_to_num(proba), self._smoothing())[is_known]
             proba[is_known] = shares / shares.sum(axis=1, keepdims=True)
-        return _held_like(X, cut, cut.to_samples(proba, np.nan))
+        return held_like(X, cut.to_samples(proba, np.nan), cut.is_single)
 
     @available_if(_last_step_has("name_clusters"))
     def name_clusters(self, mapping: Mapping[int, ClassName]) -> Self:
@@ -175,21 +183,17 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             labels and cluster ids, or without `y` the windows' silhouette.
         """
         cut = self._cut(X, to_the_end=y is not None)
-        weights = as_weights(sample_weight, cut.lengths[0] if cut.is_single else len(cut.lengths))
-        if weights is not None and not cut.is_single:
-            weights = np.repeat(weights, cut.lengths)
+        weights = weights_per_sample(sample_weight, cut.lengths, cut.is_single)
         clusters = not is_classifier(self.pipeline_)
         cluster_ids = "predict_cluster" if _last_step_has("predict_cluster")(self) else "predict"
         if y is None and clusters:
             return self._silhouette(cut, cluster_ids, weights)
         truth = np.concatenate(labels_per_sample(y, cut.lengths))
-        classes, codes = encode_labels(truth)
-        if len(classes) == 0:
-            return score_without_evidence()
         predicted = np.concatenate(self._sample_labels(cut, cluster_ids))
         if clusters:
+            _, codes = encode_labels(truth)
             return label_agreement(codes, predicted, weights, items_per_draw=cut.grid.length)
-        return weighted_evaluation(truth, predicted, weights, clean=None).macro_f1
+        return weighted_macro_f1(truth, predicted, weights)
 
     @property
     def classes_(self) -> Array:
@@ -262,9 +266,3 @@ def _training_rows(last_step: Any, windows: Array, labels: Array | None) -> tupl
     if is_labelled.all() or isinstance(final_step(last_step), _SEMI_SUPERVISED):
         return windows, labels
     return windows[is_labelled], labels[is_labelled]
-
-
-def _held_like(X: Any, cut: CutRecordings, parts: list[Array]) -> Array | list[Array]:
-    if cut.is_single:
-        return parts[0]
-    return np.stack(parts) if getattr(X, "ndim", 1) > 1 else parts

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .._validation import check_choice
+from .._validation import Array, Floats, check_choice
 from ..labels import ClassName, encode_labels, join_labels
 from ._agreement import score_without_evidence
-from ._evaluation import evaluate
+from ._evaluation import evaluate, weighted_evaluation
 
 
 def label_scorer(
@@ -37,6 +37,13 @@ def label_scorer(
     """
     metric = check_choice(metric, "metric", ("macro_f1", "weighted_f1", "accuracy"))
     return partial(score_labels, metric=metric, binary=binary, clean=clean)
+
+
+def weighted_macro_f1(truth: Array, predicted: Array, weights: Floats | None) -> float:
+    """Return macro F1 of flat labels, as an estimator's own `score`."""
+    if len(encode_labels(truth)[0]) == 0:
+        return score_without_evidence()
+    return weighted_evaluation(truth, predicted, weights, clean=None).macro_f1
 
 
 def score_labels(

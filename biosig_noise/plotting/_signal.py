@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._validation import Array, as_recording, check_fs, check_seconds, is_unnamed
+from .._validation import Array, Indices, as_recording, check_fs, check_seconds, is_unnamed
 from ..compose._windowed import as_windowed
 from ..labels import ClassName, decode_labels, encode_labels, labels_per_sample, run_edges
 from ._display import Display, axes_or_new, legend_beside
@@ -49,7 +49,7 @@ def plot_labels(
     signal = as_recording(signal)
     classes, codes = encode_labels(labels_per_sample(labels, [signal.shape[-1]])[0])
     labels = decode_labels(classes, codes)
-    return _shaded(signal, labels, class_styles(classes), check_fs(fs), start, stop, ax)
+    return draw_shaded(signal, *_runs(labels), class_styles(classes), check_fs(fs), start, stop, ax)
 
 
 def plot_predictions(
@@ -85,11 +85,19 @@ def plot_predictions(
         styles = {cluster: cluster_style(cluster) for cluster in [*range(labels.max() + 1), -1]}
     else:
         styles = class_styles(model.classes_)
-    return _shaded(signal, labels, styles, check_fs(model.pipeline_[0].fs), start, stop, ax)
+    return draw_shaded(
+        signal, *_runs(labels), styles, check_fs(model.pipeline_[0].fs), start, stop, ax
+    )
 
 
-def _shaded(
+def _runs(labels: Array) -> tuple[Indices, Array]:
+    edges = run_edges(labels)
+    return edges, labels[edges[:-1]]
+
+
+def draw_shaded(
     signal: Array,
+    edges: Indices,
     labels: Array,
     styles: dict[ClassName, Style],
     fs: float,
@@ -97,7 +105,8 @@ def _shaded(
     stop: float | None,
     ax: Axes | None,
 ) -> Display:
-    duration = len(labels) / fs
+    """Draw a recording over a shade for each run: its borders in samples, and its label."""
+    duration = edges[-1] / fs
     start = check_seconds(start, "start", allow_zero=True)
     stop = duration if stop is None else min(check_seconds(stop, "stop"), duration)
     if start >= stop:
@@ -106,11 +115,10 @@ def _shaded(
             "and start must come before stop."
         )
     ax = axes_or_new(ax, (11, 3))
-    edges = run_edges(labels)
     runs = np.column_stack([edges[:-1], np.diff(edges)]) / fs
     artists: dict[str, Any] = {}
     for value, style in styles.items():
-        spans = runs[labels[edges[:-1]] == value].tolist()
+        spans = runs[labels == value].tolist()
         if spans:
             paint: dict[str, Any] = {
                 "facecolor": style.color,
@@ -120,7 +128,7 @@ def _shaded(
             ax.broken_barh(spans, (0, 1), alpha=0.2, **paint)
             # Pale shades are hard to tell apart, so a strip repeats them at full strength.
             artists[style.name] = ax.broken_barh(spans, (0, _STRIP_HEIGHT), **paint)
-    in_view = labels[edges[:-1][(edges[1:] > start * fs) & (edges[:-1] < stop * fs)]]
+    in_view = labels[(edges[1:] > start * fs) & (edges[:-1] < stop * fs)]
     shown = {styles[value].name for value in set(in_view.tolist())}
     legend_beside(ax, {name: shade for name, shade in artists.items() if name in shown})
     ax.ignore_existing_data_limits = True  # the shades say nothing of the signal's range

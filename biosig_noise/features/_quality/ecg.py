@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..._kernels.levels import largest_swings, quiet_levels
+from ..._kernels.shapes import ramp
 from ..._validation import Floats
-from .view import BandView, decibels, ramp
+from .view import BandView, decibels
 
 RATE = 100
 BAND_TOP = 48

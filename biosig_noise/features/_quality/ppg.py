@@ -4,9 +4,10 @@ import numpy as np
 from scipy import fft
 from scipy.special import entr
 
+from ..._kernels.shapes import ramp
 from ..._kernels.similarity import cycle_mismatches
 from ..._validation import Floats
-from .view import TINY, BandView, decibels, ramp
+from .view import TINY, BandView, decibels
 
 RATE = 48
 BAND_TOP = 20

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._kernels.shapes import ramp
 from ..._validation import Floats, Modality, check_fs, check_modality, check_seconds
 from .._base import Measure, WindowFeatures, check_feature_names
 from . import ecg, ppg
 from .sensor import measure_sensor
-from .view import BandView, decibels, ramp
+from .view import BandView, decibels
 
 _OF_THE_SENSOR = ("interference", "hum_50", "hum_60", "flat", "clipping")
 _NAMES = {

@@ -4,30 +4,18 @@ import numpy as np
 from scipy import fft
 
 from ..._kernels.levels import quiet_levels, weighted_quantiles
+from ..._kernels.shapes import Edges, band_gain, smooth_ramp
 from ..._kernels.similarity import PIECE_HOPS, mismatches
 from ..._validation import Floats
-
-# Where a band starts to pass, passes fully, starts to fall, and has fallen, in Hz. Gentle edges
-# keep a beat from ringing into the quiet between beats.
-Edges = tuple[float, float, float, float]
 
 # The windows are scaled to a range of 1, so this is far below any sensor's resolution.
 TINY = 1e-9
 _FADE_SECONDS = 0.1
 
 
-def ramp(values: Floats, low: float, high: float) -> Floats:
-    """Return 0 up to `low`, 1 from `high`, and a straight line between."""
-    return np.clip((values - low) / (high - low), 0, 1)
-
-
 def decibels(amplitude: Floats, reference: Floats | float = 1.0) -> Floats:
     """Return a ratio of amplitudes in dB."""
     return 20 * np.log10((amplitude + TINY) / (reference + TINY))
-
-
-def _smooth_ramp(values: Floats, low: float, high: float) -> Floats:
-    return np.sin(np.pi / 2 * ramp(values, low, high)) ** 2
 
 
 class BandView:
@@ -40,7 +28,7 @@ class BandView:
         self.n_blocks = max(1, round(self.seconds))
         # The cosine transform mirrors the ends; fading them keeps hum from making a kink there.
         faded, n_fade = rows.copy(), round(_FADE_SECONDS * fs)
-        fade = _smooth_ramp(np.arange(0.5, n_fade, dtype=np.float64), 0, n_fade)
+        fade = smooth_ramp(np.arange(0.5, n_fade, dtype=np.float64), 0, n_fade)
         for end in faded[:, :n_fade], faded[:, ::-1][:, :n_fade]:
             end -= (end - end.mean(axis=1, keepdims=True)) * (1 - fade)
         self._spectrum = fft.dct(faded, norm="forward", overwrite_x=True, workers=1)
@@ -50,7 +38,7 @@ class BandView:
         """Return one band."""
         spectrum = self._spectrum[:, : self.n_samples]
         frequency = np.arange(spectrum.shape[1]) / (2 * self.seconds)
-        gain = _smooth_ramp(frequency, *edges[:2]) * (1 - _smooth_ramp(frequency, *edges[2:]))
+        gain = band_gain(frequency, edges)
         return fft.idct(spectrum * gain, n=self.n_samples, norm="forward", workers=1)
 
     def weights(self, times: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""How the shipped models are fitted. `benchmarks/fit_models.py` runs it."""

@@ -1,0 +1,42 @@
+"""Resampling at any ratio, which SciPy's polyphase filter cannot do without drift."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from .._validation import Array
+from .jit import kernel
+
+
+@lru_cache(maxsize=64)
+def sinc_table(fs: float, passed: float, stopped: float) -> Array:
+    """Return a low-pass filter's taps for each fraction of a sample, with 60 dB at `stopped` Hz."""
+    if stopped > fs / 2:
+        passed, stopped = passed * fs / 2 / stopped, fs / 2
+    reach = 4 * math.ceil(1.9 * fs / (stopped - passed) / 4)
+    n_phases = max(4, math.ceil(512 * 2 * stopped / fs))
+    offsets = np.arange(1 - reach, reach + 1) - np.arange(n_phases + 1)[:, None] / n_phases
+    taps = np.sinc(offsets * (passed + stopped) / fs) * np.i0(
+        6 * np.sqrt(1 - (offsets / reach) ** 2)
+    )
+    return (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@kernel
+def resample(samples: Array, table: Array, first: float, step: float, n_out: int) -> Array:
+    """Return float32 `samples`, filtered, at ``first + i * step``. The taps must lie inside."""
+    n_phases, n_taps = len(table) - 1, table.shape[1]
+    out = np.empty(n_out, np.float32)
+    for i in range(n_out):
+        position = first + i * step
+        whole = int(position)
+        taps, near = (
+            table[int((position - whole) * n_phases + 0.5)],
+            samples[whole + 1 - n_taps // 2 :],
+        )
+        total = np.float32(0)
+        for j in range(n_taps):
+            total += taps[j] * near[j]
+        out[i] = total
+    return out

@@ -1,0 +1,37 @@
+"""Adapting the network's last layer to a user's own labels."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from .._validation import Array, Floats, Indices
+from ._network import Network
+
+# Each labelled window pulls against this, so that a few labels change little and many change much.
+STIFFNESS = 300.0
+
+
+def adapted(network: Network, hidden: Array, labels: Indices) -> Network:
+    """Return a network whose class logits fit `labels` better, and stay near the old ones."""
+    # Only the labelled classes compete: a class that the user's data lacks is not unlearnt.
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(
+            "The labels hold fewer than two classes, so there is nothing to tell apart. Label "
+            "clean and noisy stretches, or use the detector without fitting."
+        )
+    rows = np.column_stack([hidden, np.ones(len(hidden))])
+    logits, truth = rows @ network.head[:, classes], np.eye(len(classes))[codes]
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        change = flat.reshape(-1, len(classes))
+        log_proba = log_softmax(logits + rows @ change, axis=1)
+        gradient = rows.T @ (np.exp(log_proba) - truth) + STIFFNESS * change
+        return STIFFNESS / 2 * flat @ flat - (truth * log_proba).sum(), gradient.ravel()
+
+    best = minimize(loss, np.zeros(rows.shape[1] * len(classes)), jac=True, method="L-BFGS-B")
+    head = network.head.copy()
+    head[:, classes] += best.x.reshape(-1, len(classes))
+    return replace(network, head=head)

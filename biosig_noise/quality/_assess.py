@@ -1,0 +1,53 @@
+"""The one call that needs no labels."""
+
+from typing import Any
+
+from ..io import Recording
+from ._detector import NoiseDetector
+from ._report import QualityReport
+
+
+def assess(
+    signal_or_recording: Any,
+    fs: float | None = None,
+    modality: str | None = None,
+    *,
+    threshold: float = 0.5,
+    n_jobs: int | None = None,
+) -> QualityReport:
+    """Say which stretches of an ECG or PPG are usable, and name the noise in the rest.
+
+    It needs no labels, no filtering and no particular unit or polarity. It is a research tool,
+    not a medical device.
+
+    Parameters
+    ----------
+    signal_or_recording : array-like of shape (time,) or Recording
+        One channel, at least 2 s long, with NaN for missing samples.
+    fs : float, optional
+        The sampling rate in Hz: at least 100 for ECG, and 15 for PPG. A `Recording` brings its
+        own.
+    modality : {"ecg", "ppg"}, optional
+        The kind of signal. By default ECG, unless a `Recording`'s channel is named like a PPG.
+    threshold : float, default=0.5
+        The least quality that is usable.
+    n_jobs : int, optional
+        The most threads to use. By default, every core that thread limits allow.
+
+    See Also
+    --------
+    NoiseDetector : The estimator behind this, which can adapt to your own labels.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.make_recording(random_state=0)
+    >>> report = bn.assess(ecg.signal, fs=ecg.fs)
+    >>> bool(report.usable_mask[ecg.labels == bn.Label.SENSOR_FAILURE].mean() < 0.01)
+    True
+    """
+    if modality is None:
+        is_named = isinstance(signal_or_recording, Recording)
+        modality = (None if is_named else None) or "ecg"
+    detector = NoiseDetector(fs, modality, threshold=threshold, n_jobs=n_jobs)
+    return detector.assess(signal_or_recording)

@@ -1,0 +1,241 @@
+"""The estimator behind `assess`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from .._validation import (
+    Array,
+    Indices,
+    Modality,
+    as_channel,
+    as_recordings,
+    check_fs,
+    check_modality,
+    check_rate_agrees,
+    check_share,
+    held_like,
+    weights_per_sample,
+)
+from ..io import Recording
+from ..labels import Label, decode_labels, encode_labels, labels_per_sample
+from ..metrics._scorer import weighted_macro_f1
+from ..windows._grid import WindowGrid
+from ._adapt import adapted
+from ._judge import Piece, judge, map_pieces
+from ._network import N_CLASSES, Network, shipped_network
+from ._report import QualityReport
+from ._stretch import WINDOW_SECONDS, sample_at
+
+SHORTEST_SECONDS = 2.0
+HIGHEST_RATE = 50_000
+
+
+class NoiseDetector(BaseEstimator):
+    """Name the noise at every sample of an ECG or PPG, with a model that comes fitted.
+
+    It needs no `fit`. Given labels, `fit` adapts it to your own device. It is a research tool,
+    not a medical device.
+
+    Parameters
+    ----------
+    fs : float
+        The sampling rate in Hz: at least 100 for ECG, and 15 for PPG.
+    modality : {"ecg", "ppg"}, default="ecg"
+        The kind of signal.
+    threshold : float, default=0.5
+        The least quality that `assess` calls usable.
+    n_jobs : int, optional
+        The most threads to use. By default, every core that thread limits allow.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The five `Label` values, in the order of `predict_proba`.
+    network_ : object
+        The weights, after `fit`.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.make_recording(random_state=0)
+    >>> labels = bn.NoiseDetector(ecg.fs).predict(ecg.signal)
+    >>> bool((labels == ecg.labels).mean() > 0.9)
+    True
+    """
+
+    def __init__(
+        self,
+        fs: float | None = None,
+        modality: str = "ecg",
+        *,
+        threshold: float = 0.5,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.fs = fs
+        self.modality = modality
+        self.threshold = threshold
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Adapt the shipped model's naming of the classes to labelled recordings.
+
+        Each call starts from the shipped model, and without `y` leaves it as it is.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several, each of one channel.
+        y : array-like or list of array-like, optional
+            For each recording, a `Label` for every sample (-1 where there is none) or one for
+            the whole.
+        """
+        fs, modality = self._settings()
+        signals, _ = self._signals(X, fs)
+        network = shipped_network(modality)
+        if y is not None:
+            pairs = zip(signals, labels_per_sample(y, [len(s) for s in signals]), strict=True)
+            examples = [
+                example
+                for signal, labels in pairs
+                for example in self._examples(signal, _known_labels(labels), network)
+            ]
+            network = adapted(network, *map(np.concatenate, zip(*examples, strict=True)))
+        self.network_ = network
+        return self
+
+    def assess(self, signal: Any) -> QualityReport:
+        """Return the full report on one recording.
+
+        Parameters
+        ----------
+        signal : array-like of shape (time,) or Recording
+            One channel. A `Recording` brings its own rate, which `fs` must then agree with.
+        """
+        fs, names = self.fs, {}
+        if isinstance(signal, Recording):
+            check_rate_agrees(fs, signal.fs)
+            fs, names = signal.fs, {"channel": signal.channel, "unit": signal.unit}
+            signal = signal.signal
+        fs, modality = self._settings(fs)
+        (signal,), _ = self._signals(as_channel(signal), fs)
+        network = getattr(self, "network_", None) or shipped_network(modality)
+        if network.first.shape[0] != shipped_network(modality).first.shape[0]:
+            raise ValueError(f"The detector was not fitted for {modality.upper()}. Fit it again.")
+        judgement = judge(signal, fs, modality, network, self.n_jobs)
+        return QualityReport(judgement, signal, fs, modality, self.threshold, **names)
+
+    def predict(self, X: Any) -> Array | list[Array]:
+        """Return a `Label` for each sample. Missing samples are sensor failure.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several, each of one channel.
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            An array for each recording, held as `X` holds them.
+        """
+        signals, is_single = self._signals(X, self._settings()[0])
+        return held_like(X, [self.assess(signal).sample_labels for signal in signals], is_single)
+
+    def fit_predict(self, X: Any, y: Any = None) -> Array | list[Array]:
+        """Fit, and predict the same recordings.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        """
+        return self.fit(X, y).predict(X)
+
+    def predict_proba(self, X: Any) -> Array | list[Array]:
+        """Return the probabilities of `classes_` for each sample.
+
+        Parameters
+        ----------
+        X : array-like or list of array-like
+            One recording, or several, each of one channel.
+        """
+        signals, is_single = self._signals(X, self._settings()[0])
+        return held_like(X, [self.assess(signal).sample_proba for signal in signals], is_single)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return macro F1 over the labelled samples.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        sample_weight : array-like, optional
+            A weight for each row of `X`: each recording, or each sample of a bare one.
+        """
+        signals, is_single = self._signals(X, self._settings()[0])
+        lengths = [len(signal) for signal in signals]
+        truth = np.concatenate(labels_per_sample(y, lengths))
+        weights = weights_per_sample(sample_weight, lengths, is_single)
+        return weighted_macro_f1(truth, np.concatenate(self.predict(signals)), weights)
+
+    @property
+    def classes_(self) -> Array:
+        """The five `Label` values."""
+        return np.arange(N_CLASSES)
+
+    def _settings(self, fs: float | None = None) -> tuple[float, Modality]:
+        modality = check_modality(self.modality)
+        check_share(self.threshold, "threshold")
+        fs = check_fs(self.fs if fs is None else fs, modality)
+        if fs > HIGHEST_RATE:
+            raise ValueError(
+                f"fs={fs:g} Hz is above the limit of {HIGHEST_RATE:,} Hz. Check that it is in Hz, "
+                "or resample the signal."
+            )
+        return fs, modality
+
+    def _signals(self, X: Any, fs: float) -> tuple[list[Array], bool]:
+        recordings, is_single = as_recordings(X)
+        signals = [as_channel(recording) for recording in recordings]
+        shortest = min(map(len, signals))
+        if shortest < int(SHORTEST_SECONDS * fs):
+            raise ValueError(
+                f"A recording is too short to judge: {shortest} samples are {shortest / fs:.3g} s "
+                f"at fs={fs:g} Hz, and at least {SHORTEST_SECONDS:g} s are needed. Check fs, and "
+                "that time is the last axis."
+            )
+        return signals, is_single
+
+    def _examples(
+        self, signal: Array, labels: Array, network: Network
+    ) -> list[tuple[Array, Indices]]:
+        """Return the last hidden layer and the label of each living, labelled window."""
+        fs, modality = self._settings()
+        grid = WindowGrid.from_seconds(fs, WINDOW_SECONDS, None, 0)
+
+        def examples(piece: Piece) -> tuple[Array, Indices]:
+            starts = sample_at(np.array(piece.windows) * WINDOW_SECONDS, fs)
+            own = grid.majority(labels[starts[0] : starts[-1] + grid.length], starts - starts[0])
+            keep = (own >= 0) & (piece.evidence.present[piece.own] > 0.5)
+            return piece.hidden[piece.own][keep], own[keep]
+
+        return map_pieces(examples, signal, fs, modality, network, self.n_jobs)
+
+    def __sklearn_tags__(self) -> Tags:
+        # Not a classifier, or searches would stratify samples and tear the recordings apart.
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _known_labels(labels: Array) -> Array:
+    classes, codes = encode_labels(labels)
+    if unknown := [value for value in classes.tolist() if value not in list(Label)]:
+        raise ValueError(
+            f"The detector knows only the values of Label (0 to 4, and -1), not {unknown[:6]}. Map "
+            "your classes to those, or fit a WindowedModel, which takes any."
+        )
+    return decode_labels(classes, codes)

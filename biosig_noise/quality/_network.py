@@ -1,0 +1,58 @@
+"""The small network that turns evidence into judgements, in plain NumPy."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any, Self
+
+import numpy as np
+
+from .._validation import Array, Modality
+
+# Each layer looks this many windows back and ahead.
+DILATIONS = (1, 2, 4, 8, 1)
+N_CLASSES = 5
+# After the classes' logits come those of these yes-or-no questions.
+QUESTIONS = ("readable", "jolts", "wander", "muscle")
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Residual convolutions over time. Each matrix has its bias as a last row."""
+
+    first: Array  # (features + 1, width)
+    layers: Array  # (len(DILATIONS), 3 * width + 1, width)
+    head: Array  # (width + 1, N_CLASSES + len(QUESTIONS))
+
+    @classmethod
+    def load(cls, file: Any) -> Self:
+        """Read an .npz file of the three arrays."""
+        with np.load(file, allow_pickle=False) as arrays:
+            return cls(arrays["first"], arrays["layers"], arrays["head"])
+
+    def hidden(self, features: Array, is_present: Array) -> Array:
+        """Return the last hidden layer. To its neighbours, a dead window is the signal's end."""
+        keep = is_present[:, None]
+        state = np.maximum(_affine(features, self.first), 0) * keep
+        width = state.shape[1]
+        for reach, layer in zip(DILATIONS, self.layers, strict=True):
+            change = _affine(state, layer[2 * width :])
+            change[reach:] += state[:-reach] @ layer[:width]
+            change[:-reach] += state[reach:] @ layer[width : 2 * width]
+            state += np.maximum(change, 0) * keep
+        return state
+
+    def logits(self, hidden: Array) -> Array:
+        """Return the logits of the classes and the questions."""
+        return _affine(hidden, self.head)
+
+
+def _affine(rows: Array, matrix: Array) -> Array:
+    return rows @ matrix[:-1] + matrix[-1]
+
+
+@cache
+def shipped_network(modality: Modality) -> Network:
+    """Return the model that comes with the package."""
+    with (files(__package__) / "models" / f"{modality}.npz").open("rb") as file:
+        return Network.load(file)

@@ -1,0 +1,72 @@
+"""A stretch of raw samples, with its dead runs found and bridged."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .._kernels.frames import bridge, dead_runs
+from .._validation import Array, Indices
+
+WINDOW_SECONDS = 0.5
+FRAMES_A_SECOND = 4
+
+HELD_SECONDS = 1.0  # no living sensor repeats one value for this long
+_UNNOTICED_SECONDS = 0.04  # a shorter gap is bridged, and its surroundings judged as without it
+_PAD_SECONDS = 2.0  # more than any filter at the signal's own rate reaches
+
+
+def sample_at(seconds: Array, fs: float) -> Indices:
+    """Return the sample nearest to each time."""
+    return np.floor(seconds * fs + 0.5).astype(np.intp)
+
+
+def count_windows(n_samples: int, fs: float) -> int:
+    """Return how many windows cover a recording, the last of which may be short."""
+    return math.ceil((n_samples - 0.5) / (fs * WINDOW_SECONDS))
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Some consecutive windows of a recording."""
+
+    fs: float
+    samples: Array  # float32 from -1 to 1, padded at both ends
+    origin: float  # where in `samples` the first window starts
+    borders: Indices  # of the frames in `samples`
+    present: Array  # each frame's share of living samples
+    dead: Indices  # start, stop and kind of each dead run, in the recording's samples
+
+    @classmethod
+    def of(cls, signal: Array, fs: float, windows: range) -> Self:
+        """Take some windows of a one-channel recording. Only their samples are read."""
+        times = np.arange(2 * windows.start, 2 * windows.stop + 1) / FRAMES_A_SECOND
+        borders = sample_at(times, fs)
+        first, pad = borders[0], math.ceil(_PAD_SECONDS * fs)
+        samples = np.array(signal[first : borders[-1]], dtype=np.float64)
+        dead = dead_runs(samples, round(HELD_SECONDS * fs))
+        bridge(samples, dead)
+
+        low, high = samples.min() / 2, samples.max() / 2
+        samples -= low + high
+        padded = np.empty(borders[-1] - first + 2 * pad, np.float32)
+        np.divide(
+            samples, high - low or 1.0, out=padded[pad : pad + len(samples)], casting="unsafe"
+        )
+        padded[:pad], padded[pad + len(samples) :] = padded[pad], padded[pad + len(samples) - 1]
+
+        noticed = dead[dead[:, 1] - dead[:, 0] > max(1, _UNNOTICED_SECONDS * fs), :2]
+        noticed = np.vstack([noticed, [len(samples), borders[-1] - first]])
+        present = 1 - covered(noticed, borders - first) / np.diff(borders)
+        dead[:, :2] += first
+        return cls(fs, padded, pad + times[0] * fs - first, borders - first + pad, present, dead)
+
+
+def covered(runs: Indices, borders: Indices) -> Array:
+    """Return how many samples between each two borders lie in the ordered, separate `runs`."""
+    lengths = runs[:, 1] - runs[:, 0]
+    so_far = np.cumsum(lengths)
+    return np.diff(
+        np.interp(borders, runs.ravel(), np.column_stack([so_far - lengths, so_far]).ravel())
+    )
