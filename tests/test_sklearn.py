@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import biosig_noise as bn
+from biosig_noise._validation import as_recordings
 
 FS = 360
 GRID = {"noiseclusterer__n_clusters": range(2, 9)}
@@ -32,6 +33,14 @@ class StretchedQualityFeatures(bn.QualityFeatures):
         return names, lambda rows: measure(rows[:, np.arange(100) % length])
 
 
+class StretchedDetector(bn.NoiseDetector):
+    """The same for the detector, which needs two seconds. Its `y` is one label a recording."""
+
+    def _signals(self, X, fs):
+        rows, is_single = as_recordings(X)
+        return super()._signals([np.resize(row, 200) for row in rows], fs)[0], is_single
+
+
 ANY_LENGTH = "recordings have any length, so there is no number of features to keep or quote"
 ONE_RECORDING = "a 1-D array is valid input: it is one recording"
 TAKES_RECORDINGS = {
@@ -42,6 +51,7 @@ TAKES_RECORDINGS = {
 }
 EXPECTED_FAILURES = {
     bn.WindowSegmenter: TAKES_RECORDINGS,
+    StretchedDetector: TAKES_RECORDINGS | {"check_fit2d_1feature": "a held value teaches nothing"},
     bn.WindowedModel: TAKES_RECORDINGS | {"check_fit1d": ONE_RECORDING},
 }
 
@@ -53,6 +63,7 @@ EXPECTED_FAILURES = {
         bn.SpectralFeatures(fs=100),
         StretchedQualityFeatures(100),
         StretchedQualityFeatures(15, "ppg"),
+        StretchedDetector(100),
         bn.NoiseClusterer(2),
         bn.NoiseClusterer(2, "agglomerative"),
         bn.WindowedModel(

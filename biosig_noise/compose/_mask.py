@@ -3,8 +3,9 @@
 import warnings
 from typing import Any
 
-from .._validation import Array, refuse_unnamed
+from .._validation import Array, describe, final_step, flat_steps, refuse_unnamed
 from ..labels import ClassName, find_clean_class
+from ..windows import WindowSegmenter
 from ._windowed import as_windowed
 
 
@@ -14,8 +15,9 @@ def clean_mask(model: Any, X: Any, *, clean: ClassName | None = None) -> Array |
     Parameters
     ----------
     model : estimator
-        A fitted `WindowedModel`, a pipeline that starts with a `WindowSegmenter`, or a search
-        over either. Clusters without names are refused, since their ids are not labels.
+        A `NoiseDetector`, a fitted `WindowedModel`, a pipeline that starts with a
+        `WindowSegmenter`, or a search over one. Clusters without names are refused, since
+        their ids are not labels.
     X : array-like or list of array-like
         One recording, or several.
     clean : int or str, optional
@@ -34,7 +36,13 @@ def clean_mask(model: Any, X: Any, *, clean: ClassName | None = None) -> Array |
     >>> bool(mask[ecg.labels == 0].mean() > 0.9)
     True
     """
-    model = as_windowed(model)
+    # A pipeline that cuts windows predicts per window; any other model already does per sample.
+    if isinstance(flat_steps(model)[0], WindowSegmenter):
+        model = as_windowed(model)
+    elif hasattr(final_step(model), "n_features_in_"):
+        raise ValueError(
+            f"{describe(model)} predicts per window. Pass the whole pipeline, with its segmenter."
+        )
     refuse_unnamed(model)
     clean = find_clean_class(model.classes_, clean)
     if clean is None:

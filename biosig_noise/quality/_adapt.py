@@ -19,7 +19,7 @@ def adapted(network: Network, hidden: Array, labels: Indices) -> Network:
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(
-            "The labels hold fewer than two classes, so there is nothing to tell apart. Label "
+            "The labels hold one class or none, so there is nothing to tell apart. Label "
             "clean and noisy stretches, or use the detector without fitting."
         )
     rows = np.column_stack([hidden, np.ones(len(hidden))])
