@@ -53,7 +53,8 @@ class TestRecording:
 
 
 def test_import_loads_no_heavy_library():
-    code = "import sys, biosig_noise.io; print({'wfdb', 'matplotlib', 'requests'} & {*sys.modules})"
+    heavy = {"wfdb", "edfio", "bioread", "matplotlib", "requests"}
+    code = f"import sys, biosig_noise.io; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -92,7 +93,7 @@ class TestPaths:
 
     def test_other_format_beside_a_record(self, record):
         record.with_suffix(".edf").touch()
-        with pytest.raises(ValueError, match="not a WFDB record"):
+        with pytest.raises(ValueError, match="no valid EDF"):
             read_recording(record.with_suffix(".edf"))
 
     def test_missing_header(self, record):

@@ -1,6 +1,19 @@
-"""Read recordings from files and from PhysioNet."""
+"""Read recordings, and their labels, from files and from PhysioNet."""
 
-from ._read import list_channels, read_recording
+from ._annotations import read_beat_annotations, read_labels, read_quality_annotations
+from ._find import find_recordings
+from ._modality import guess_modality
+from ._read import describe_channels, list_channels, read_recording
 from ._recording import Recording
 
-__all__ = ["Recording", "list_channels", "read_recording"]
+__all__ = [
+    "Recording",
+    "describe_channels",
+    "find_recordings",
+    "guess_modality",
+    "list_channels",
+    "read_beat_annotations",
+    "read_labels",
+    "read_quality_annotations",
+    "read_recording",
+]

@@ -1,5 +1,6 @@
 """Naming and choosing channels, whatever the format."""
 
+import re
 from collections import Counter
 from numbers import Integral
 
@@ -12,15 +13,22 @@ def unique_names(names: list[str]) -> list[str]:
     return names
 
 
+def _without_brackets(name: str) -> str:
+    return re.sub(r"(?<=\S) *[\[(].*[\])]$", "", name)
+
+
 def find_channel(channel: str | int | None, names: list[str], path: str) -> int:
     """Return the index of the channel meant, among unique `names`."""
     if channel is None:
         matches = list(range(len(names)))
         problem = f"{path} has {len(names)} channels."
     elif isinstance(channel, str):
-        matches = [i for i, name in enumerate(names) if name == channel] or [
-            i for i, name in enumerate(names) if name.casefold() == channel.strip().casefold()
-        ]
+        wanted = channel.strip().casefold()
+        matches = (
+            [i for i, name in enumerate(names) if name == channel]
+            or [i for i, name in enumerate(names) if name.casefold() == wanted]
+            or [i for i, name in enumerate(names) if _without_brackets(name).casefold() == wanted]
+        )
         problem = f"{path} has {'more than one' if matches else 'no'} channel {channel!r}."
     elif isinstance(channel, Integral) and not isinstance(channel, bool):
         matches = [int(channel)] if 0 <= channel < len(names) else []

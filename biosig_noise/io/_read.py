@@ -1,17 +1,29 @@
 """Reading a channel: the steps that all formats share."""
 
 import os
-from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from .._validation import check_fs, check_seconds
-from . import _wfdb
 from ._channels import find_channel, unique_names
+from ._formats import check_path, open_source
+from ._modality import guess_modality
 from ._recording import Recording
-from ._source import Source
+from ._source import Source, rates_agree
 
 MAX_SAMPLES = 3_000_000_000  # Nearly five weeks at 1 kHz.
-RATE_TOLERANCE = 0.02
-PHYSIONET_PREFIX = "physionet:"
+
+
+class Selection(NamedTuple):
+    """A stretch of one channel, not yet read."""
+
+    source: Source
+    position: int
+    name: str
+    rate: float
+    samples: range
 
 
 def read_recording(
@@ -22,20 +34,20 @@ def read_recording(
     start: float | None = None,
     stop: float | None = None,
 ) -> Recording:
-    """Read one channel of a WFDB record, from disk or from PhysioNet.
+    """Read one channel of a recording, from disk or from PhysioNet.
 
     Parameters
     ----------
     path : str or path-like
-        A local record, with or without its suffix, or one on PhysioNet, spelled
-        ``"physionet:mitdb/100"`` or ``"physionet:mitdb/1.0.0/100"``. Only that prefix leads
-        to the network.
+        An EDF, BDF, ``.acq``, ``.npy`` or delimited text file; a WFDB record, with or without
+        its suffix; or one on PhysioNet, spelled ``"physionet:mitdb/100"`` or
+        ``"physionet:mitdb/1.0.0/100"``. Only that prefix leads to the network.
     channel : str or int, optional
-        A name from :func:`list_channels`, in any letter case, or an index counted from 0.
-        Needed if the record has several channels.
+        A name from :func:`list_channels`, in any letter case and with or without its part in
+        brackets, or an index counted from 0. Needed if there are several channels.
     fs : float, optional
-        The sampling rate that you expect, in Hz. It is an error if the file's differs by more
-        than 2%. The result has the file's rate; nothing is resampled.
+        The sampling rate in Hz, needed if the file does not settle it. Otherwise the result has
+        the file's rate, and it is an error if `fs` differs from that by more than 2%.
     start, stop : float, optional
         The stretch to read, in seconds from the beginning, rounded to the nearest sample.
         As in a slice, `stop` is excluded and may lie past the end.
@@ -44,15 +56,15 @@ def read_recording(
     -------
     Recording
         The channel at its own rate, in physical units. Gaps and invalid samples are NaN, so
-        that every sample keeps its time.
+        that every sample keeps its time. Only a table's irregular rows are resampled.
 
     Raises
     ------
     OSError
         If a file is missing or cannot be downloaded.
     ValueError
-        If the record is damaged or does not fit the arguments, or the stretch is longer than
-        3 billion samples.
+        If the file is damaged or ambiguous or does not fit the arguments, or the stretch is
+        longer than 3 billion samples.
 
     Examples
     --------
@@ -66,35 +78,25 @@ def read_recording(
     ...     read_recording(f"{folder}/rest", "pleth", start=2, stop=6)
     <Recording 'Pleth': 4 s at 360 Hz, in NU>
     """
-    path = _check_path(path)
-    source = _open(path)
-    names = unique_names(source.names)
-    index = find_channel(channel, names, path)
-    label = f"Channel {names[index]!r} of {path}"
-
-    rate = source.rate(index)
-    if fs is not None and abs(check_fs(fs) - rate) > RATE_TOLERANCE * rate:
-        raise ValueError(
-            f"{label} is sampled at {rate:g} Hz, but fs={fs}. Leave fs out to use the file's "
-            "rate; reading does not resample."
-        )
-    signal, unit = source.read(index, _stretch(start, stop, rate, source.length(index), label))
-    return Recording(signal, rate, names[index], unit)
+    chosen = select(path, channel, fs, start, stop)
+    signal, unit = chosen.source.read(chosen.position, chosen.samples)
+    return Recording(signal, chosen.rate, chosen.name, unit)
 
 
 def list_channels(path: str | os.PathLike[str]) -> list[str]:
-    """List a record's channels, without reading its samples.
+    """List a recording's channels, without reading its samples.
 
     Parameters
     ----------
     path : str or path-like
-        A record, as for :func:`read_recording`.
+        A recording, as for :func:`read_recording`.
 
     Returns
     -------
     list of str
         The names in the file's order, each of which :func:`read_recording` accepts. Unnamed
         and equally named channels get their index, as in ``"channel 0"`` and ``"ECG #1"``.
+        A table's columns of times, labels and text are not channels.
 
     Examples
     --------
@@ -107,40 +109,81 @@ def list_channels(path: str | os.PathLike[str]) -> list[str]:
     ...     list_channels(f"{folder}/rest")
     ['II', 'Pleth']
     """
-    return unique_names(_open(_check_path(path)).names)
+    return unique_names(open_source(check_path(path)).names)
 
 
-def _check_path(path: object) -> str:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(
-            f"path must be a string or a Path, such as 'mitdb/100'; got {type(path).__name__}."
-        )
-    return os.fspath(path)
+def describe_channels(path: str | os.PathLike[str], fs: float | None = None) -> pd.DataFrame:
+    """Tabulate a recording's channels. Only for text does this need the samples to be read.
 
+    Parameters
+    ----------
+    path : str or path-like
+        A recording, as for :func:`read_recording`.
+    fs : float, optional
+        The sampling rate in Hz, used only where the file does not settle it.
 
-def _open(path: str) -> Source:
-    if path.lower().startswith(PHYSIONET_PREFIX):
-        return _wfdb.open_physionet(path[len(PHYSIONET_PREFIX) :])
-    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on a name like "~old")
-    if record := _wfdb.open_local(file):
-        return record
-    if file.is_dir():
-        raise IsADirectoryError(f"{path} is a folder. Pass one record.{_records_in(file)}")
-    if file.exists():
-        raise ValueError(
-            f"{path} is not a WFDB record, the one format that can be read. Pass a record's .hea "
-            "file, or load the samples with another library and use them as an array."
-        )
-    raise FileNotFoundError(
-        f"There is no record at {file.absolute()}. Check the path, or for a record on PhysioNet "
-        f"write a name like 'physionet:mitdb/100'.{_records_in(file.parent)}"
+    Returns
+    -------
+    DataFrame
+        A row for each channel: ``channel``, ``modality`` (from :func:`guess_modality`), ``fs``,
+        ``unit``, ``samples`` (missing ones included) and ``duration`` in seconds. Where the
+        rate is unknown, ``fs`` and ``duration`` are NaN.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import wfdb
+    >>> from biosig_noise.io import describe_channels
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     wfdb.wrsamp("rest", 250, ["mV", "NU"], ["II", "PPG"], np.eye(500, 2), write_dir=folder)
+    ...     describe_channels(f"{folder}/rest")
+      channel modality     fs unit  samples  duration
+    0      II      ecg  250.0   mV      500       2.0
+    1     PPG      ppg  250.0   NU      500       2.0
+    """
+    source = open_source(check_path(path), None if fs is None else check_fs(fs))
+    names = unique_names(source.names)
+    indices = range(len(names))
+    table = pd.DataFrame(
+        {
+            "channel": names,
+            "modality": pd.Series(map(guess_modality, names), dtype=object),
+            "fs": np.array([source.rate(index) for index in indices], dtype=np.float64),
+            "unit": [source.unit(index) for index in indices],
+            "samples": [source.length(index) for index in indices],
+        }
     )
+    return table.assign(duration=table["samples"] / table["fs"])
 
 
-def _records_in(folder: Path, shown: int = 5) -> str:
-    records = sorted(header.stem for header in folder.glob("*.hea"))
-    more = f" and {len(records) - shown} more" if len(records) > shown else ""
-    return f" The folder holds {', '.join(records[:shown])}{more}." if records else ""
+def select(
+    path: str | os.PathLike[str],
+    channel: str | int | None,
+    fs: float | None,
+    start: float | None,
+    stop: float | None,
+) -> Selection:
+    """Open a recording, and find the samples that the arguments of `read_recording` mean."""
+    path, fs = check_path(path), None if fs is None else check_fs(fs)
+    source = open_source(path, fs)
+    names = unique_names(source.names)
+    index = find_channel(channel, names, path)
+    label = f"Channel {names[index]!r} of {path}"
+
+    rate = source.rate(index)
+    if rate is None:
+        raise ValueError(
+            f"The sampling rate of {path} is unknown: it states no single rate, and has no times "
+            "in a known unit. Pass fs, in Hz."
+        )
+    if fs is not None and not rates_agree(fs, rate):
+        raise ValueError(
+            f"{label} is sampled at {rate:g} Hz, but fs={fs:g}. Leave fs out to use the file's "
+            "rate; reading does not resample."
+        )
+    samples = _stretch(start, stop, rate, source.length(index), label)
+    return Selection(source, index, names[index], rate, samples)
 
 
 def _stretch(start: float | None, stop: float | None, fs: float, length: int, label: str) -> range:

@@ -1,9 +1,14 @@
 """WFDB, the format of PhysioNet: a text header that describes binary signal files."""
 
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from .annotations import Annotations
 from .folders import LocalFolder, PhysioNetFolder
+from .header import parse_header
 from .record import Record
+
+__all__ = ["Annotations", "Record", "open_local", "open_physionet", "whole_records"]
 
 SUFFIXES = (".hea", ".dat", ".mat")
 
@@ -30,6 +35,16 @@ def open_physionet(address: str) -> Record:
             "'physionet:mitdb/100', or with a version, 'physionet:mitdb/1.0.0/100'."
         )
     return Record(PhysioNetFolder(*folders), _record_name(name))
+
+
+def whole_records(headers: list[Path]) -> list[Path]:
+    """Return those of a folder's headers that are not a segment of another."""
+    segments = set()
+    for file in headers:
+        with suppress(ValueError, OSError):  # Reading the record will report it.
+            header = parse_header(file.read_bytes(), file.stem, str(file))
+            segments |= {name for name, _ in header.segments} - {file.stem}
+    return [file for file in headers if file.stem not in segments]
 
 
 def _record_name(file_name: str) -> str:

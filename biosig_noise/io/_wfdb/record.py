@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._validation import Floats
+from .annotations import Annotations, read_annotations
 from .folders import Folder
 from .header import NULL, Header, Signal, parse_header
 from .samples import StoredChannel
@@ -58,6 +59,15 @@ class Record:
         if frames is None:
             frames = StoredChannel(self._folder, self._header, channel).count_frames()
         return frames * self._signals[channel].samples_per_frame
+
+    def unit(self, channel: int) -> str:
+        """Return the unit that the header lists for a channel."""
+        return self._signals[channel].unit
+
+    def annotations(self, channel: int, extension: str) -> Annotations:
+        """Return the annotations in a file beside the header, at a channel's rate."""
+        header, rate = self._header, self.rate(channel)
+        return read_annotations(self._folder, header.record, extension, header.frame_rate, rate)
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples in physical units, and their unit."""

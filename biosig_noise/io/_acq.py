@@ -1,0 +1,69 @@
+"""BIOPAC's AcqKnowledge files, which bioread decodes."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from .._validation import Floats
+
+
+class AcqFile:
+    """The `Source` for ``.acq``."""
+
+    def __init__(self, path: Path) -> None:
+        import bioread
+
+        self._path = path
+        with self._open() as stream:
+            reader = bioread.reader_for_streaming(stream)
+            self._channels = reader.datafile.channels
+            end = reader.data_start_offset + reader.data_length
+            if not all(0 < x.samples_per_second < math.inf for x in self._channels):
+                raise ValueError
+        if (size := path.stat().st_size) < end:
+            raise ValueError(
+                f"{path} is truncated: it ends at byte {size:,}, and its samples at {end:,}. Copy "
+                "or save it again."
+            )
+
+    @property
+    def names(self) -> list[str]:
+        """The channels' names."""
+        return [channel.name.strip() for channel in self._channels]
+
+    def rate(self, channel: int) -> float:
+        """Return a channel's sampling rate in Hz."""
+        return float(self._channels[channel].samples_per_second)
+
+    def length(self, channel: int) -> int:
+        """Return a channel's number of samples."""
+        return int(self._channels[channel].point_count)
+
+    def unit(self, channel: int) -> str:
+        """Return a channel's unit."""
+        return self._channels[channel].units.strip()
+
+    def read(self, channel: int, samples: range) -> tuple[Floats, str]:
+        """Return consecutive samples in physical units, and their unit."""
+        import bioread
+
+        with self._open() as stream:
+            values = bioread.read(stream, [channel]).channels[channel].data
+            if len(values) != self.length(channel):
+                raise ValueError
+        return np.array(values[samples.start : samples.stop], np.float64), self.unit(channel)
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        with self._path.open("rb") as stream:
+            try:
+                yield stream
+            except Exception:  # bioread reads on after a fault, and then fails in any way at all.
+                raise ValueError(
+                    f"{self._path} is truncated, damaged, or not an AcqKnowledge file. Copy or "
+                    "save it again."
+                ) from None

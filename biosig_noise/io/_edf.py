@@ -1,0 +1,163 @@
+"""EDF and BDF: a header, then data records that each hold a stretch of every channel.
+
+edfio decodes. It is handed the header and a few records at a time, because it would load a BDF
+file whole, and would join the records of a discontinuous file as if there were no gaps.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._validation import Floats, Indices
+from ._source import MAX_GAP_SAMPLES
+
+BLOCK_BYTES = 2**23
+# Places in the header, from the format's specification.
+VARIANT, RECORD_COUNT, SIGNAL_COUNT = slice(192, 197), slice(236, 244), slice(252, 256)
+FIXED_BYTES, LABEL_BYTES, BYTES_BEFORE_SIZE = 256, 16, 216
+ONSET = re.compile(rb"([-+]\d{1,15}(?:\.\d*)?)\x14")
+
+
+class EdfFile:
+    """The `Source` for EDF, EDF+, BDF and BDF+."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            stated = self._read_header()
+            described = self._decode(b"")
+            self._signals, self._duration = described.signals, described.data_record_duration
+            is_valid = all(0 < signal.sampling_frequency < math.inf for signal in self._signals)
+        except (ValueError, ArithmeticError, LookupError, UnboundLocalError):
+            is_valid = False
+        if not is_valid:  # Outside the handler, whose error may quote the patient's details.
+            raise ValueError(f"{path} has no valid EDF or BDF header. Copy or export it again.")
+        if not self._signals:
+            raise ValueError(f"{path} holds only annotations. Pass the file with the signals.")
+        self._records = (path.stat().st_size - len(self._header)) // self._record_bytes
+        if self._records < stated:
+            raise ValueError(
+                f"{path} is truncated: it holds {self._records:,} of the {stated:,} data records "
+                f"that its header states, and ends at {self._records * self._duration:g} s. Copy "
+                "or export it again."
+            )
+
+    @property
+    def names(self) -> list[str]:
+        """The channels' labels."""
+        return [signal.label.strip() for signal in self._signals]
+
+    def rate(self, channel: int) -> float:
+        """Return a channel's sampling rate in Hz."""
+        return self._signals[channel].sampling_frequency
+
+    def length(self, channel: int) -> int:
+        """Return a channel's number of samples, missing ones included."""
+        size = self._signals[channel].samples_per_data_record
+        return int(self._starts(channel)[-1]) + size if self._records else 0
+
+    def unit(self, channel: int) -> str:
+        """Return a channel's unit."""
+        return self._signals[channel].physical_dimension.strip()
+
+    def read(self, channel: int, samples: range) -> tuple[Floats, str]:
+        """Return consecutive samples in physical units, and their unit."""
+        self._check_calibration(channel)
+        size, starts = self._signals[channel].samples_per_data_record, self._starts(channel)
+        first, end = np.searchsorted(starts, [samples.start - size + 1, samples.stop])
+        if (missing := len(samples) - (end - first) * size) > MAX_GAP_SAMPLES:
+            raise ValueError(
+                f"{self._path} jumps in time after data record {np.diff(starts).argmax() + 1}. "
+                f"Gaps would add {missing:,} missing samples, and the limit is "
+                f"{MAX_GAP_SAMPLES:,}. Read the parts with start and stop."
+            )
+        signal = np.full(len(samples), np.nan)
+        for record, block in self._blocks(first, end):
+            values = self._decode(block).signals[channel].data.reshape(-1, size)
+            places = starts[record : record + len(values), None] + np.arange(size) - samples.start
+            inside = (places >= 0) & (places < len(samples))
+            signal[places[inside]] = values[inside]
+        return signal, self.unit(channel)
+
+    def _read_header(self) -> int:
+        """Find how the records are laid out, and return how many the header states."""
+        with self._path.open("rb") as stream:
+            fixed = stream.read(FIXED_BYTES)
+            count = int(fixed[SIGNAL_COUNT])
+            fields = stream.read(FIXED_BYTES * max(count, 0))
+        self._header, self._is_bdf = fixed + fields, fixed.startswith(b"\xff")
+        sizes = [
+            int(fields[BYTES_BEFORE_SIZE * count + 8 * i :][:8]) * (3 if self._is_bdf else 2)
+            for i in range(count)
+        ]
+        if min(sizes) <= 0 or len(fields) < FIXED_BYTES * count:
+            raise ValueError
+        self._record_bytes = sum(sizes)
+        self._onset_offset = None
+        if fixed[VARIANT].endswith(b"+D"):
+            labels = [fields[LABEL_BYTES * i :][1:LABEL_BYTES].strip() for i in range(count)]
+            self._onset_offset = sum(sizes[: labels.index(b"DF Annotations")])
+        return int(fixed[RECORD_COUNT])
+
+    def _decode(self, records: bytes) -> Any:
+        import edfio
+
+        header = bytearray(self._header)
+        header[RECORD_COUNT] = b"%-8d" % (len(records) // self._record_bytes)
+        read = edfio.read_bdf if self._is_bdf else edfio.read_edf
+        return read(bytes(header) + records, header_encoding="latin-1")
+
+    def _blocks(self, first: int, end: int) -> Iterator[tuple[int, bytes]]:
+        step = max(1, BLOCK_BYTES // self._record_bytes)
+        with self._path.open("rb") as stream:
+            stream.seek(len(self._header) + first * self._record_bytes)
+            for record in range(first, end, step):
+                yield record, stream.read(min(step, end - record) * self._record_bytes)
+
+    def _starts(self, channel: int) -> Indices:
+        """Return the sample at which each record begins."""
+        size = self._signals[channel].samples_per_data_record
+        if self._onset_offset is None:
+            return np.arange(self._records) * size
+        elapsed = np.minimum((self._onsets - self._onsets[:1]) * self.rate(channel), 2.0**62)
+        gaps = elapsed - np.arange(self._records) * size
+        # Onsets are rounded, so an overlap of less than a sample is none.
+        if (overlaps := np.diff(gaps) <= -1).any():
+            raise ValueError(
+                f"{self._path}: time runs backwards at data record {overlaps.argmax() + 2}. "
+                "Export the recording again."
+            )
+        gaps = np.maximum.accumulate(np.rint(gaps))
+        return np.arange(self._records) * size + gaps.astype(np.intp)
+
+    @cached_property
+    def _onsets(self) -> Floats:
+        onsets: list[float] = []
+        for _, block in self._blocks(0, self._records):
+            for offset in range(self._onset_offset or 0, len(block), self._record_bytes):
+                if not (match := ONSET.match(block, offset)):
+                    raise ValueError(
+                        f"{self._path}: data record {len(onsets) + 1} does not say when it "
+                        "begins. Export the recording again."
+                    )
+                onsets.append(float(match[1]))
+        return np.array(onsets)
+
+    def _check_calibration(self, channel: int) -> None:
+        # edfio would return uncalibrated numbers.
+        signal = self._signals[channel]
+        try:
+            ranges = [signal.physical_range, signal.digital_range]
+            is_valid = all(0 < abs(high - low) < math.inf for low, high in ranges)
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise ValueError(
+                f"Channel {self.names[channel]!r} of {self._path} has no valid physical and "
+                "digital range, so its values cannot be scaled. Export the recording again."
+            )

@@ -1,0 +1,59 @@
+"""Choosing the reader for a path."""
+
+import os
+from pathlib import Path
+
+from . import _wfdb
+from ._acq import AcqFile
+from ._edf import EdfFile
+from ._npy import NpyFile
+from ._source import Source
+from ._text import Table
+
+PHYSIONET_PREFIX = "physionet:"
+BINARY_SUFFIXES = (".edf", ".bdf", ".acq", ".npy")
+
+
+def check_path(path: object) -> str:
+    """Return a path as a string."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(
+            f"path must be a string or a Path, such as 'mitdb/100'; got {type(path).__name__}."
+        )
+    return os.fspath(path)
+
+
+def local_path(path: str) -> Path:
+    """Return a path with ``~`` expanded."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on a name like "~old")
+
+
+def open_source(path: str, fs: float | None = None) -> Source:
+    """Open a recording. `fs` serves where the file does not settle its rate."""
+    if path.lower().startswith(PHYSIONET_PREFIX):
+        return _wfdb.open_physionet(path[len(PHYSIONET_PREFIX) :])
+    file = local_path(path)
+    if record := _wfdb.open_local(file):
+        return record
+    if file.is_dir():
+        raise IsADirectoryError(f"{path} is a folder. Pass one record.{_records_in(file)}")
+    if not file.is_file():
+        raise FileNotFoundError(
+            f"There is no record at {file.absolute()}. Check the path, or for a record on "
+            f"PhysioNet write a name like 'physionet:mitdb/100'.{_records_in(file.parent)}"
+        )
+    match file.suffix.lower():
+        case ".edf" | ".bdf":
+            return EdfFile(file)
+        case ".acq":
+            return AcqFile(file)
+        case ".npy":
+            return NpyFile(file, fs)
+        case _:
+            return Table(file, fs)
+
+
+def _records_in(folder: Path, shown: int = 5) -> str:
+    records = sorted(header.stem for header in folder.glob("*.hea"))
+    more = f" and {len(records) - shown} more" if len(records) > shown else ""
+    return f" The folder holds {', '.join(records[:shown])}{more}." if records else ""

@@ -1,0 +1,61 @@
+"""What one cell of text can be."""
+
+import re
+from typing import Literal
+
+Kind = Literal["missing", "number", "time", "text"]
+
+MISSING = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-")
+PADDING = " \t\n\xa0'\""
+MINUS = "\N{MINUS SIGN}"
+
+NUMBER = re.compile(
+    rf"[-+{MINUS}]?(?:(?:\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?|[iI]nf)", re.A
+)
+DATE = r"\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3})[-/.]\d{1,4}"
+_CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[-+]\d\d:?(?:\d\d)?))?"
+_TIME = re.compile(rf"\[?(?:{DATE}|(?:{DATE}(?:T|,? +|_))?{_CLOCK}(?: {DATE})?)\]?", re.A)
+
+_SECONDS = {
+    r"s|secs?|seconds?": 1.0,
+    r"ms|msecs?|millis|millisec(?:ond)?s?": 1e-3,
+    r"[u\u00b5\u03bc]s(?:ecs?)?|micros|microsec(?:ond)?s?": 1e-6,
+    r"ns|nsecs?|nanos|nanosec(?:ond)?s?": 1e-9,
+    r"mins?|minutes?": 60.0,
+    r"h|hrs|hours?": 3600.0,
+}
+_UNIT = re.compile(
+    rf"{'|'.join(_SECONDS)}|(?:[mnu\u00b5\u03bc]|milli|micro)?(?:v|volts?|g|siemens)|mmhg|k?pa|%"
+    r"|bpm|k?hz|°?c|k?ohms?|a\.? ?u\.?|n\.?u\.?|adc|adu|lsb|counts?|raw|no.?units?"
+    r"|m/s.*|[hm:]+ss.*",
+    re.I,
+)
+
+
+def kind_of(cell: str) -> Kind:
+    """Tell what a cell without padding holds."""
+    if cell in MISSING:
+        return "missing"
+    if NUMBER.fullmatch(cell):
+        return "number"
+    return "time" if _TIME.fullmatch(cell) else "text"
+
+
+def to_float(cell: str) -> float:
+    """Return the value of a cell of the kind "number"."""
+    return float(cell.replace(",", ".").replace(MINUS, "-"))
+
+
+def words(name: str) -> list[str]:
+    """Split a name such as ``timeStamp_ms`` into words in lower case."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
+
+
+def seconds_in(unit: str) -> float | None:
+    """Return the length of a unit of time, or None for any other word."""
+    return next((size for name, size in _SECONDS.items() if re.fullmatch(name, unit, re.I)), None)
+
+
+def is_unit(cell: str) -> bool:
+    """Tell whether a cell is a common unit, or an amount of one such as ``0.008 sec``."""
+    return bool(_UNIT.fullmatch(cell.strip("[]()").lstrip("0123456789., ")))

@@ -1,0 +1,53 @@
+"""A file as lines of text."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+HEAD_BYTES = 2**18
+# Left to choose among all, the detector takes a lone "µ" amid digits for part of a Chinese letter.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+
+
+class TextFile:
+    """A text file, plain or gzipped, and the whole lines at its head."""
+
+    def __init__(self, path: Path) -> None:
+        from charset_normalizer import from_bytes
+
+        self.path = path
+        with self._open("rb") as stream:
+            head = stream.read(HEAD_BYTES)
+        is_whole = len(head) < HEAD_BYTES
+        if not is_whole:
+            head = head.rstrip(bytes(range(128, 256)))  # Perhaps half a letter.
+        matches = from_bytes(head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+        best = matches.best()
+        self._encoding = best.encoding if best else "utf_8"
+        with self.lines() as stream:
+            lines = stream.read(HEAD_BYTES).removeprefix("\ufeff").split("\n")
+        self.head: list[str] = lines if is_whole else lines[:-1] or lines
+
+    @contextmanager
+    def lines(self, first: int = 0) -> Iterator[IO[str]]:
+        """Open the file at a line, counted from 0."""
+        with self._open("rt", encoding=self._encoding, errors="replace") as stream:
+            for _ in range(first):
+                stream.readline()
+            yield stream
+
+    def error(self, problem: str, line: int | None = None) -> ValueError:
+        """Return an error about the file, or about a line of it, counted from 0."""
+        return ValueError(f"{self.path}{'' if line is None else f', line {line + 1}'}: {problem}")
+
+    @contextmanager
+    def _open(self, mode: str, **options: Any) -> Iterator[IO[Any]]:
+        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
+        try:
+            with opener(self.path, mode, **options) as stream:
+                yield stream
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise self.error("the archive is truncated or damaged. Copy it again.") from None

@@ -1,0 +1,195 @@
+"""Where the table is among a file's lines, and how its cells are written."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import mode
+
+from .cells import PADDING, Kind, kind_of
+from .file import HEAD_BYTES, TextFile
+from .header import Header, find_names, read_header
+
+SEPARATORS = "\t;|, "  # The last stands for any run of blanks.
+MAX_COLUMNS = 1000
+PROBED_LINES = 200
+SAMPLED_ROWS = 2000
+
+_GROUPED = re.compile(r"-?\d{1,3}(?:[.,'\s]\d{3})+(?:[.,]\d+)?")
+
+
+class NoTableError(ValueError):
+    """The file holds no rows of numbers."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table as the head of its file shows it."""
+
+    separator: str
+    decimal: str
+    first_line: int
+    fields: int  # The most cells in a line, with empty ones after the last column.
+    blank_is_sample: bool
+    header: Header
+    columns: list[list[str]]  # The first cells of each column.
+    kinds: list[Kind]
+
+
+def find_layout(file: TextFile) -> Layout:
+    """Find the table, working upwards from the end of the head, where no preamble reaches."""
+    probe = [line for line in file.head if re.search(r"\d", line)][-PROBED_LINES:]
+    separator = _find_separator(file, probe)
+    rows = [split(line, separator) for line in file.head]
+    first, width = _find_body(file, rows)
+
+    body = [row for row in rows[first : first + SAMPLED_ROWS] if any(row)]
+    decimal = _decimal_mark(body)
+    header = read_header(file.head[:first], rows[:first], body, width, separator, decimal)
+    body = body[header.rows_in_body :]
+    first = _skip_rows(rows, first, header.rows_in_body)
+    # Under the names, a row of empty cells is a missing sample.
+    while any(header.names) and first and file.head[first - 1].strip() and not any(rows[first - 1]):
+        first -= 1
+
+    columns = [[_cell(row, i) for row in body] for i in range(len(header.names))]
+    for index, cells in enumerate(columns):
+        if _may_group_thousands(cells, separator):
+            raise file.error(
+                f"the numbers in column {index + 1} may have thousands separators, as in 1,234 or "
+                "1.234. Export them without grouping, and with decimal points."
+            )
+    # In one column a blank line is an empty cell, unless every other line is blank.
+    lines = rows[first : first + SAMPLED_ROWS]
+    double_spaced = len(body) > 2 and not any(any(a) and any(b) for a, b in pairwise(lines))
+    return Layout(
+        separator=separator,
+        decimal=decimal,
+        first_line=first,
+        fields=max(len(columns), *map(len, rows[first:])),
+        blank_is_sample=max(map(len, body)) == len(columns) == 1 and not double_spaced,
+        header=header,
+        columns=columns,
+        kinds=[_usual_kind(cells) for cells in columns],
+    )
+
+
+def split(line: str, separator: str) -> list[str]:
+    """Return a line's cells, without quotes and padding."""
+    if separator == " ":
+        line = line.replace("\t", " ").strip()
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return ["?"]  # Too long to be a cell of a table.
+    return [cell.strip(PADDING) for cell in cells]
+
+
+def _cell(row: list[str], index: int) -> str:
+    return row[index] if index < len(row) else ""
+
+
+def _find_separator(file: TextFile, probe: list[str]) -> str:
+    scores = {mark: sum(_digits_read(line, mark) for line in probe) for mark in SEPARATORS}
+    if not any(scores.values()):
+        raise _no_table(file)
+    late = probe[len(probe) // 2 :]
+    # Unlike a comma or a blank, these are never part of a number.
+    certain = [mark for mark in "\t;|" if scores[mark] and all(mark in x.strip() for x in late)]
+    separator = max(certain or SEPARATORS, key=scores.__getitem__)
+    return separator if any(separator in x for x in late) else _separator_of_pairs(file, probe)
+
+
+def _digits_read(line: str, separator: str) -> int:
+    """Score a separator by how much of a line it turns into numbers and times."""
+    cells = [(kind_of(cell), len(cell)) for cell in split(line, separator)]
+    if all(kind != "number" for kind, _ in cells):
+        return 0
+    return sum(length for kind, length in cells if kind in ("number", "time"))
+
+
+def _separator_of_pairs(file: TextFile, probe: list[str]) -> str:
+    """Tell whether lines such as ``12,5`` are two columns, or one with a decimal comma."""
+    pairs = [match for x in probe if (match := re.fullmatch(r"\s*(-?\d{1,18}),(\d+)\s*", x))]
+    if not pairs or any("." in line for line in probe[len(probe) // 2 :]):
+        return "\t"
+    if len(pairs) > 5 and all(int(a[1]) < int(b[1]) for a, b in pairwise(pairs)):
+        return ","
+    if any(re.match(r"\s*(-0,|-?(0|[1-9]\d*),0\d)", pair[0]) for pair in pairs):
+        return "\t"
+    for separator in ",\t":
+        rows = [split(line, separator) for line in file.head]
+        first, width = _find_body(file, rows)
+        if any(find_names(rows[:first], width, separator)[0]):
+            return separator
+    raise file.error(
+        "lines such as 12,5 may be two columns, or one with a decimal comma. Add a first line "
+        "that names the column or columns."
+    )
+
+
+def _find_body(file: TextFile, rows: list[list[str]]) -> tuple[int, int]:
+    """Return the first line that looks like the last ones, and their number of columns."""
+    numeric = [row for row in rows if any(kind_of(cell) == "number" for cell in row)]
+    probe = numeric[len(numeric) // 2 :][-PROBED_LINES:]
+    usual_length = mode(map(len, reversed(probe))) if probe else 0
+    if usual_length > MAX_COLUMNS:
+        raise file.error(
+            f"a row has {usual_length:,} cells, and the limit is {MAX_COLUMNS:,}. Transpose the "
+            "table, so that each channel is a column."
+        )
+    kinds = [_usual_kind([_cell(row, i) for row in probe]) for i in range(usual_length)]
+    if "number" not in kinds:
+        raise _no_table(file)
+    width = max(i for i, kind in enumerate(kinds) if kind != "missing") + 1
+    valued = [i for i, kind in enumerate(kinds) if kind in ("number", "time")]
+    shortest = min(width, *map(len, probe))
+
+    def is_data(row: list[str]) -> bool:
+        found = [(kind_of(_cell(row, i)), kinds[i]) for i in valued]
+        present = [(kind, usual) for kind, usual in found if kind != "missing"]
+        if not present:
+            return any(_cell(row, i) for i in valued)
+        # A garbled first number is to be reported, not passed over as the name of a setting.
+        is_garbled = re.search(r"\d", row[0]) and 2 * sum(a == b for a, b in found) > len(found)
+        return len(row) >= shortest and (present[0][0] == present[0][1] or bool(is_garbled))
+
+    first = next((index for index, row in enumerate(rows) if is_data(row)), None)
+    if first is None:
+        raise _no_table(file)
+    return first, width
+
+
+def _skip_rows(rows: list[list[str]], first: int, count: int) -> int:
+    return [i for i in range(first, len(rows)) if any(rows[i])][count]
+
+
+def _usual_kind(cells: list[str]) -> Kind:
+    # Grouped digits count as numbers, so that their column is refused and not passed over.
+    kinds = ("number" if _GROUPED.fullmatch(cell) else kind_of(cell) for cell in cells)
+    counts: Counter[Kind] = Counter(kind for kind in kinds if kind != "missing")
+    return counts.most_common(1)[0][0] if counts else "missing"
+
+
+def _decimal_mark(body: list[list[str]]) -> str:
+    numbers = "".join(cell for row in body for cell in row if kind_of(cell) == "number")
+    return "," if numbers.count(",") > numbers.count(".") else "."
+
+
+def _may_group_thousands(cells: list[str], separator: str) -> bool:
+    numbers = [cell for cell in cells if kind_of(cell) != "missing"]
+    if not all(re.fullmatch(r"0|-?[1-9]\d{0,2}([.,]\d{3})*", cell) for cell in numbers):
+        return False
+    marked = [cell for cell in numbers if not cell.lstrip("-").isdigit()]
+    # Decimals are all padded to one length, or else have many lengths: never just none and three.
+    is_mixed = len(marked) >= 10 and len(marked) + numbers.count("0") < len(numbers)
+    return is_mixed or (separator == "," and any("," in cell for cell in marked))
+
+
+def _no_table(file: TextFile) -> NoTableError:
+    return NoTableError(
+        f"{file.path} has no rows of numbers in its first {HEAD_BYTES // 1024} kB. The formats "
+        "that can be read are WFDB, EDF, BDF, .acq, .npy and delimited text with a column for "
+        "each channel. Export one of these, or load the samples yourself and use them as an array."
+    )

@@ -1,0 +1,195 @@
+"""A table of text as channels on one timeline."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._validation import Array, Floats
+from ...labels import decode_labels, encode_labels
+from .._source import MAX_GAP_SAMPLES, rates_agree
+from .body import Body
+from .cells import PADDING
+from .clock import UNITS, Clock, fill_times, find_clocks, parse_times, unit_of_bare_times
+from .file import TextFile
+from .layout import find_layout
+from .timeline import Timeline, find_timeline
+
+LABEL_NAMES = {"label", "labels", "class", "annotation", "annotations"}
+
+
+class _Sampling(NamedTuple):
+    rate: float | None
+    timeline: Timeline
+    rows: Array | slice  # Those that hold samples.
+
+
+class Table:
+    """The `Source` for delimited text. Only the file's head is read until more is needed."""
+
+    def __init__(self, path: Path, fs: float | None) -> None:
+        self._file, self._fs = TextFile(path), fs
+        self._layout = layout = find_layout(self._file)
+        self._clocks = find_clocks(layout)
+        self._channels = [
+            index
+            for index, (name, kind) in enumerate(zip(self._titles, layout.kinds, strict=True))
+            if (kind == "number" or (kind == "missing" and name))
+            and name.casefold() not in LABEL_NAMES
+            and all(clock.column != index for clock in self._clocks)
+        ]
+        if not self._channels:
+            raise self._file.error(
+                "no column holds a signal, only times, labels or text. Export the samples as "
+                "plain numbers, without units or thousands separators."
+            )
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns that hold signals."""
+        return [self._titles[column] for column in self._channels]
+
+    def rate(self, channel: int) -> float | None:
+        """Return the sampling rate in Hz, if the file or `fs` settles it."""
+        return self._sampling.rate
+
+    def length(self, channel: int) -> int:
+        """Return the number of samples, missing ones included."""
+        return self._sampling.timeline.length
+
+    def unit(self, channel: int) -> str:
+        """Return a channel's unit."""
+        return self._layout.header.units[self._channels[channel]]
+
+    def read(self, channel: int, samples: range) -> tuple[Floats, str]:
+        """Return consecutive samples, and their unit."""
+        _, timeline, rows = self._sampling
+        values = self._body.numbers(self._channels[channel])[rows]
+        return timeline.place(values, samples), self.unit(channel)
+
+    def labels(self, name: str | None, samples: range) -> Array:
+        """Return a column's label for each sample, and -1 where there is none."""
+        column = self._label_column(name)
+        cells = self._body.cells(column)
+        if cells.dtype.kind not in "iuf":
+            codes, texts = pd.factorize(cells)
+            texts = pd.Series(texts, dtype=object).astype(str).str.strip(PADDING)
+            numbers = pd.to_numeric(texts, errors="coerce")
+            cells = np.append(numbers if numbers.notna().all() else texts, np.nan)[codes]
+        try:
+            classes, codes = encode_labels(np.asarray(cells))
+        except ValueError:
+            raise self._file.error(
+                f"column {column + 1} holds fractions, but labels must be whole numbers or words. "
+                "Pass another column."
+            ) from None
+        _, timeline, rows = self._sampling
+        return decode_labels(classes, np.append(codes[rows], -1)[timeline.nearest_rows(samples)])
+
+    @property
+    def _titles(self) -> list[str]:
+        return self._layout.header.names
+
+    def _label_column(self, name: str | None) -> int:
+        wanted = LABEL_NAMES if name is None else {name.strip().casefold()}
+        found = [i for i, title in enumerate(self._titles) if title.casefold() in wanted]
+        if len(found) != 1:
+            raise self._file.error(
+                f"there is {'more than one' if found else 'no'} column {name or 'label'!r}. Pass "
+                f"as column one of {', '.join(repr(x) for x in self._titles if x) or 'its names'}."
+            )
+        return found[0]
+
+    @cached_property
+    def _body(self) -> Body:
+        return Body(self._file, self._layout)
+
+    @cached_property
+    def _sampling(self) -> _Sampling:
+        """Weigh the time column, the rates in the header, and `fs`."""
+        stated = sorted(self._layout.header.rates)
+        chosen = [rate for rate in stated if self._fs and rates_agree(self._fs, rate)] or stated
+        expected = chosen[0] if len(chosen) == 1 else self._fs
+        clock = self._clocks[0] if self._clocks else None
+        times, rows = self._times(clock) if clock else (np.zeros(1), slice(None))
+        if clock is None or times[-1] == times[0]:
+            return _Sampling(expected, Timeline.of_rows(len(self._body)), slice(None))
+
+        timeline = find_timeline(times)
+        rate = _measure_rate(clock, times[0], timeline, expected)
+        if rate is None and expected is not None:
+            if clock.is_named:
+                raise self._file.error(
+                    f"the times in column {clock.column + 1} step by {timeline.period:g}, which is "
+                    f"not {expected:g} Hz in any unit. Check fs and the times."
+                )
+            return _Sampling(expected, Timeline.of_rows(len(self._body)), slice(None))
+        if rate and len(chosen) == 1 and rates_agree(rate, chosen[0]):
+            rate = chosen[0]
+        elif rate and len(stated) == 1 and not (self._fs and rates_agree(self._fs, rate)):
+            if not (self._fs and rates_agree(self._fs, stated[0])):
+                raise self._file.error(
+                    f"the header states {stated[0]:g} Hz, but the times give {rate:g} Hz. Pass "
+                    "the true one as fs."
+                )
+            return _Sampling(stated[0], Timeline.of_rows(len(self._body)), slice(None))
+        self._refuse_long_gaps(timeline, rows)
+        return _Sampling(rate, timeline, rows)
+
+    def _times(self, clock: Clock) -> tuple[Floats, Array | slice]:
+        """Return the times of the rows that hold samples, and those rows."""
+        body, column = self._body, clock.column
+        if self._layout.kinds[column] == "number":
+            times = body.numbers(column)
+        else:
+            times = parse_times(body.cells(column))
+            for row in np.flatnonzero(np.isnan(times) & body.cells(column).notna()):
+                if body.cells(column).iloc[row].strip(PADDING):
+                    raise body.error(
+                        f"column {column + 1} is not a time like those above it. Correct the "
+                        "cell, or delete the line if it is no sample.",
+                        row,
+                    )
+        rows: Array | slice = slice(None)
+        if (untimed := np.isnan(times)).any():
+            # Values before the first time are a caption, such as each channel's length.
+            has_value = np.any([body.cells(i).notna() for i in self._channels], axis=0)
+            rows = np.flatnonzero(~untimed | (has_value & np.maximum.accumulate(~untimed)))
+            times = fill_times(times[rows])
+        is_wrong = (abs(times) > 1e30) | np.append(False, times[1:] < times[:-1])
+        if is_wrong.any():
+            raise body.error(
+                f"the time in column {column + 1} runs backwards or is out of range. Correct it, "
+                "sort the rows by time, or split the file here.",
+                np.arange(len(body))[rows][is_wrong.argmax()],
+            )
+        return (times, rows) if len(times) else (np.zeros(1), slice(None))
+
+    def _refuse_long_gaps(self, timeline: Timeline, rows: Array | slice) -> None:
+        if (missing := timeline.length - len(timeline.positions)) > MAX_GAP_SAMPLES:
+            raise self._body.error(
+                f"time jumps here. Gaps would add {missing:,} missing samples, and the limit is "
+                f"{MAX_GAP_SAMPLES:,}. Correct the time, or split the file here.",
+                np.arange(len(self._body))[rows][np.diff(timeline.positions).argmax() + 1],
+            )
+
+
+def _measure_rate(
+    clock: Clock, first: float, timeline: Timeline, expected: float | None
+) -> float | None:
+    """Return the rate that a clock gives. Without a unit, it has the one that fits `expected`."""
+    unit, period = clock.unit, timeline.period
+    if expected and rates_agree(period, 1.0) and (unit is None or not clock.is_named):
+        return expected  # It counts samples.
+    if unit is None and expected:
+        unit = next((x for x in UNITS if rates_agree(expected, 1 / (period * x))), None)
+    if unit is None and clock.is_named:
+        unit = unit_of_bare_times(first, period)
+    if unit is None:
+        return None
+    rate = float(1 / (period * unit))
+    # Rounded times put 360 Hz at 360.004, but cannot tell the two apart.
+    is_whole = abs(rate - round(rate)) <= rate * min(timeline.tolerance + 1e-9, 0.005)
+    return float(round(rate)) if is_whole else rate

@@ -1,0 +1,188 @@
+"""From the times of a table's rows to positions on a regular grid.
+
+A long step in time need not mean lost samples: times are rounded, arrive in batches, or come late
+and catch up. So a step is a gap only if the rows after it stay behind their schedule.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import minimum_filter1d
+
+from ..._validation import Array, Floats, Indices
+
+CATCH_UP_ROWS = 32
+QUEUE_ROWS = 256  # The same, where rows are often held up.
+CLOCK_DRIFT = 1e-4  # Between a sensor's crystal and its logger's.
+LONGEST_BRIDGE = 5  # Periods across which irregular samples are interpolated.
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Where each row lies, in samples. A period is in the unit of the times."""
+
+    period: float
+    tolerance: float  # How far the period may be off, as a share of it.
+    positions: Floats  # Whole numbers, unless the rows are irregular.
+    gaps: Indices  # The rows after which samples are missing.
+    is_regular: bool = True
+
+    @classmethod
+    def of_rows(cls, count: int) -> "Timeline":
+        """Return the timeline of rows that follow each other without a gap."""
+        return cls(1.0, 0.0, np.arange(count, dtype=np.float64), np.empty(0, np.intp))
+
+    @property
+    def length(self) -> int:
+        """The number of samples on the grid."""
+        return int(self.positions[-1] + 1e-6) + 1
+
+    def place(self, values: Floats, samples: range) -> Floats:
+        """Return a stretch of the grid, given each row's value."""
+        if self.is_regular and not len(self.gaps):
+            return values[samples.start : samples.stop].copy()
+        rows = self.nearest_rows(samples)
+        grid = np.arange(samples.start, samples.stop)
+        placed = values[rows] if self.is_regular else np.interp(grid, self.positions, values)
+        placed[rows < 0] = np.nan
+        return placed
+
+    def nearest_rows(self, samples: range) -> Indices:
+        """Return the row nearest to each sample, or -1 within a gap."""
+        grid = np.arange(samples.start, samples.stop, dtype=np.float64)
+        between = np.interp(grid, self.positions, np.arange(len(self.positions)))
+        rows = np.rint(between).astype(np.intp)
+        precedes_gap = np.zeros(len(self.positions), dtype=bool)
+        precedes_gap[self.gaps] = True
+        rows[precedes_gap[between.astype(np.intp)] & (self.positions[rows] != grid)] = -1
+        return rows
+
+
+def find_timeline(times: Floats) -> Timeline:
+    """Lay out times that never fall, and end later than they begin."""
+    times = times - times[0]
+    steps = np.diff(times)
+    shortest, longest = steps.min(), steps.max()
+    if longest <= 1.001 * shortest:
+        rows = Timeline.of_rows(len(times))
+        return Timeline(steps.mean(), (longest - shortest) / times[-1], rows.positions, rows.gaps)
+
+    period = _rough_period(times, steps)
+    arrival = _Arrival.of(steps, period)
+    anchors = arrival.anchors
+    for _ in range(2):
+        gaps, lost = _find_gaps(times, steps, period, arrival)
+        unbroken = ~np.isin(anchors[:-1], gaps)
+        if (span := np.diff(times[anchors])[unbroken].sum()) > 0:
+            period = span / np.diff(anchors)[unbroken].sum()
+    advances = np.ones(len(times))
+    advances[0] = 0
+    advances[gaps + 1] += lost
+    positions = np.cumsum(advances)
+
+    period = _pace(times[anchors], positions[anchors], lag=len(anchors) // 2)
+    delays = (times - period * positions)[anchors]
+    earliest, early, middle, latest = np.quantile(delays, [0.01, 0.05, 0.5, 0.99])
+    unbroken_steps = np.delete(steps, gaps)
+    rounding = _resolution(unbroken_steps[-1000:], period)
+    slack = rounding + period + 2 * arrival.stride + CLOCK_DRIFT * times[-1]
+    if arrival.is_queued:  # Half the rows are on time, and none is later than a hold-up explains.
+        is_regular = middle - early <= slack and latest - early <= slack + 2 * unbroken_steps.max()
+    else:
+        jitter = np.quantile(abs(np.diff(delays)), 0.95)
+        is_regular = jitter <= rounding + period / 4 and latest - earliest <= slack
+    if not is_regular:
+        return _irregular(times, steps, max(LONGEST_BRIDGE * period, 2 * arrival.stride), period)
+    tolerance = 2 * (len(gaps) + 1) * (middle - earliest) / (period * len(times))
+    return Timeline(period, tolerance, positions, gaps)
+
+
+class _Arrival(NamedTuple):
+    """How rows reached whatever timed them."""
+
+    anchors: Indices  # The last row of each burst, whose time is nearest to its sampling.
+    is_queued: bool  # Whether rows often come in bursts.
+    stride: float  # The time between batches if most rows come in them, else 0.
+
+    @classmethod
+    def of(cls, steps: Floats, period: float) -> "_Arrival":
+        ends = np.flatnonzero(steps > period / 4)
+        in_bursts = 1 - len(ends) / len(steps)
+        if in_bursts >= 0.4 and len(ends) > 1:
+            return cls(ends, True, float(np.median(steps[ends])))  # The last may be cut short.
+        return cls(np.append(ends, len(steps)), in_bursts >= 0.05, 0.0)
+
+
+def _pace(times: Floats, positions: Array, lag: int) -> float:
+    """Return the median time per position, between rows that are `lag` apart."""
+    return float(np.median((times[lag:] - times[:-lag]) / (positions[lag:] - positions[:-lag])))
+
+
+def _rough_period(times: Floats, steps: Floats) -> float:
+    """Return the usual step if the rows keep to it, or else the usual pace over several steps."""
+    usual = float(np.median(steps))
+    marks = np.flatnonzero(steps > 1.001 * usual)
+    if len(marks) < 16 and usual > 0:
+        marks = np.flatnonzero(steps > 0)
+    if len(marks) < 2:
+        return float(times[-1] / len(steps))
+    pace = _pace(times[marks], marks, lag=min(max(len(marks) // 8, 1), 32))
+
+    long = np.flatnonzero(steps > 1.5 * usual)
+    close = steps[abs(steps - usual) <= usual / 4]
+    # 800 Hz in whole milliseconds steps 1, 1, 1, 2. Lost samples keep no such rhythm.
+    rhythm = np.quantile(np.diff(long), [0.1, 0.9]) if len(long) > 10 else (0, np.inf)
+    is_rounding = rhythm[1] <= min(rhythm[0] + 2, CATCH_UP_ROWS)
+    keeps_step = len(close) >= 0.9 * (len(steps) - len(long)) and pace < 2 * usual
+    return float(close.mean() if keeps_step and not is_rounding else pace)
+
+
+def _find_gaps(
+    times: Floats, steps: Floats, period: float, arrival: _Arrival
+) -> tuple[Indices, Floats]:
+    """Return the rows after which samples are lost, and how many."""
+    anchors, is_queued, stride = arrival
+    rows = np.flatnonzero(steps > 1.5 * max(period, stride))
+    if not len(rows):
+        return rows, np.empty(0)
+    delays = times / period - np.arange(len(times))
+    before = delays[rows]
+    if not stride:  # A repeated time makes a row seem early, and the next step long.
+        recent = np.maximum(rows[:, None] - np.arange(1, 6), 0)
+        before = np.maximum(before, np.median(delays[recent], axis=1))
+
+    reach = max(QUEUE_ROWS if is_queued else CATCH_UP_ROWS, int(4 * stride / period))
+    reach = min(reach, len(times))
+    ahead = minimum_filter1d(delays, reach, mode="nearest", origin=-(reach // 2))
+    lost = ahead[rows + 1] - before
+    for i in np.flatnonzero(lost > reach / 2):  # A longer hold-up takes longer to clear.
+        end = rows[i] + 1 + reach + int(min(2 * lost[i], len(times)))
+        remaining = delays[rows[i] + 1 : end].min() - before[i]
+        lost[i] = remaining if remaining < 0.9 * lost[i] else lost[i]
+
+    noise = 4 * np.quantile(abs(np.diff(delays[anchors])), 0.5, method="lower")
+    if is_queued:
+        noise = max(noise, np.quantile((delays - ahead)[anchors], 0.95))
+    is_gap = lost > max(0.5, noise)
+    return rows[is_gap], np.rint(lost[is_gap])
+
+
+def _resolution(steps: Floats, period: float) -> float:
+    """Return the amount to which times are rounded, which is what their steps differ by."""
+    differences = np.diff(np.unique(steps))
+    differences = differences[differences > period / 100]
+    return float(differences.min()) if len(differences) else 0.0
+
+
+def _irregular(times: Floats, steps: Floats, longest_bridge: float, period: float) -> Timeline:
+    is_gap = steps > longest_bridge
+    if steps[~is_gap].any():
+        period = float(steps[~is_gap].mean())
+    # Rows of one time are spread over the moments before it.
+    ends = np.append(np.flatnonzero(steps > 0), len(steps))
+    counts = np.diff(ends, prepend=-1)
+    spacing = np.minimum(np.diff(times[ends], prepend=-np.inf) / counts, period)
+    times = times - np.repeat(spacing, counts) * (np.repeat(ends, counts) - np.arange(len(times)))
+    positions = (times - times[0]) / period
+    return Timeline(period, 0.0, positions, np.flatnonzero(is_gap), is_regular=False)
