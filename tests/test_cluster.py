@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -180,3 +181,28 @@ def test_identical_windows_make_one_cluster(model):
 def test_bad_input(blobs, parameters, y, message):
     with pytest.raises(ValueError, match=message):
         NoiseClusterer(**parameters).fit(blobs[0], y)
+
+
+def test_partial_fit_finds_a_rare_class_that_comes_last_in_constant_memory(model):
+    X, truth = make_blobs([6000, 2000, 20], centers=CENTRES, shuffle=False, random_state=0)
+    labels = np.where(np.arange(len(X)) % 10 == 0, np.array([7, 5, 6])[truth], -1)
+    sizes = []
+    for part in np.array_split(np.arange(len(X)), 8):
+        sizes.append(len(pickle.dumps(model.partial_fit(X[part], labels[part]))))
+    assert_array_equal(model.predict_cluster(X), truth)
+    assert_array_equal(model.labels_, truth[part])
+    assert model.mapping_ == {0: 7, 1: 5, 2: 6}
+    assert_allclose(model.cluster_centers_, [X[truth == i].mean(axis=0) for i in range(3)])
+    assert sizes[-1] < 1.2 * sizes[0]
+
+
+def test_partial_fit_goes_on_from_fit_through_gaps_and_unlabelled_rows(model, blobs):
+    X, truth = blobs
+    model.fit(X[:80], np.array(["rest", "run"])[truth[:80]])
+    assert model.partial_fit(np.full((4, 2), np.nan)).labels_.tolist() == [-1] * 4
+    model.partial_fit(X[80:])
+    assert model.mapping_ == {0: "rest", 1: "run", 2: -1}
+    assert model.partial_fit(X[-1:], ["off"]).mapping_ == {0: "rest", 1: "run", 2: "off"}
+    with pytest.raises(ValueError, match="mix numbers and text"):
+        model.partial_fit(X[:1], [0])
+    assert model.predict(X[[0, -1]]).tolist() == ["rest", "off"]

@@ -22,7 +22,8 @@ from .._validation import (
 from ..labels import ClassName, decode_labels, encode_labels, join_labels
 from ..metrics._agreement import label_agreement, silhouette
 from ._naming import Naming
-from ._partition import METHODS, partition
+from ._partition import METHODS, Partition, partition
+from ._sketch import Sketch
 
 
 class NoiseClusterer(ClusterMixin, BaseEstimator):
@@ -89,33 +90,32 @@ class NoiseClusterer(ClusterMixin, BaseEstimator):
             An integer or a string for each row, and -1 where there is none. Arrays in a list,
             one for each recording, are joined.
         """
-        n_clusters = check_count(self.n_clusters, "n_clusters")
-        method = check_choice(self.method, "method", METHODS)
-        X, complete = self._check_rows(X, reset=True)
-        labels = None if y is None else _one_label_a_row(y, len(X))
-        rows = X[complete]
-        if len(rows) < n_clusters:
-            raise ValueError(
-                f"There are more clusters than windows: n_clusters={n_clusters}, but "
-                f"n_samples={len(rows)} ({len(X) - len(rows)} more have gaps). Lower n_clusters, "
-                "or use more signal or a shorter step."
-            )
-        self._partition, ids = partition(rows, n_clusters, method, self.random_state)
-        n_found = int(ids.max()) + 1
-        if n_found < n_clusters:
-            warnings.warn(
-                f"Only {n_found} of {n_clusters} clusters were found, since the windows are all "
-                "copies of so few. Is the signal flat?",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self.cluster_centers_ = np.array([rows[ids == i].mean(axis=0) for i in range(n_found)])
-        self.labels_ = np.full(len(X), -1, dtype=np.intp)
-        self.labels_[complete] = ids
-        self._set_naming(
-            None if labels is None else Naming.from_labels(self.labels_, labels, n_found)
-        )
-        return self
+        X, complete, labels = self._check_fit(X, y, reset=True)
+        found, nearest = partition(X[complete], *self._settings())
+        groups = np.full(len(X), -1, dtype=np.intp)
+        groups[complete] = nearest
+        return self._adopt(found, Sketch.of(X, groups, labels), found.clusters, groups)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to those seen so far, and cluster them all, in constant memory.
+
+        The rows are kept as 300 weighted centres with their labels' counts, so a kind of noise
+        that first appears late still gets a cluster. Each call numbers the clusters anew, and so
+        forgets names given by `name_clusters`. `labels_` covers the last call's rows.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`. Some calls may have labels and others none.
+        """
+        is_first = not hasattr(self, "labels_")
+        X, complete, labels = self._check_fit(X, y, reset=is_first)
+        n_clusters, method, random_state = self._settings()
+        sketch = Sketch(X[:0], np.empty(0), None) if is_first else self._sketch
+        sketch, groups = sketch.including(X, complete, labels, n_clusters, random_state)
+        n_clusters = min(n_clusters, len(sketch.points))
+        found, nearest = partition(sketch.points, n_clusters, method, random_state, sketch.weights)
+        return self._adopt(found, sketch, found.clusters[nearest], groups)
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         """Fit, and return what `predict` gives for the same rows.
@@ -219,6 +219,37 @@ class NoiseClusterer(ClusterMixin, BaseEstimator):
         if y is None:
             return silhouette(X, ids, weights)
         return label_agreement(encode_labels(_one_label_a_row(y, len(X)))[1], ids, weights)
+
+    def _settings(self) -> tuple[int, str, Any]:
+        n_clusters = check_count(self.n_clusters, "n_clusters")
+        return n_clusters, check_choice(self.method, "method", METHODS), self.random_state
+
+    def _check_fit(self, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Array, Array | None]:
+        n_clusters = self._settings()[0]
+        X, complete = self._check_rows(X, reset=reset)
+        labels = None if y is None else _one_label_a_row(y, len(X))
+        if reset and complete.sum() < n_clusters:
+            raise ValueError(
+                f"There are more clusters than windows: n_clusters={n_clusters}, but "
+                f"n_samples={complete.sum()} ({np.sum(~complete)} more have gaps). Lower "
+                "n_clusters, or use more signal or a shorter step."
+            )
+        return X, complete, labels
+
+    def _adopt(self, found: Partition, sketch: Sketch, ids: Indices, groups: Indices) -> Self:
+        """Keep a result, given the cluster of each sketched point and the point of each row."""
+        clusters = sketch.merged(ids)
+        if len(clusters.points) < self.n_clusters:
+            warnings.warn(
+                f"Only {len(clusters.points)} of {self.n_clusters} clusters were found, since the "
+                "windows are all copies of so few. Is the signal flat?",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        self._set_naming(clusters.naming)
+        self._partition, self._sketch, self.cluster_centers_ = found, sketch, clusters.points
+        self.labels_ = np.where(groups >= 0, ids[groups], -1)
+        return self
 
     def _check_rows(self, X: Any, *, reset: bool) -> tuple[Floats, Array]:
         X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)

@@ -1,5 +1,6 @@
 """Which class each cluster stands for."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -26,6 +27,17 @@ class Naming:
         np.add.at(counts, (ids[known], codes[known]), 1)
         return cls([dict(zip(classes.tolist(), row, strict=True)) for row in counts.tolist()])
 
+    def merged(self, groups: Indices, n_groups: int) -> Self:
+        """Return the votes of groups of clusters."""
+        votes: list[Counter[ClassName]] = [Counter() for _ in range(n_groups)]
+        for group, own in zip(groups.tolist(), self.votes, strict=True):
+            votes[group].update(own)
+        return type(self)([dict(counter) for counter in votes])
+
+    def __add__(self, other: Self) -> Self:
+        n = len(self.votes)
+        return type(self)(self.votes + other.votes).merged(np.arange(2 * n) % n, n)
+
     def renamed(self, mapping: Any) -> Self:
         """Return this naming with a user's choices on top."""
         if not isinstance(mapping, Mapping):
@@ -43,7 +55,7 @@ class Naming:
 
     def resolve(self) -> tuple[Array, Array, Floats, Floats]:
         """Return the classes, and each cluster's label, class probabilities and purity."""
-        seen = [*self.votes[0], *self.chosen.values()]
+        seen = [*(name for votes in self.votes for name in votes), *self.chosen.values()]
         classes, _ = encode_labels(np.array(seen, dtype=object))
         counts = np.array([[votes.get(name, 0) for name in classes] for votes in self.votes])
         codes = np.full(len(counts), -1)

@@ -17,7 +17,7 @@ METHODS = ("kmeans", "agglomerative")
 # Ward's time is quadratic, so more rows are first reduced to weighted k-means centres.
 # A random subsample would lose the rare classes.
 EXACT_WARD_ROWS = 10_000
-WARD_CENTRES = 300
+N_CENTRES = 300
 
 
 @dataclass(frozen=True)
@@ -35,29 +35,49 @@ class Partition:
 
 
 def partition(
-    X: Floats, n_clusters: int, method: str, random_state: Any
+    X: Floats, n_clusters: int, method: str, random_state: Any, weights: Floats | None = None
 ) -> tuple[Partition, Indices]:
-    """Cluster finite rows. Ids run from the largest cluster to the smallest, and none is empty."""
+    """Cluster finite rows, and return each one's reference point.
+
+    Ids run from the largest cluster to the smallest, and none is empty.
+    """
     if method == "kmeans":
-        points, nearest = _kmeans(X, KMeans(n_clusters, n_init=10, random_state=random_state))
+        kmeans = KMeans(n_clusters, n_init=10, random_state=random_state)
+        points, nearest = _kmeans(X, kmeans, weights)
         groups = np.arange(len(points))
     else:
         points, nearest = X, np.arange(len(X))
-        if len(X) > max(EXACT_WARD_ROWS, n_clusters):
-            n_centres = min(len(X), max(WARD_CENTRES, 2 * n_clusters))
-            points, nearest = _kmeans(X, KMeans(n_centres, max_iter=20, random_state=random_state))
-        groups = ward_groups(points, np.bincount(nearest).astype(np.float64), n_clusters)
-    by_size = np.argsort(-np.bincount(groups[nearest]), kind="stable")
-    clusters = np.argsort(by_size)[groups]
-    return Partition(points, clusters), clusters[nearest]
+        if len(X) > EXACT_WARD_ROWS:
+            points, nearest = condense(X, n_clusters, random_state, weights)
+        groups = ward_groups(points, np.bincount(nearest, weights).astype(np.float64), n_clusters)
+    by_size = np.argsort(-np.bincount(groups[nearest], weights), kind="stable")
+    return Partition(points, np.argsort(by_size)[groups]), nearest
 
 
-def _kmeans(X: Floats, kmeans: KMeans) -> tuple[Floats, Indices]:
+def condense(
+    X: Floats, n_clusters: int, random_state: Any, weights: Floats | None
+) -> tuple[Floats, Indices]:
+    """Return a few hundred centres that can stand in for the rows, and each row's."""
+    n_centres = max(N_CENTRES, 2 * n_clusters)
+    if len(X) <= n_centres:
+        return X, np.arange(len(X))
+    return _kmeans(X, KMeans(n_centres, max_iter=20, random_state=random_state), weights)
+
+
+def group_means(X: Floats, groups: Indices, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the weighted mean and the total weight of each group of rows. None may be empty."""
+    weights = np.ones(len(X)) if weights is None else weights
+    totals = np.bincount(groups, weights).astype(np.float64)
+    sums = np.column_stack([np.bincount(groups, column * weights) for column in X.T])
+    return sums / totals[:, None], totals
+
+
+def _kmeans(X: Floats, kmeans: KMeans, weights: Floats | None) -> tuple[Floats, Indices]:
     """Return the centres that have members, and each row's."""
     with warnings.catch_warnings():
         # Too few distinct rows: the clusterer says so in its own words.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        centres = kmeans.fit(X).cluster_centers_
+        centres = kmeans.fit(X, sample_weight=weights).cluster_centers_
     used, nearest = np.unique(
         Partition(centres, np.arange(len(centres))).assign(X), return_inverse=True
     )
