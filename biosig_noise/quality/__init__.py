@@ -3,5 +3,6 @@
 from ._assess import assess
 from ._detector import NoiseDetector
 from ._report import QualityReport
+from ._stream import QualityStream
 
-__all__ = ["NoiseDetector", "QualityReport", "assess"]
+__all__ = ["NoiseDetector", "QualityReport", "QualityStream", "assess"]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..io import Recording
+from ..io import Recording, guess_modality
 from ._detector import NoiseDetector
 from ._report import QualityReport
 
@@ -48,6 +48,6 @@ def assess(
     """
     if modality is None:
         is_named = isinstance(signal_or_recording, Recording)
-        modality = (None if is_named else None) or "ecg"
+        modality = (guess_modality(signal_or_recording.channel) if is_named else None) or "ecg"
     detector = NoiseDetector(fs, modality, threshold=threshold, n_jobs=n_jobs)
     return detector.assess(signal_or_recording)

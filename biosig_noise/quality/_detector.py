@@ -27,9 +27,9 @@ from ._adapt import adapted
 from ._judge import Piece, judge, map_pieces
 from ._network import N_CLASSES, Network, shipped_network
 from ._report import QualityReport
-from ._stretch import WINDOW_SECONDS, sample_at
+from ._stream import QualityStream
+from ._stretch import WINDOW_SECONDS, check_length, sample_at
 
-SHORTEST_SECONDS = 2.0
 HIGHEST_RATE = 50_000
 
 
@@ -121,11 +121,20 @@ class NoiseDetector(BaseEstimator):
             signal = signal.signal
         fs, modality = self._settings(fs)
         (signal,), _ = self._signals(as_channel(signal), fs)
-        network = getattr(self, "network_", None) or shipped_network(modality)
-        if network.first.shape[0] != shipped_network(modality).first.shape[0]:
-            raise ValueError(f"The detector was not fitted for {modality.upper()}. Fit it again.")
-        judgement = judge(signal, fs, modality, network, self.n_jobs)
+        judgement = judge(signal, fs, modality, self._network(modality), self.n_jobs)
         return QualityReport(judgement, signal, fs, modality, self.threshold, **names)
+
+    def stream(self, delay: float = 5.0) -> QualityStream:
+        """Start judging a live signal.
+
+        Parameters
+        ----------
+        delay : float, default=5.0
+            The most seconds of signal that follow a sample before it is judged, from 3 to 21.
+            A longer delay agrees better with `assess`.
+        """
+        fs, modality = self._settings()
+        return QualityStream(fs, modality, self._network(modality), self.threshold, delay)
 
     def predict(self, X: Any) -> Array | list[Array]:
         """Return a `Label` for each sample. Missing samples are sensor failure.
@@ -196,16 +205,16 @@ class NoiseDetector(BaseEstimator):
             )
         return fs, modality
 
+    def _network(self, modality: Modality) -> Network:
+        network = getattr(self, "network_", None) or shipped_network(modality)
+        if network.first.shape[0] != shipped_network(modality).first.shape[0]:
+            raise ValueError(f"The detector was not fitted for {modality.upper()}. Fit it again.")
+        return network
+
     def _signals(self, X: Any, fs: float) -> tuple[list[Array], bool]:
         recordings, is_single = as_recordings(X)
         signals = [as_channel(recording) for recording in recordings]
-        shortest = min(map(len, signals))
-        if shortest < int(SHORTEST_SECONDS * fs):
-            raise ValueError(
-                f"A recording is too short to judge: {shortest} samples are {shortest / fs:.3g} s "
-                f"at fs={fs:g} Hz, and at least {SHORTEST_SECONDS:g} s are needed. Check fs, and "
-                "that time is the last axis."
-            )
+        check_length(min(map(len, signals)), fs)
         return signals, is_single
 
     def _examples(

@@ -13,13 +13,15 @@ from ..labels import Label
 from ._designs import DESIGNS
 from ._evidence import NEAR_WINDOWS, PAST_WINDOWS, Evidence, gather_evidence
 from ._network import DILATIONS, N_CLASSES, Network
-from ._stretch import WINDOW_SECONDS, Stretch, count_windows, sample_at
+from ._stretch import WINDOW_SECONDS, Samples, Stretch, count_windows, sample_at
 
 Result = TypeVar("Result")
 
 # Ten minutes. Pieces lie on a fixed grid, so the number of threads changes nothing.
 _PIECE_WINDOWS = 1200
 _REACH = sum(DILATIONS) + 16  # of the network, and of the filters and searches beneath it
+HISTORY_WINDOWS = PAST_WINDOWS + _REACH
+FUTURE_WINDOWS = NEAR_WINDOWS + _REACH
 _LEAST_LIVING_SECONDS = 1.0
 
 
@@ -44,9 +46,23 @@ class Piece(NamedTuple):
     hidden: Array
 
 
+def see(
+    signal: Samples, fs: float, modality: Modality, network: Network, windows: range, horizon: int
+) -> Piece:
+    """Run the network over some windows and their surroundings, up to the window `horizon`."""
+    seen = range(
+        max(windows.start - HISTORY_WINDOWS, 0), min(windows.stop + FUTURE_WINDOWS, horizon)
+    )
+    stretch = Stretch.of(signal, fs, seen)
+    evidence = gather_evidence(stretch, DESIGNS[modality])
+    hidden = network.hidden(evidence.features, evidence.present > 0)
+    own = slice(windows.start - seen.start, windows.stop - seen.start)
+    return Piece(windows, own, stretch, evidence, hidden)
+
+
 def map_pieces(
     work: Callable[[Piece], Result],
-    signal: Array,
+    signal: Samples,
     fs: float,
     modality: Modality,
     network: Network,
@@ -60,29 +76,22 @@ def map_pieces(
     def run(block: slice) -> None:
         first = firsts[block.start]
         windows = range(first, min(first + _PIECE_WINDOWS, n_windows))
-        seen = range(
-            max(first - PAST_WINDOWS - _REACH, 0),
-            min(windows.stop + NEAR_WINDOWS + _REACH, n_windows),
-        )
-        stretch = Stretch.of(signal, fs, seen)
-        evidence = gather_evidence(stretch, DESIGNS[modality])
-        hidden = network.hidden(evidence.features, evidence.present > 0)
-        own = slice(first - seen.start, windows.stop - seen.start)
-        results[first] = work(Piece(windows, own, stretch, evidence, hidden))
+        results[first] = work(see(signal, fs, modality, network, windows, n_windows))
 
     map_blocks(run, len(firsts), BLOCK_VALUES, n_jobs)
     return [results[first] for first in firsts]
 
 
 def judge(
-    signal: Array, fs: float, modality: Modality, network: Network, n_jobs: int | None
+    signal: Samples, fs: float, modality: Modality, network: Network, n_jobs: int | None
 ) -> Judgement:
     """Judge every window of a one-channel recording."""
-    pieces = map_pieces(lambda p: _judge_piece(p, network), signal, fs, modality, network, n_jobs)
+    pieces = map_pieces(lambda p: judge_piece(p, network), signal, fs, modality, network, n_jobs)
     return Judgement(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def _judge_piece(piece: Piece, network: Network) -> Judgement:
+def judge_piece(piece: Piece, network: Network) -> Judgement:
+    """Judge a piece's own windows."""
     present = piece.evidence.present
     logits = _steadied(network.logits(piece.hidden), present)[piece.own]
     classes = logits[:, :N_CLASSES]

@@ -24,10 +24,10 @@ def explain(
     means = timeline.totals(measures[timeline.window] * is_living[:, None], firsts)
     means /= samples[:, 2:].clip(1)
     rows = timeline.label[firsts], is_usable, samples / fs, means[:, :3], means[:, 3:5], means[:, 5]
-    return [_reason(*row) for row in zip(*(column.tolist() for column in rows), strict=True)]
+    return [reason(*row) for row in zip(*(column.tolist() for column in rows), strict=True)]
 
 
-def _reason(
+def reason(
     label: int,
     is_usable: bool,
     seconds: list[float],
@@ -35,6 +35,7 @@ def _reason(
     hums: list[float],
     clipping: float,
 ) -> str:
+    """Explain an interval from its held, missing and living seconds, and its mean measures."""
     if label == Label.CLEAN:
         return ""
     hum = _HUMS[hums[1] > hums[0]]

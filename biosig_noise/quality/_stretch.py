@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -12,9 +12,33 @@ from .._validation import Array, Indices
 WINDOW_SECONDS = 0.5
 FRAMES_A_SECOND = 4
 
+SHORTEST_SECONDS = 2.0
 HELD_SECONDS = 1.0  # no living sensor repeats one value for this long
 _UNNOTICED_SECONDS = 0.04  # a shorter gap is bridged, and its surroundings judged as without it
 _PAD_SECONDS = 2.0  # more than any filter at the signal's own rate reaches
+
+
+class Samples(Protocol):
+    """One channel: an array, or anything else that gives a slice of itself as one."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, part: slice, /) -> Array: ...
+
+
+def check_length(n_samples: int, fs: float) -> None:
+    """Raise if a recording is too short to judge."""
+    if n_samples < int(SHORTEST_SECONDS * fs):
+        raise ValueError(
+            f"A recording is too short to judge: {n_samples} samples are {n_samples / fs:.3g} s "
+            f"at fs={fs:g} Hz, and at least {SHORTEST_SECONDS:g} s are needed. Check fs, and "
+            "that time is the last axis."
+        )
+
+
+def window_start(window: int, fs: float) -> int:
+    """Return a window's first sample."""
+    return int(sample_at(np.asarray(window * WINDOW_SECONDS), fs))
 
 
 def sample_at(seconds: Array, fs: float) -> Indices:
@@ -39,7 +63,7 @@ class Stretch:
     dead: Indices  # start, stop and kind of each dead run, in the recording's samples
 
     @classmethod
-    def of(cls, signal: Array, fs: float, windows: range) -> Self:
+    def of(cls, signal: Samples, fs: float, windows: range) -> Self:
         """Take some windows of a one-channel recording. Only their samples are read."""
         times = np.arange(2 * windows.start, 2 * windows.stop + 1) / FRAMES_A_SECOND
         borders = sample_at(times, fs)

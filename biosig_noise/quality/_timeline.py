@@ -22,12 +22,13 @@ class Timeline(NamedTuple):
     quality: Array
 
     @classmethod
-    def of(cls, judgement: Judgement, fs: float, n_samples: int) -> Self:
-        """Lay the dead runs, which are exact to the sample, over the windows."""
-        window_starts = sample_at(np.arange(len(judgement.quality)) * WINDOW_SECONDS, fs)
+    def of(cls, judgement: Judgement, fs: float, end: int, first_window: int = 0) -> Self:
+        """Lay the dead runs, which are exact to the sample, over the windows before `end`."""
+        windows = first_window + np.arange(len(judgement.quality))
+        window_starts = sample_at(windows * WINDOW_SECONDS, fs)
         # An empty run before all others gives every span one that starts no later.
-        dead = np.vstack([[0, 0, LIVING], judgement.dead])
-        edges = np.unique(np.concatenate([window_starts, dead[:, :2].ravel(), [n_samples]]))
+        dead = np.vstack([[window_starts[0], window_starts[0], LIVING], judgement.dead])
+        edges = np.unique(np.concatenate([window_starts, dead[:, :2].ravel(), [end]]))
         window = window_starts.searchsorted(edges[:-1], side="right") - 1
         run = dead[dead[:, 0].searchsorted(edges[:-1], side="right") - 1]
         state = np.where(edges[:-1] < run[:, 1], run[:, 2], LIVING).astype(np.int8)

@@ -1,0 +1,134 @@
+"""Judging a live signal as it arrives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._validation import Array, Modality, as_channel, check_seconds
+from ._intervals import Intervals
+from ._judge import FUTURE_WINDOWS, HISTORY_WINDOWS, judge_piece, see
+from ._network import Network
+from ._stretch import WINDOW_SECONDS, check_length, count_windows, window_start
+from ._timeline import Timeline
+
+_STEP_WINDOWS = 2
+_SHORTEST_DELAY = 3.0  # a step, and two seconds beyond it, which hold a beat at 30 a minute
+
+
+@dataclass
+class _Tail:
+    """The latest samples, which are sliced by their places in the whole stream."""
+
+    samples: Array
+    first: int = 0
+
+    def __len__(self) -> int:
+        return self.first + len(self.samples)
+
+    def __getitem__(self, part: slice) -> Array:
+        return self.samples[part.start - self.first : part.stop - self.first]
+
+
+class QualityStream:
+    """Takes a signal in chunks of any size, and gives back each interval once it has ended.
+
+    `NoiseDetector.stream` makes it. Memory is constant, and the results do not depend on how
+    the signal is cut into chunks. Times are seconds from the first sample.
+
+    Attributes
+    ----------
+    delay : float
+        A sample is judged once at most this many seconds of signal have followed it.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.simulate_ecg(30, 250, random_state=0)
+    >>> ecg[2000:3000] = 0
+    >>> stream = bn.NoiseDetector(250).stream()
+    >>> stream.push(ecg[:5000])[["start", "end", "name", "reason"]]
+       start   end            name          reason
+    0    0.0   8.0           clean
+    1    8.0  12.0  sensor failure  flat for 4.0 s
+    >>> stream.push(ecg[5000:]).empty
+    True
+    >>> stream.close()[["start", "end", "name"]]
+       start   end   name
+    0   12.0  30.0  clean
+    """
+
+    def __init__(
+        self, fs: float, modality: Modality, network: Network, threshold: float, delay: float
+    ) -> None:
+        longest = (_STEP_WINDOWS + FUTURE_WINDOWS) * WINDOW_SECONDS
+        if not _SHORTEST_DELAY <= check_seconds(delay, "delay") <= longest:
+            raise ValueError(
+                f"delay must be from {_SHORTEST_DELAY:g} to {longest:g} s, the least that shows "
+                f"the next beat and the most that the model looks ahead; got {delay!r}."
+            )
+        self._fs, self._modality, self._network, self._threshold = fs, modality, network, threshold
+        self._delay_windows = int(delay / WINDOW_SECONDS)
+        self.delay = self._delay_windows * WINDOW_SECONDS
+        self._tail = _Tail(np.empty(0))
+        self._n_judged = 0
+        self._open = Intervals.none()
+        self._no_rows = self._open.table(fs)  # made once, since most pushes finish nothing
+        self._is_closed = False
+
+    def push(self, chunk: Any) -> pd.DataFrame:
+        """Add samples, and return the intervals that are now known to have ended.
+
+        Parameters
+        ----------
+        chunk : float or array-like of shape (time,)
+            The next samples of one channel, with NaN for those that were lost.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As `QualityReport.intervals`, and often empty.
+        """
+        self._check_open()
+        samples = as_channel([chunk] if np.isscalar(chunk) else chunk)
+        self._tail.samples = np.concatenate([self._tail.samples, samples], dtype=np.float64)
+        parts = []
+        while window_start(self._n_judged + self._delay_windows, self._fs) <= len(self._tail):
+            horizon = self._n_judged + self._delay_windows
+            parts.append(self._advance(self._n_judged + _STEP_WINDOWS, horizon))
+        if not parts:
+            return self._no_rows.copy()
+        oldest = window_start(max(self._n_judged - HISTORY_WINDOWS, 0), self._fs)
+        self._tail = _Tail(self._tail[oldest : len(self._tail)].copy(), oldest)
+        intervals = Intervals.joined([self._open, *parts])
+        self._open = intervals.part(slice(-1, None))
+        return intervals.part(slice(-1)).table(self._fs)
+
+    @property
+    def current(self) -> pd.Series | None:
+        """The interval that is still going on, as far as it is judged; None at first."""
+        return self._open.table(self._fs).iloc[0] if len(self._open.start) else None
+
+    def close(self) -> pd.DataFrame:
+        """End the stream, and return its remaining intervals."""
+        self._check_open()
+        check_length(len(self._tail), self._fs)
+        n_windows = count_windows(len(self._tail), self._fs)
+        intervals = Intervals.joined([self._open, self._advance(n_windows, n_windows)])
+        self._open, self._is_closed = Intervals.none(), True
+        return intervals.table(self._fs)
+
+    def _advance(self, stop: int, horizon: int) -> Intervals:
+        """Judge the windows before `stop`, seeing only those before `horizon`."""
+        windows = range(self._n_judged, stop)
+        piece = see(self._tail, self._fs, self._modality, self._network, windows, horizon)
+        judgement = judge_piece(piece, self._network)
+        end = min(window_start(stop, self._fs), len(self._tail))
+        timeline = Timeline.of(judgement, self._fs, end, windows.start)
+        self._n_judged = stop
+        return Intervals.of(judgement, timeline, self._threshold)
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise ValueError("The stream is closed. Start another with NoiseDetector.stream().")
