@@ -24,6 +24,7 @@ from .parameters import (
     check_rate_agrees,
     check_seconds,
     check_share,
+    rates_agree,
 )
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "held_like",
     "is_unnamed",
     "layout_hint",
+    "rates_agree",
     "refuse_unnamed",
     "weights_per_sample",
 ]

@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 Modality = Literal["ecg", "ppg"]
 
 LOWEST_RATE = {"ecg": 100, "ppg": 15}
+RATE_TOLERANCE = 0.02
 
 
 def _is_finite_number(value: Any) -> bool:
@@ -30,7 +31,7 @@ def check_fs(fs: Any, modality: Modality | None = None) -> float:
     if not _is_finite_number(fs) or fs <= 0:
         raise ValueError(f"fs must be a positive number, the sampling rate in Hz; got {fs!r}.")
     # The margin lets in a nominal rate that a clock or rounded times have left a little low.
-    if modality is not None and fs < 0.98 * LOWEST_RATE[modality]:
+    if modality is not None and fs < (1 - RATE_TOLERANCE) * LOWEST_RATE[modality]:
         raise ValueError(
             f"fs={fs:g} Hz is too low to judge {modality.upper()}, which needs at least "
             f"{LOWEST_RATE[modality]} Hz. Check fs and the modality."
@@ -38,12 +39,18 @@ def check_fs(fs: Any, modality: Modality | None = None) -> float:
     return float(fs)
 
 
-def check_rate_agrees(fs: Any, own_rate: float) -> None:
+def rates_agree(given: float, own_rate: float) -> bool:
+    """Tell whether a rate is a recording's own, give or take a clock's error."""
+    return abs(given - own_rate) <= RATE_TOLERANCE * own_rate
+
+
+def check_rate_agrees(fs: Any, own_rate: float, subject: str = "The recording") -> None:
     """Raise if a given `fs` is more than 2% from the rate that a recording states."""
-    if fs is not None and abs(check_fs(fs) - own_rate) > 0.02 * own_rate:
+    if fs is not None and not rates_agree(check_fs(fs), own_rate):
         raise ValueError(
-            f"fs={check_fs(fs):g} Hz is more than 2% from the recording's own {own_rate:g} Hz. "
-            "Leave fs out, or check that this is the right channel."
+            f"{subject} is sampled at {own_rate:g} Hz, but fs={check_fs(fs):g} is more than "
+            f"{RATE_TOLERANCE:.0%} from that. Leave fs out, or check that this is the right "
+            "channel. Nothing is resampled."
         )
 
 

@@ -47,6 +47,10 @@ class AcqFile:
         """Return a channel's unit."""
         return self._channels[channel].units.strip()
 
+    def check_pieces(self, channel: int) -> str | None:
+        """Return None: bioread decodes a channel from its beginning."""
+        return None
+
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples in physical units, and their unit."""
         import bioread

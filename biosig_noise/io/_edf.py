@@ -6,6 +6,7 @@ file whole, and would join the records of a discontinuous file as if there were 
 
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from .._validation import Floats, Indices
-from ._source import MAX_GAP_SAMPLES
+from ._source import excess_of_gaps, read_blocks
 
-BLOCK_BYTES = 2**23
 # Places in the header, from the format's specification.
+PERSONAL = slice(8, 168)
 VARIANT, RECORD_COUNT, SIGNAL_COUNT = slice(192, 197), slice(236, 244), slice(252, 256)
 FIXED_BYTES, LABEL_BYTES, BYTES_BEFORE_SIZE = 256, 16, 216
 ONSET = re.compile(rb"([-+]\d{1,15}(?:\.\d*)?)\x14")
@@ -27,7 +28,8 @@ class EdfFile:
     """The `Source` for EDF, EDF+, BDF and BDF+."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path = path.absolute()
+        self._placed: dict[int, Indices] = {}
         try:
             stated = self._read_header()
             described = self._decode(b"")
@@ -65,23 +67,24 @@ class EdfFile:
         """Return a channel's unit."""
         return self._signals[channel].physical_dimension.strip()
 
+    def check_pieces(self, channel: int) -> str | None:
+        """Check a channel's scale and gaps, and return its unit."""
+        self._check_calibration(channel)
+        self._check_gaps(channel, self.length(channel), range(self._records))
+        return self.unit(channel)
+
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples in physical units, and their unit."""
         self._check_calibration(channel)
         size, starts = self._signals[channel].samples_per_data_record, self._starts(channel)
-        first, end = np.searchsorted(starts, [samples.start - size + 1, samples.stop])
-        if (missing := len(samples) - (end - first) * size) > MAX_GAP_SAMPLES:
-            raise ValueError(
-                f"{self._path} jumps in time after data record {np.diff(starts).argmax() + 1}. "
-                f"Gaps would add {missing:,} missing samples, and the limit is "
-                f"{MAX_GAP_SAMPLES:,}. Read the parts with start and stop."
-            )
+        first, end = (bisect_left(starts, x) for x in (samples.start - size + 1, samples.stop))
+        self._check_gaps(channel, len(samples), range(first, end))
         signal = np.full(len(samples), np.nan)
-        for record, block in self._blocks(first, end):
+        for record, block in self._blocks(range(first, end)):
             values = self._decode(block).signals[channel].data.reshape(-1, size)
-            places = starts[record : record + len(values), None] + np.arange(size) - samples.start
-            inside = (places >= 0) & (places < len(samples))
-            signal[places[inside]] = values[inside]
+            places = np.add.outer(starts[record : record + len(values)], np.arange(size))
+            inside = (places >= samples.start) & (places < samples.stop)
+            signal[places[inside] - samples.start] = values[inside]
         return signal, self.unit(channel)
 
     def _read_header(self) -> int:
@@ -90,7 +93,9 @@ class EdfFile:
             fixed = stream.read(FIXED_BYTES)
             count = int(fixed[SIGNAL_COUNT])
             fields = stream.read(FIXED_BYTES * max(count, 0))
-        self._header, self._is_bdf = fixed + fields, fixed.startswith(b"\xff")
+        # Blanked, so that not even a pickle holds the patient's details.
+        blanked = fixed[: PERSONAL.start].ljust(PERSONAL.stop) + fixed[PERSONAL.stop :]
+        self._header, self._is_bdf = blanked + fields, fixed.startswith(b"\xff")
         sizes = [
             int(fields[BYTES_BEFORE_SIZE * count + 8 * i :][:8]) * (3 if self._is_bdf else 2)
             for i in range(count)
@@ -112,18 +117,19 @@ class EdfFile:
         read = edfio.read_bdf if self._is_bdf else edfio.read_edf
         return read(bytes(header) + records, header_encoding="latin-1")
 
-    def _blocks(self, first: int, end: int) -> Iterator[tuple[int, bytes]]:
-        step = max(1, BLOCK_BYTES // self._record_bytes)
-        with self._path.open("rb") as stream:
-            stream.seek(len(self._header) + first * self._record_bytes)
-            for record in range(first, end, step):
-                yield record, stream.read(min(step, end - record) * self._record_bytes)
+    def _blocks(self, records: range) -> Iterator[tuple[int, bytes]]:
+        return read_blocks(self._path, len(self._header), self._record_bytes, records)
 
-    def _starts(self, channel: int) -> Indices:
+    def _starts(self, channel: int) -> range | Indices:
         """Return the sample at which each record begins."""
         size = self._signals[channel].samples_per_data_record
         if self._onset_offset is None:
-            return np.arange(self._records) * size
+            return range(0, self._records * size, size)
+        if channel not in self._placed:
+            self._placed[channel] = self._place_records(channel, size)
+        return self._placed[channel]
+
+    def _place_records(self, channel: int, size: int) -> Indices:
         elapsed = np.minimum((self._onsets - self._onsets[:1]) * self.rate(channel), 2.0**62)
         gaps = elapsed - np.arange(self._records) * size
         # Onsets are rounded, so an overlap of less than a sample is none.
@@ -138,7 +144,7 @@ class EdfFile:
     @cached_property
     def _onsets(self) -> Floats:
         onsets: list[float] = []
-        for _, block in self._blocks(0, self._records):
+        for _, block in self._blocks(range(self._records)):
             for offset in range(self._onset_offset or 0, len(block), self._record_bytes):
                 if not (match := ONSET.match(block, offset)):
                     raise ValueError(
@@ -147,6 +153,15 @@ class EdfFile:
                     )
                 onsets.append(float(match[1]))
         return np.array(onsets)
+
+    def _check_gaps(self, channel: int, length: int, records: range) -> None:
+        size = self._signals[channel].samples_per_data_record
+        if excess := excess_of_gaps(length, len(records) * size):
+            raise ValueError(
+                f"{self._path} jumps in time after data record "
+                f"{np.diff(self._starts(channel)).argmax() + 1}. {excess} Read the parts with "
+                "start and stop."
+            )
 
     def _check_calibration(self, channel: int) -> None:
         # edfio would return uncalibrated numbers.

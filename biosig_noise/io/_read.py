@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._validation import check_fs, check_seconds
+from .._validation import check_fs, check_rate_agrees, check_seconds
 from ._channels import find_channel, unique_names
 from ._formats import check_path, open_source
 from ._modality import guess_modality
 from ._recording import Recording
-from ._source import Source, rates_agree
+from ._source import Source
+from ._stored import StoredSignal
 
 MAX_SAMPLES = 3_000_000_000  # Nearly five weeks at 1 kHz.
 
@@ -81,6 +82,42 @@ def read_recording(
     chosen = select(path, channel, fs, start, stop)
     signal, unit = chosen.source.read(chosen.position, chosen.samples)
     return Recording(signal, chosen.rate, chosen.name, unit)
+
+
+def open_recording(
+    path: str | os.PathLike[str], channel: str | int | None = None, fs: float | None = None
+) -> Recording:
+    """Open one channel of a recording, and leave its samples on disk until they are sliced.
+
+    Parameters
+    ----------
+    path, channel, fs
+        As for :func:`read_recording`. The errors are the same too, and are raised here: a
+        truncated file is refused before any of it is used.
+
+    Returns
+    -------
+    Recording
+        For WFDB, EDF, BDF and ``.npy`` its ``signal`` is a :class:`StoredSignal`. It is an array
+        where a file has to be read whole: text, ``.acq``, and a WFDB record in format 8 or
+        without a length in its header.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> from biosig_noise.io import open_recording
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/week.npy", np.arange(1000))
+    ...     recording = open_recording(f"{folder}/week.npy", fs=250)
+    ...     recording.duration, recording.signal[500:503]
+    (4.0, array([500., 501., 502.]))
+    """
+    source, position, name, rate, samples = select(path, channel, fs, None, None)
+    if (unit := source.check_pieces(position)) is not None:
+        return Recording(StoredSignal(source, position), rate, name, unit)
+    signal, unit = source.read(position, samples)
+    return Recording(signal, rate, name, unit)
 
 
 def list_channels(path: str | os.PathLike[str]) -> list[str]:
@@ -177,11 +214,7 @@ def select(
             f"The sampling rate of {path} is unknown: it states no single rate, and has no times "
             "in a known unit. Pass fs, in Hz."
         )
-    if fs is not None and not rates_agree(fs, rate):
-        raise ValueError(
-            f"{label} is sampled at {rate:g} Hz, but fs={fs:g}. Leave fs out to use the file's "
-            "rate; reading does not resample."
-        )
+    check_rate_agrees(fs, rate, label)
     samples = _stretch(start, stop, rate, source.length(index), label)
     return Selection(source, index, names[index], rate, samples)
 

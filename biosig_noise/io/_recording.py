@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._validation import Floats, as_numbers, check_fs
+from ._stored import StoredSignal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -13,7 +14,7 @@ class Recording:
 
     Parameters
     ----------
-    signal : ndarray of shape (time,)
+    signal : ndarray of shape (time,) or StoredSignal
         The samples in physical units, held as float64. Missing ones are NaN.
     fs : float
         The sampling rate in Hz.
@@ -30,17 +31,19 @@ class Recording:
     <Recording 'MLII': 2.5 s at 360 Hz, in mV>
     """
 
-    signal: Floats
+    signal: Floats | StoredSignal
     fs: float
     channel: str = ""
     unit: str = ""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "fs", check_fs(self.fs))
+        if isinstance(self.signal, StoredSignal):
+            return
         signal = as_numbers(self.signal, "signal").astype(np.float64, copy=False)
         if signal.ndim != 1:
             raise ValueError(f"signal has shape {signal.shape}. Pass one channel, shaped (time,).")
         object.__setattr__(self, "signal", signal)
-        object.__setattr__(self, "fs", check_fs(self.fs))
 
     @property
     def duration(self) -> float:

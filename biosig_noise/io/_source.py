@@ -1,16 +1,14 @@
-"""What the reader of a file format provides."""
+"""What the reader of a file format provides, and what the readers share."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Protocol
 
 from .._validation import Floats
 
+BLOCK_BYTES = 2**23
 MAX_GAP_SAMPLES = 50_000_000  # Nearly 14 hours at 1 kHz.
-RATE_TOLERANCE = 0.02
-
-
-def rates_agree(given: float, true: float) -> bool:
-    """Tell whether a rate is the true one, give or take a clock's error."""
-    return abs(given - true) <= RATE_TOLERANCE * true
+MAX_GAP_RATIO = 10
 
 
 class Source(Protocol):
@@ -29,5 +27,28 @@ class Source(Protocol):
     def unit(self, channel: int) -> str:
         """Return a channel's unit, or an empty string."""
 
+    def check_pieces(self, channel: int) -> str | None:
+        """Check a whole channel and return its pieces' unit, or None if it must be read whole."""
+
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples in physical units, and their unit."""
+
+
+def excess_of_gaps(length: int, held: int) -> str | None:
+    """Say so if gaps stretch the samples that a file holds to a `length` past the limit."""
+    limit = max(MAX_GAP_SAMPLES, MAX_GAP_RATIO * held)
+    if length - held <= limit:
+        return None
+    return f"Gaps would add {length - held:,} missing samples, and the limit is {limit:,}."
+
+
+def read_blocks(path: Path, offset: int, size: int, items: range) -> Iterator[tuple[int, bytes]]:
+    """Read `items` of `size` bytes that follow `offset`. Yield each block after its first index."""
+    step = max(1, BLOCK_BYTES // size)
+    with path.open("rb") as stream:
+        stream.seek(offset + items.start * size)
+        for first in items[::step]:
+            wanted = min(step, items.stop - first) * size
+            if len(block := stream.read(wanted)) < wanted:
+                raise ValueError(f"{path} has been truncated since it was opened. Copy it again.")
+            yield first, block

@@ -147,7 +147,7 @@ def _find_body(file: TextFile, rows: list[list[str]]) -> tuple[int, int]:
     shortest = min(width, *map(len, probe))
 
     def is_data(row: list[str]) -> bool:
-        found = [(kind_of(_cell(row, i)), kinds[i]) for i in valued]
+        found = [(_meant_kind(_cell(row, i)), kinds[i]) for i in valued]
         present = [(kind, usual) for kind, usual in found if kind != "missing"]
         if not present:
             return any(_cell(row, i) for i in valued)
@@ -165,10 +165,13 @@ def _skip_rows(rows: list[list[str]], first: int, count: int) -> int:
     return [i for i in range(first, len(rows)) if any(rows[i])][count]
 
 
-def _usual_kind(cells: list[str]) -> Kind:
+def _meant_kind(cell: str) -> Kind:
     # Grouped digits count as numbers, so that their column is refused and not passed over.
-    kinds = ("number" if _GROUPED.fullmatch(cell) else kind_of(cell) for cell in cells)
-    counts: Counter[Kind] = Counter(kind for kind in kinds if kind != "missing")
+    return "number" if _GROUPED.fullmatch(cell) else kind_of(cell)
+
+
+def _usual_kind(cells: list[str]) -> Kind:
+    counts: Counter[Kind] = Counter(kind for kind in map(_meant_kind, cells) if kind != "missing")
     return counts.most_common(1)[0][0] if counts else "missing"
 
 

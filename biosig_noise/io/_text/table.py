@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._validation import Array, Floats
+from ..._validation import Array, Floats, rates_agree
 from ...labels import decode_labels, encode_labels
-from .._source import MAX_GAP_SAMPLES, rates_agree
+from .._source import excess_of_gaps
 from .body import Body
 from .cells import PADDING
 from .clock import UNITS, Clock, fill_times, find_clocks, parse_times, unit_of_bare_times
@@ -62,6 +62,10 @@ class Table:
     def unit(self, channel: int) -> str:
         """Return a channel's unit."""
         return self._layout.header.units[self._channels[channel]]
+
+    def check_pieces(self, channel: int) -> str | None:
+        """Return None: a row's place depends on all the times."""
+        return None
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples, and their unit."""
@@ -168,10 +172,9 @@ class Table:
         return (times, rows) if len(times) else (np.zeros(1), slice(None))
 
     def _refuse_long_gaps(self, timeline: Timeline, rows: Array | slice) -> None:
-        if (missing := timeline.length - len(timeline.positions)) > MAX_GAP_SAMPLES:
+        if excess := excess_of_gaps(timeline.length, len(timeline.positions)):
             raise self._body.error(
-                f"time jumps here. Gaps would add {missing:,} missing samples, and the limit is "
-                f"{MAX_GAP_SAMPLES:,}. Correct the time, or split the file here.",
+                f"time jumps here. {excess} Correct the time, or split the file here.",
                 np.arange(len(self._body))[rows][np.diff(timeline.positions).argmax() + 1],
             )
 

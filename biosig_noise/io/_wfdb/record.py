@@ -69,6 +69,16 @@ class Record:
         header, rate = self._header, self.rate(channel)
         return read_annotations(self._folder, header.record, extension, header.frame_rate, rate)
 
+    def check_pieces(self, channel: int) -> str | None:
+        """Check every segment's file, and return the unit of all, if they can be read in pieces."""
+        frames = range(self.length(channel) // self._signals[channel].samples_per_frame)
+        files = [piece.stored for piece in self._pieces(channel, frames)]
+        if not all(stored.is_seekable for stored in files):
+            return None
+        for stored in files:
+            stored.check_end()
+        return self._common_unit(self._signals[channel], [stored.signal for stored in files])
+
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples in physical units, and their unit."""
         per_frame = self._signals[channel].samples_per_frame

@@ -22,6 +22,12 @@ class StoredChannel:
             other.samples_per_frame for other in header.signals if other.file == self.signal.file
         )
 
+    @property
+    def is_seekable(self) -> bool:
+        """Whether a stretch can be decoded without the rest of the file."""
+        # wfdb cannot stop early without a length, and sums differences from where it starts.
+        return self._header.frames is not None and self.signal.format != DIFFERENCE_FORMAT
+
     def count_frames(self) -> int:
         """Return the header's length or, where it has none, the file's."""
         frames = self._frames_in_file() if self._header.frames is None else self._header.frames
@@ -41,14 +47,19 @@ class StoredChannel:
                 "its header states. Copy or download it again, or correct the header's length."
             )
 
+    def check_end(self) -> None:
+        """Like `refuse_truncated`, and also for a compressed file, whose size tells nothing."""
+        self.refuse_truncated()
+        if self._frames_in_file() is None and (frames := self.count_frames()):
+            self._decode(frames - 1, frames)
+
     def blocks(self, frames: range) -> Iterator[Floats]:
         """Yield the samples of `frames`, short of any that a skew moves past the end."""
         first = frames.start + self.signal.skew
         end = min(frames.stop + self.signal.skew, self.count_frames())
         if first >= end:
             return
-        if self._header.frames is None or self.signal.format == DIFFERENCE_FORMAT:
-            # wfdb cannot stop early without a length, and sums differences from where it starts.
+        if not self.is_seekable:
             per_frame = self.signal.samples_per_frame
             yield self._decode(0, None)[first * per_frame : end * per_frame]
             return
