@@ -1,23 +1,11 @@
 """The words and the colour of each class and cluster."""
 
 from collections.abc import Iterable
-from types import MappingProxyType
 from typing import NamedTuple
 from zlib import crc32
 
 from ..labels import ClassName, Label, class_names
-
-#: Each label's colour in every plot, from Okabe and Ito's colour-blind-safe palette.
-LABEL_COLORS = MappingProxyType(
-    {
-        Label.UNLABELLED: "#999999",
-        Label.CLEAN: "#009E73",
-        Label.MOTION: "#E69F00",
-        Label.MUSCLE: "#0072B2",
-        Label.SENSOR_FAILURE: "#D55E00",
-        Label.INTERFERENCE: "#CC79A7",
-    }
-)
+from ..report._colors import LABEL_COLORS as LABEL_COLORS
 
 # Paul Tol's "muted" palette, also colour-blind-safe, so that no cluster looks like a label.
 _OTHER_COLORS = (

@@ -1,0 +1,6 @@
+"""Results as HTML pages, each one file that works offline."""
+
+from ._index import index_page
+from ._recording import report_page
+
+__all__ = ["index_page", "report_page"]

@@ -1,0 +1,17 @@
+"""The labels' colours, kept apart from the plots so that a page needs no matplotlib."""
+
+from types import MappingProxyType
+
+from ..labels import Label
+
+#: Each label's colour in every plot and page, from Okabe and Ito's colour-blind-safe palette.
+LABEL_COLORS = MappingProxyType(
+    {
+        Label.UNLABELLED: "#999999",
+        Label.CLEAN: "#009E73",
+        Label.MOTION: "#E69F00",
+        Label.MUSCLE: "#0072B2",
+        Label.SENSOR_FAILURE: "#D55E00",
+        Label.INTERFERENCE: "#CC79A7",
+    }
+)
