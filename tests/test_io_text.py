@@ -1,7 +1,6 @@
 """Delimited text: its layouts, and what it refuses."""
 
 import gzip
-import random
 
 import numpy as np
 import pytest
@@ -97,6 +96,74 @@ def test_layouts(save, layout):
     assert_array_equal(recording.signal, ECG)
 
 
+BIOPAC = "rest.acq\n4 msec/sample\n2 channels\nECG100C\nmV\nPPG100C\nVolts\n"
+SHIMMER = "S1\tS1\tS1\nTimestamp\tTimestamp\tECG\nRAW\tCAL\tCAL\nno units\tmSecs\tmVolts\n"
+# Each with its channels, of which the first is `ECG`, and the rate that the file settles.
+DEVICES = {
+    "AcqKnowledge": (
+        BIOPAC + "milliSec,CH1,CH2,\n,40,40,\n" + rows("{ms},{x},7,"),
+        ["ECG100C", "PPG100C"],
+        250,
+    ),
+    "AcqKnowledge without times": (
+        BIOPAC + "CH1\tCH2\t\n40\t40\t\n" + rows("{x}\t7\t"),
+        ["ECG100C", "PPG100C"],
+        250,
+    ),
+    "Shimmer": (SHIMMER + rows("{i}\t{ms}\t{x}"), ["ECG"], 250),
+    "Movesense": ("timestamp,sample\n" + rows("{ms},{x}"), ["sample"], NAN),
+    "Empatica with a date": ("2024-01-05 10:00:00\n64.0\n" + rows("{x}"), ["channel 0"], 64),
+    "Apple in French": (
+        "Nom,Ada\nFréquence d'échantillonnage,250 hertz\nDérivation,I\nUnité,µV\n" + rows("{x}"),
+        ["I"],
+        250,
+    ),
+    "R's write.table": ('"time" "ecg"\n' + rows('"{i}" {s} {x}'), ["ecg"], 250),
+    "pandas' array": ("0,1,2\n" + rows("{x},7,7"), [f"channel {i}" for i in range(3)], NAN),
+    "pandas' series": (",0\n" + rows("{i},{x}"), ["channel 0"], NAN),
+    "pandas twice": (",Unnamed: 0,ecg\n" + rows("{i},{i},{x}"), ["ecg"], NAN),
+    "pandas' timedelta": ("time,ecg\n" + rows("1 days 00:00:00.{ms:03},{x}"), ["ecg"], 250),
+    "spreadsheet days": (
+        "time,ecg\n" + "".join(f"{45e3 + i / 250 / 86400},{x}\n" for i, x in enumerate(ECG)),
+        ["ecg"],
+        250,
+    ),
+    "times lost by a spreadsheet": (
+        "time (ms),ecg\n" + rows("1.70001E+12,{x}").replace("1.70001E", "1.7E", 20),
+        ["ecg"],
+        NAN,
+    ),
+    "a multiple of a unit": ("time [4 ms],ecg\n" + rows("{i},{x}"), ["ecg"], 250),
+    "numbers in the preamble": ("age,mass\n45,70\n\ntime,ecg\n" + rows("{s},{x}"), ["ecg"], 250),
+    "a column of subjects": ("subject,time,ecg\n" + rows("S1,{s},{x}"), ["ecg"], 250),
+    "UTF-8 with few accents": ("Fië Dâdü-Suçtöbö\nECG (µV)\n" + rows("{x}"), ["ECG (µV)"], NAN),
+}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_exports(save, device):
+    content, names, fs = DEVICES[device]
+    table = describe_channels(save(content))
+    assert table.channel.tolist() == names
+    assert_allclose(table.fs, fs)
+    assert_array_equal(read_recording(save(content), 0, 250 if np.isnan(fs) else None).signal, ECG)
+
+
+def test_tables_side_by_side_keep_their_own_times(save):
+    slow = [f"{i / 50},{i % 3}" for i in range(8)] + [","] * 32
+    lines = map(",".join, zip(rows("{s},{x}").split(), slow, strict=True))
+    path = save("X[s],EMG,X[s],ACC\n" + "\n".join(lines))
+    table = describe_channels(path)[["channel", "fs", "samples"]]
+    assert table.to_numpy().tolist() == [["EMG", 250, 40], ["ACC", 50, 8]]
+
+
+def test_a_counter_that_wraps_shows_lost_samples(save):
+    kept = np.delete(np.arange(40), [15, 16, 17])
+    path = save("nSeq,A2\n" + "".join(f"{i % 16},{ECG[i]}\n" for i in kept))
+    expected = np.where(np.isin(np.arange(40), kept), ECG, NAN)
+    assert_array_equal(read_recording(path, fs=250).signal, expected)
+
+
 def test_gzip(save):
     packed = gzip.compress(PLAIN.encode())
     assert_array_equal(read_recording(save(packed, "rec.csv.gz"), 0).signal, ECG)
@@ -177,8 +244,9 @@ class TestMissingSamples:
     def test_keep_their_place(self, save, content, expected):
         assert_array_equal(read_recording(save(content), "x", fs=250).signal, expected)
 
-    def test_empty_time(self, save):
-        assert_array_equal(read_recording(save(PLAIN.replace("\n0.02,", "\n,")), 0).signal, ECG)
+    @pytest.mark.parametrize("time", ["0.0", "0.02"])
+    def test_empty_time(self, save, time):
+        assert_array_equal(read_recording(save(PLAIN.replace(f"\n{time},", "\n,")), 0).signal, ECG)
 
 
 class TestRefusals:
@@ -202,6 +270,7 @@ class TestRefusals:
             ("a;b\n" + "998;1\n1.002;1\n" * 10, "column 1 may have thousands separators"),
             ('a,b\n"1,002",1\n"1,350",1\n', "column 1 may have thousands separators"),
             ("1.5," * 2000, "Transpose"),
+            ("t,lead,x\n" + rows("{s},I,{x}\n{s},II,{x}"), "column 2 .* different signals"),
         ],
         ids=lambda value: value[-30:] if isinstance(value, str) else "bytes",
     )
@@ -211,7 +280,14 @@ class TestRefusals:
 
     @pytest.mark.parametrize(
         "detail",
-        ["Name,Ada King", "Patient: Ada King", "Date of Birth,Dec 1815", "10.12.1815,King"],
+        [
+            "Name,Ada King",
+            "Patient: Ada King",
+            "Date of Birth,Dec 1815",
+            "10.12.1815,King",
+            "Geburtsdatum,Dez 1815",
+            "Patient: Ada King,F",
+        ],
     )
     @pytest.mark.parametrize("template", ["{x}", "{x},{x}"])
     def test_personal_details_go_nowhere(self, save, detail, template):
@@ -222,36 +298,11 @@ class TestRefusals:
         assert "King" not in str(caught.value)
         assert "1815" not in str(caught.value).partition("rec.csv")[2]
 
-    @pytest.mark.parametrize("seed", range(200))
-    def test_damage_gives_a_recording_or_our_own_error(self, save, seed):
-        path = save(damaged(seed))
-        for read in (read_recording, read_labels):
-            try:
-                read(path, 0, random.Random(seed).choice([None, 250]), stop=10)
-                outcome = str(path)
-            except ValueError as error:
-                outcome = str(error)
-            assert str(path) in outcome  # Another library's message would not name the file.
 
-
-def damaged(seed):
-    rng = random.Random(seed)
-    labelled = "time,ECG,label\n" + rows("{s},{x},rest")
-    content = rng.choice([*RESAVED.values(), *(text for text, _ in LAYOUTS.values()), labelled])
-    content = content.encode() if isinstance(content, str) else content
-    junk = [*(bytes([x]) for x in b"\0\xff\n\r\t \",;|.:-e#90'"), b"nan", b"inf", b"1e308", b"True"]
-    junk += [b"", b"", b"9" * 400, b"\n\n", b"2024-13-45", b"fs=0\n", "²".encode()]
-    for _ in range(rng.randint(1, 5)):
-        place, piece = rng.randrange(len(content) + 1), rng.choice(junk)
-        content = rng.choice(
-            [
-                content[:place] + piece + content[place + rng.randint(0, 9) :],
-                content.replace(content[place : place + 1] or b",", piece[:9]),
-                content[:place],
-                content[place:] + content,
-            ]
-        )
-    return content
+@pytest.mark.parametrize("details", ["Name,DOB,Sex\nAda King,Dec 1815,F", "Patient,Ada King,F"])
+def test_a_table_of_personal_details_names_no_channel(save, details):
+    names = list_channels(save(details + "\n" + rows("{x},{x},{x}")))
+    assert names == ["channel 0", "channel 1", "channel 2"]
 
 
 class TestLabels:

@@ -1,5 +1,6 @@
 """BIOPAC's AcqKnowledge files, which bioread decodes."""
 
+import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,7 +64,10 @@ class AcqFile:
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
+        # bioread prints each fault, perhaps with text from the file. Our error reports it.
+        logger, silence = logging.getLogger("bioread"), lambda _: False
         with self._path.open("rb") as stream:
+            logger.addFilter(silence)
             try:
                 yield stream
             except Exception:  # bioread reads on after a fault, and then fails in any way at all.
@@ -71,3 +75,5 @@ class AcqFile:
                     f"{self._path} is truncated, damaged, or not an AcqKnowledge file. Copy or "
                     "save it again."
                 ) from None
+            finally:
+                logger.removeFilter(silence)

@@ -30,7 +30,7 @@ def read_labels(
     Parameters
     ----------
     path, channel, fs, start, stop
-        As for :func:`read_recording`, but `channel` may be left out: all share the labels.
+        As for :func:`read_recording`, but `channel` may be left out, for the first.
     column : str, optional
         The column's name, in any letter case. By default, the one called ``label``, ``class``
         or ``annotation``.
@@ -60,7 +60,7 @@ def read_labels(
             f"{path} is not a table of text, so it has no column of labels. For a WFDB record, "
             "use read_quality_annotations or read_beat_annotations."
         )
-    return chosen.source.labels(column, chosen.samples)
+    return chosen.source.labels(chosen.position, column, chosen.samples)
 
 
 def read_quality_annotations(

@@ -4,8 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from .._files import local_path
 from . import _wfdb
-from ._formats import BINARY_SUFFIXES, check_path, local_path
+from ._formats import BINARY_SUFFIXES, check_path
 from ._text import NoTableError, Table
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from .._files import local_path
 from . import _wfdb
 from ._acq import AcqFile
 from ._edf import EdfFile
@@ -23,14 +24,14 @@ def check_path(path: object) -> str:
     return os.fspath(path)
 
 
-def local_path(path: str) -> Path:
-    """Return a path with ``~`` expanded."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on a name like "~old")
+def is_remote(path: str) -> bool:
+    """Tell whether a path names a record on PhysioNet."""
+    return path.lower().startswith(PHYSIONET_PREFIX)
 
 
 def open_source(path: str, fs: float | None = None) -> Source:
     """Open a recording. `fs` serves where the file does not settle its rate."""
-    if path.lower().startswith(PHYSIONET_PREFIX):
+    if is_remote(path):
         return _wfdb.open_physionet(path[len(PHYSIONET_PREFIX) :])
     file = local_path(path)
     if record := _wfdb.open_local(file):

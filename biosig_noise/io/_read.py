@@ -26,6 +26,17 @@ class Selection(NamedTuple):
     rate: float
     samples: range
 
+    def read(self) -> Recording:
+        """Read the samples."""
+        signal, unit = self.source.read(self.position, self.samples)
+        return Recording(signal, self.rate, self.name, unit)
+
+    def open(self) -> Recording:
+        """Return the whole channel, left on disk where the format allows."""
+        if (unit := self.source.check_pieces(self.position)) is None:
+            return self.read()
+        return Recording(StoredSignal(self.source, self.position), self.rate, self.name, unit)
+
 
 def read_recording(
     path: str | os.PathLike[str],
@@ -79,9 +90,7 @@ def read_recording(
     ...     read_recording(f"{folder}/rest", "pleth", start=2, stop=6)
     <Recording 'Pleth': 4 s at 360 Hz, in NU>
     """
-    chosen = select(path, channel, fs, start, stop)
-    signal, unit = chosen.source.read(chosen.position, chosen.samples)
-    return Recording(signal, chosen.rate, chosen.name, unit)
+    return select(path, channel, fs, start, stop).read()
 
 
 def open_recording(
@@ -113,11 +122,7 @@ def open_recording(
     ...     recording.duration, recording.signal[500:503]
     (4.0, array([500., 501., 502.]))
     """
-    source, position, name, rate, samples = select(path, channel, fs, None, None)
-    if (unit := source.check_pieces(position)) is not None:
-        return Recording(StoredSignal(source, position), rate, name, unit)
-    signal, unit = source.read(position, samples)
-    return Recording(signal, rate, name, unit)
+    return select(path, channel, fs, None, None).open()
 
 
 def list_channels(path: str | os.PathLike[str]) -> list[str]:
@@ -203,7 +208,18 @@ def select(
 ) -> Selection:
     """Open a recording, and find the samples that the arguments of `read_recording` mean."""
     path, fs = check_path(path), None if fs is None else check_fs(fs)
-    source = open_source(path, fs)
+    return select_in(open_source(path, fs), path, channel, fs, start, stop)
+
+
+def select_in(
+    source: Source,
+    path: str,
+    channel: str | int | None,
+    fs: float | None,
+    start: float | None = None,
+    stop: float | None = None,
+) -> Selection:
+    """Do the same in a recording that is open, so that its channels share one parsing."""
     names = unique_names(source.names)
     index = find_channel(channel, names, path)
     label = f"Channel {names[index]!r} of {path}"

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 Kind = Literal["missing", "number", "time", "text"]
+Rows = list[list[str]]
 
 MISSING = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-")
 PADDING = " \t\n\xa0'\""
@@ -14,7 +15,10 @@ NUMBER = re.compile(
 )
 DATE = r"\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3})[-/.]\d{1,4}"
 _CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[-+]\d\d:?(?:\d\d)?))?"
-_TIME = re.compile(rf"\[?(?:{DATE}|(?:{DATE}(?:T|,? +|_))?{_CLOCK}(?: {DATE})?)\]?", re.A)
+_TIME = re.compile(
+    rf"\[?(?:{DATE}|(?:{DATE}(?:T|,? +|_)|\d+ days?,? )?{_CLOCK}(?: {DATE})?)\]?", re.A
+)
+_TIME_WORD = re.compile(r"(date|unix|sys)?time(stamp)?s?|elapsed|zeit(stempel)?|temps|t[i]?empo")
 
 _SECONDS = {
     r"s|secs?|seconds?": 1.0,
@@ -30,6 +34,11 @@ _UNIT = re.compile(
     r"|m/s.*|[hm:]+ss.*",
     re.I,
 )
+
+
+def cell_at(row: list[str], index: int) -> str:
+    """Return a cell, which is empty past the end of its line."""
+    return row[index] if index < len(row) else ""
 
 
 def kind_of(cell: str) -> Kind:
@@ -48,7 +57,13 @@ def to_float(cell: str) -> float:
 
 def words(name: str) -> list[str]:
     """Split a name such as ``timeStamp_ms`` into words in lower case."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()
+    return re.findall(r"[^\W\d_]+", re.sub(r"(milli|micro|nano)[-_ ](?=sec)", r"\1", spaced))
+
+
+def names_time(name: str) -> bool:
+    """Tell whether a column's name has a word for time in it."""
+    return any(map(_TIME_WORD.fullmatch, words(name)))
 
 
 def seconds_in(unit: str) -> float | None:

@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from ..._validation import Floats
-from .cells import DATE, PADDING, kind_of, seconds_in, to_float, words
+from .cells import DATE, PADDING, kind_of, names_time, seconds_in, to_float, words
 from .header import UNIX_SECONDS
 from .layout import Layout
 
 DAY = 86_400
-UNITS = (1.0, 1e-3, 1e-6, 1e-9, 60.0)
+# The last are Windows' ticks, and those of the crystal in most wearables.
+UNITS = (1.0, 1e-3, 1e-6, 1e-9, 60.0, float(DAY), 1e-7, 1 / 32_768)
+SPREADSHEET_DAYS = (36_526, 51_500)  # The years 2000 to 2040.
 
-_TIME_WORD = re.compile(r"(date|unix|sys)?time(stamp)?s?|elapsed|zeit(stempel)?|temps|t[i]?empo")
 _VAGUE_WORDS = {"t", "ts", "epoch", "unix", "utc", "clock", "date"}
 _COUNTER_WORDS = {"sample", "samples", "index", "idx", "n", "no", "nr", "number", "num", "unnamed"}
-_COUNTER_WORDS |= {"interval", "counter", "count", "frame", "row", "id"}
+_COUNTER_WORDS |= {"interval", "counter", "count", "frame", "row", "id", "seq", "nseq", "sequence"}
 _TIME_OF_DAY = (
     r"(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>\d\d)(?:[.,](?P<fraction>\d+)|:(?P<ms>\d{1,3}))?"
     r" ?(?P<half>[AaPp](?=[Mm]))?"
@@ -33,6 +34,7 @@ class Clock:
     unit: float | None  # In seconds, where the column's name or values settle it.
     is_named: bool  # Else it only rises, and may yet be something else.
     unevenness: float
+    cycle: int | None = None  # The count at which it starts again from 0.
 
 
 def find_clocks(layout: Layout) -> list[Clock]:
@@ -48,11 +50,28 @@ def find_clocks(layout: Layout) -> list[Clock]:
     return sorted(clocks, key=lambda x: (x.unit is None, not x.is_named, round(x.unevenness, 2)))
 
 
+def clock_of(column: int, clocks: list[Clock], channels: list[int]) -> Clock | None:
+    """Return a channel's clock: the best, unless the table is several tables side by side."""
+    if not clocks:
+        return None
+    before = [clock for clock in clocks if clock.is_named and clock.column < column]
+    if not any(clock.column < channels[0] for clock in before):
+        return clocks[0]
+    nearest = max(clock.column for clock in before)
+    edge = max((channel for channel in channels if channel < nearest), default=-1)
+    own = next(clock for clock in before if clock.column > edge)
+    # Times after the last channel belong to all.
+    candidates = [x for x in clocks if x is own or x.column > channels[-1]]
+    return clocks[0] if own.unit is None and clocks[0].unit else candidates[0]
+
+
 def unit_of_bare_times(first: float, period: float) -> float | None:
     """Return the one unit in which times without any can be those of an ECG or PPG."""
     for unit in UNITS[:4]:
         if UNIX_SECONDS[0] < first * unit < UNIX_SECONDS[1] and 1e-5 < period * unit <= 1.01:
             return unit
+    if SPREADSHEET_DAYS[0] < first < SPREADSHEET_DAYS[1] and 1e-5 < period * DAY < 0.1:
+        return DAY
     # As milliseconds these would be over 10 kHz. A step of 1 or 4 could be ms, or count samples.
     return 1.0 if 1 / 5001 < period < 1 / 10.5 else None
 
@@ -72,6 +91,9 @@ def parse_times(cells: Any) -> Floats:
     minutes = minutes.where(hours.notna().any() | parts["fraction"].notna().any() | minutes.isna())
     hours = hours.where(parts["half"].isna(), hours % 12 + 12 * parts["half"].isin(["P", "p"]))
     seconds += 3600 * hours.fillna(0) + 60 * minutes + fraction + ms.fillna(0) / 1000
+    if first.str.contains("day").any():
+        days = cells.str.extract(r"(\d+) day")[0].astype(np.float64)
+        return (seconds + DAY * days).to_numpy(np.float64)
     dates = cells.str.extract(f"({DATE})")[0]
     if dates.notna().any():
         return (seconds + DAY * _days(dates)).to_numpy(np.float64)
@@ -87,7 +109,8 @@ def fill_times(times: Floats) -> Floats:
     pace = np.median(np.diff(times[timed]) / np.diff(timed))
     rows = np.arange(len(times))
     last = np.searchsorted(timed, rows, side="right") - 1
-    filled = times[timed[last]] + pace * (rows - timed[last])
+    origin = timed[np.maximum(last, 0)]  # Rows before the first time count back from it.
+    filled = times[origin] + pace * (rows - origin)
     return np.where(
         np.isnan(times), np.minimum(filled, np.append(times[timed], np.inf)[last + 1]), times
     )
@@ -112,16 +135,32 @@ def _numeric_clock(layout: Layout, index: int) -> Clock | None:
     values = values[np.abs(values) < 1e30]
     steps = np.diff(values)
     rises = len(steps) > 0 and values[-1] > values[0] and np.mean(steps >= 0) > 0.9
-    says_time = any(map(_TIME_WORD.fullmatch, name))
-    hints_at_time = bool(name) and all(x in _VAGUE_WORDS or seconds_in(x) for x in name)
+    title = f"{layout.header.names[index]} ({layout.header.units[index]})"
+    unit, says_time = _stated_unit(title), names_time(layout.header.names[index])
+    hints_at_time = bool(name) and all(
+        word in _VAGUE_WORDS or seconds_in(word) or (word == "x" and unit) for word in name
+    )
     if (says_time and index == 0) or ((says_time or hints_at_time) and rises):
-        stated = [*name, *words(layout.header.units[index])]
-        unit = next(filter(None, map(seconds_in, reversed(stated))), None)
         return Clock(index, unit, True, _unevenness(values))
-    may_count = {*name} <= _COUNTER_WORDS and index == 0 and layout.kinds.count("number") > 1
-    if may_count and rises and (bool(name) or len(steps) >= 4) and (steps > 0).all():
+    is_placed = index == 0 or name == ["unnamed"]  # pandas' name for an index read back in.
+    if not (is_placed and {*name} <= _COUNTER_WORDS and layout.kinds.count("number") > 1):
+        return None
+    if rises and (bool(name) or len(steps) >= 4) and (steps > 0).all():
         return Clock(index, None, False, _unevenness(values))
+    cycle = int(values.max(initial=0)) + 1
+    wraps = cycle >= 16 and cycle.bit_count() == 1 and (steps == 1 - cycle).any()
+    if wraps and name and np.mean(steps % cycle == 1) > 0.9:
+        return Clock(index, None, False, 0.0, cycle)
     return None
+
+
+def _stated_unit(title: str) -> float | None:
+    """Return the seconds in a unit such as that of ``time_ms``, ``t [10 ms]`` or ``t (1/8 s)``."""
+    unit = next(filter(None, map(seconds_in, reversed(words(title)))), None)
+    amount = re.search(r"[\[(](\d{1,9}(?:[.,]\d+)?)(?:/([1-9]\d{0,8}))? ?([^\W\d]+)[\])]", title)
+    if unit and amount and seconds_in(amount[3]):
+        return unit * to_float(amount[1]) / int(amount[2] or 1) or None
+    return unit
 
 
 def _unevenness(times: Floats) -> float:

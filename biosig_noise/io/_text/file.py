@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 HEAD_BYTES = 2**18
+MAX_BYTES = 16 * 10**9
 # Left to choose among all, the detector takes a lone "µ" amid digits for part of a Chinese letter.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 
@@ -19,13 +20,21 @@ class TextFile:
         from charset_normalizer import from_bytes
 
         self.path = path
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise self.error(
+                f"text is read whole, and this is {size:,} bytes, past the limit of {MAX_BYTES:,}. "
+                "Split the file, or convert it to EDF, WFDB or .npy, which are read in pieces."
+            )
         with self._open("rb") as stream:
             head = stream.read(HEAD_BYTES)
         is_whole = len(head) < HEAD_BYTES
         if not is_whole:
             head = head.rstrip(bytes(range(128, 256)))  # Perhaps half a letter.
         matches = from_bytes(head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
-        best = matches.best()
+        # They come best first, but bytes that spell letters in UTF-8 don't do so by chance.
+        best = max(
+            matches, key=lambda x: (x.encoding == "utf_8") * x.multi_byte_usage, default=None
+        )
         self._encoding = best.encoding if best else "utf_8"
         with self.lines() as stream:
             lines = stream.read(HEAD_BYTES).removeprefix("\ufeff").split("\n")

@@ -2,32 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
-from .._modality import guess_modality
-from .cells import DATE, MISSING, PADDING, is_unit, kind_of, seconds_in, to_float
+from .cells import PADDING, Rows, is_unit, kind_of, to_float
+from .names import UNIT_KEY, find_names
+from .rates import stated_rates
 
 UNIX_SECONDS = (1e9, 2.2e9)  # The years 2001 to 2039.
 
-_AMOUNT = r"(?P<amount>(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[-+]?\d{1,2})?)(?![.,]?\d| \d{3}\b)"
-_IS = r"""[\s"',;:=|]*"""
-_UNIT_FIRST = r"(?:[ _]*(?:in )?[\[(]?(?P<before>k?hz|[mu\u00b5]?s(?:ec)?)[\])]?)?"
-_RATE_KEY = (
-    r"(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|\b(?:fs|srate|sfreq)|samples per second"
-    r"|abtast(?:rate|frequenz)|messrate|chantillonnage|muestreo|campionamento)"
-)
-_PERIOD_KEY = r"(?:sampl(?:e|ing)[ _-]?(?:interval|period)|^\W*(?:interval|delta[ _]?[tx]|dt))"
-_RATE = re.compile(rf"{_RATE_KEY}{_UNIT_FIRST}{_IS}{_AMOUNT}{_IS}(?P<after>\w*)", re.I)
-_PERIODS = (
-    re.compile(rf"{_PERIOD_KEY}{_UNIT_FIRST}{_IS}{_AMOUNT}{_IS}(?P<after>\w*)", re.I),
-    re.compile(rf"(?P<before>)(?<![\d.,]){_AMOUNT} ?(?P<after>\w+)/sample", re.I),
-)
-
-_NAME_KEY = r"columns?|leads?|channels?|channel ?(?:title|name)s?|labels?|signals?"
-_UNIT_KEY = r"units?|unit ?names?"
-_PERSONAL = re.compile(
-    r"(?:(?:first|last|full|sur|patient|subject|participant|user)\W?)?name|patient|subject"
-    r"|participant|.*birth.*|born|dob|nom|nombre",
-    re.I,
+_NAME_KEY = (
+    r"columns?|leads?|channels?|channel ?(?:title|name)s?|labels?|signals?"
+    r"|ableitung|d[eé]riva(?:tion|ción|zione)|afleiding"
 )
 
 
@@ -43,72 +28,61 @@ class Header:
 
 def read_header(
     lines: list[str],
-    rows: list[list[str]],
-    body: list[list[str]],
+    rows: Rows,
+    body: Rows,
     width: int,
     separator: str,
     decimal: str,
 ) -> Header:
     """Read the `lines` above a table, which `rows` holds split into cells."""
+    blank = [""] * width
     if rate := _rate_under_start_time(body):
-        return Header([""] * width, [""] * width, {rate}, rows_in_body=2)
-    names, units = find_names(rows, width, separator)
-    if not any(names):
-        names, units = _listed(_NAME_KEY, lines, width), _listed(_UNIT_KEY, lines, width)
+        return Header(blank, blank, {rate}, rows_in_body=2)
+    names, units = find_names(rows, body, width, separator)
+    if not any(names) and (rate := _rate_under_date(rows, body)):
+        return Header(blank, blank, {rate}, rows_in_body=1)
+    rows_in_body = int(_is_caption(names, rows, body))
+    if described := _described_in_turn(rows, len(names)):
+        names = names[: -len(described)] + [name for name, _ in described]
+        units = units[: -len(described)] + [unit for _, unit in described]
+    elif not any(names):
+        names, units = _listed(_NAME_KEY, lines, width), _listed(UNIT_KEY, lines, width)
     units = [unit or _unit_in(name) for name, unit in zip(names, units, strict=True)]
 
     statements = ["\t".join(row) for row in rows] if separator == "," else lines
     statements = [*statements, *map(" ".join, zip(names, units, strict=True))]
-    rates = {rate for text in statements for rate in _stated_rates(text, decimal)}
-    return Header(names, units, rates, rows_in_body=0)
+    rates = {rate for text in statements for rate in stated_rates(text, decimal)}
+    return Header(names, units, rates, rows_in_body)
 
 
-def find_names(rows: list[list[str]], width: int, separator: str) -> tuple[list[str], list[str]]:
-    """Return the rows of names and of units, among the last few that fit the columns."""
-    tidy = [_tidy(row, separator) for row in rows if any(row)][-4:]
-    fitting = [row for row in tidy if _fits(row, width, separator)]
-    units: list[str] = []
-    if len(tidy) > 1 and _holds_units(tidy[-1]) and any(row is not tidy[-1] for row in fitting):
-        units = ["" if cell in MISSING else cell.strip("[]()") for cell in tidy[-1]]
-        fitting = [row for row in fitting if row is not tidy[-1]]
-    # A row of device names or of data types repeats itself more than the row of names does.
-    names = max(reversed(fitting), key=lambda row: min(len({*row} - {""}), width), default=[])
-    width = max(width, len(names))
-    return (names + [""] * width)[:width], (units + [""] * width)[:width]
-
-
-def _tidy(row: list[str], separator: str) -> list[str]:
-    cells = [row[0].lstrip("#%/ "), *row[1:]]
-    if separator == " ":  # "# time (s) ecg (mV)" has two names.
-        cells = re.split(r"\t(?![\[(])", "\t".join(cells).strip())
-    while cells and not cells[-1]:
-        cells.pop()
-    return [cell.replace("\t", " ") for cell in cells]
-
-
-def _fits(row: list[str], width: int, separator: str) -> bool:
-    """Tell a row that can name the columns from a title, a setting or a person's details."""
-    # Lines may leave out their last cells, such as a marker that is mostly empty.
-    may_be_longer = width > 1 and separator != " "
-    if len(row) < width or (len(row) > width and not may_be_longer):
+def _is_caption(names: list[str], rows: Rows, body: Rows) -> bool:
+    """Tell whether the first row of numbers counts the columns or their samples."""
+    first = [cell for cell in body[0] if cell]
+    if len(body) < 3 or not all(map(str.isdigit, first)):
         return False
-    is_setting = row[0].endswith((":", "=")) or (width == 1 and re.search("[,;:=]", row[0]))
-    is_personal = len(row) <= 3 and _PERSONAL.fullmatch(row[0])
-    has_values = any(re.search(DATE, cell) or _is_measurement(cell) for cell in row)
-    is_rule = not any(re.search(r"[^\W_]", cell) for cell in row)
-    states_rate = _RATE.search("\t".join(row))
-    return not (is_setting or is_personal or has_values or is_rule or states_rate)
+    is_unlike_the_rest = not body[0][0] or not any(all(map(_is_whole, row)) for row in body[1:9])
+    if any(names):  # AcqKnowledge's lengths.
+        is_acq = any(row[0].endswith("/sample") for row in rows if row)
+        return is_acq and is_unlike_the_rest and all(int(cell[:18]) > 2 for cell in first)
+    # pandas' names for the columns of an array. "0" and "0,1" may as well be samples.
+    is_count = first == [str(index) for index in range(len(first))]
+    return is_count and is_unlike_the_rest and (len(first) > 2 or not body[0][0])
 
 
-def _is_measurement(cell: str) -> bool:
-    is_channel_number = cell.isdigit() and len(cell) <= 2
-    return kind_of(cell) in ("number", "time") and not is_channel_number
+def _is_whole(cell: str) -> bool:
+    return kind_of(cell) != "number" or to_float(cell).is_integer()
 
 
-def _holds_units(row: list[str]) -> bool:
-    cells = [cell for cell in row if kind_of(cell) != "missing"]
-    others = [cell for cell in cells if not is_unit(cell) and cell[0] not in "[("]
-    return 2 * len(others) <= len(cells) and not any(map(guess_modality, others))
+def _described_in_turn(rows: Rows, width: int) -> list[tuple[str, str]]:
+    """Return the names and units that follow "2 channels", each on a line of its own."""
+    lines = [" ".join(filter(None, row)) for row in rows]
+    for index, (above, line) in enumerate(pairwise(lines), start=2):
+        match = re.fullmatch(r"([1-9]\d{0,2}) channels?", line)
+        if match and above.endswith("/sample") and width - (count := int(match[1])) in (0, 1):
+            listed = lines[index : index + 2 * count]
+            if len(listed) == 2 * count:
+                return list(zip(listed[::2], listed[1::2], strict=True))
+    return []
 
 
 def _unit_in(name: str) -> str:
@@ -133,25 +107,21 @@ def _listed(key: str, lines: list[str], width: int) -> list[str]:
     return [""] * width
 
 
-def _stated_rates(text: str, decimal: str) -> list[float]:
-    rates = []
-    for pattern in (_RATE, *_PERIODS):
-        for match in pattern.finditer(text):
-            amount, unit = to_float(match["amount"]), (match["before"] or match["after"]).lower()
-            may_be_thousands = re.fullmatch(r"[1-9]\d?[.,]000", match["amount"])
-            if not 0 < amount < 1e9 or (may_be_thousands and decimal not in match["amount"]):
-                continue
-            if seconds := seconds_in(unit):
-                rates.append(1 / (amount * seconds))
-            elif pattern is _RATE:
-                rates.append(amount * (1000 if unit in ("khz", "ks") else 1))
-    return rates
-
-
-def _rate_under_start_time(body: list[list[str]]) -> float | None:
+def _rate_under_start_time(body: Rows) -> float | None:
     """Return the rate where each column opens with a Unix time and then its rate."""
     rows = [{to_float(cell) for cell in row if kind_of(cell) == "number"} for row in body[:3]]
     if len(rows) < 3 or len(rows[0]) != 1 or len(rows[1]) != 1:
         return None
     start, rate = rows[0].pop(), rows[1].pop()
     return rate if UNIX_SECONDS[0] < start < UNIX_SECONDS[1] and 0 < rate < 1e5 else None
+
+
+def _rate_under_date(rows: Rows, body: Rows) -> float | None:
+    """Return the rate where each column opens with a date, and then 64.0 before fractions."""
+    above = next((row for row in reversed(rows) if any(row)), [])
+    if {kind_of(cell) for cell in above if cell} != {"time"} or len({*body[0]} - {""}) != 1:
+        return None
+    is_power_of_two = re.fullmatch(r"(4|8|16|32|64|128|256)[.,]0+", body[0][0])
+    # Whole samples could be any such number by chance.
+    has_fractions = not all(_is_whole(cell) for row in body[1:] for cell in row)
+    return to_float(body[0][0]) if is_power_of_two and has_fractions else None

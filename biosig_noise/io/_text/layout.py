@@ -4,17 +4,20 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import mode
+from itertools import islice, pairwise
+from statistics import median_low, mode
 
-from .cells import PADDING, Kind, kind_of
+from .cells import PADDING, Kind, Rows, cell_at, kind_of
 from .file import HEAD_BYTES, TextFile
-from .header import Header, find_names, read_header
+from .header import Header, read_header
+from .names import find_names, is_familiar
 
 SEPARATORS = "\t;|, "  # The last stands for any run of blanks.
 MAX_COLUMNS = 1000
+SPARE_CELLS = 64
 PROBED_LINES = 200
 SAMPLED_ROWS = 2000
+STRAY_ROWS = 5  # The most lines of a preamble that may look like samples.
 
 _GROUPED = re.compile(r"-?\d{1,3}(?:[.,'\s]\d{3})+(?:[.,]\d+)?")
 
@@ -53,7 +56,14 @@ def find_layout(file: TextFile) -> Layout:
     while any(header.names) and first and file.head[first - 1].strip() and not any(rows[first - 1]):
         first -= 1
 
-    columns = [[_cell(row, i) for row in body] for i in range(len(header.names))]
+    # Every row will be held as wide as the widest, so one stray line could fill the memory.
+    fields = max(len(header.names), *map(len, rows[first:]))
+    if fields > (usual := median_low(map(len, body))) + SPARE_CELLS:
+        raise file.error(
+            f"there are {fields:,} cells, but most rows have {usual}. Correct or delete the line.",
+            max(range(len(rows)), key=lambda line: len(rows[line])),
+        )
+    columns = [[cell_at(row, i) for row in body] for i in range(len(header.names))]
     for index, cells in enumerate(columns):
         if _may_group_thousands(cells, separator):
             raise file.error(
@@ -67,7 +77,7 @@ def find_layout(file: TextFile) -> Layout:
         separator=separator,
         decimal=decimal,
         first_line=first,
-        fields=max(len(columns), *map(len, rows[first:])),
+        fields=fields,
         blank_is_sample=max(map(len, body)) == len(columns) == 1 and not double_spaced,
         header=header,
         columns=columns,
@@ -84,10 +94,6 @@ def split(line: str, separator: str) -> list[str]:
     except csv.Error:
         return ["?"]  # Too long to be a cell of a table.
     return [cell.strip(PADDING) for cell in cells]
-
-
-def _cell(row: list[str], index: int) -> str:
-    return row[index] if index < len(row) else ""
 
 
 def _find_separator(file: TextFile, probe: list[str]) -> str:
@@ -121,7 +127,7 @@ def _separator_of_pairs(file: TextFile, probe: list[str]) -> str:
     for separator in ",\t":
         rows = [split(line, separator) for line in file.head]
         first, width = _find_body(file, rows)
-        if any(find_names(rows[:first], width, separator)[0]):
+        if any(find_names(rows[:first], rows[first:], width, separator)[0]):
             return separator
     raise file.error(
         "lines such as 12,5 may be two columns, or one with a decimal comma. Add a first line "
@@ -129,7 +135,7 @@ def _separator_of_pairs(file: TextFile, probe: list[str]) -> str:
     )
 
 
-def _find_body(file: TextFile, rows: list[list[str]]) -> tuple[int, int]:
+def _find_body(file: TextFile, rows: Rows) -> tuple[int, int]:
     """Return the first line that looks like the last ones, and their number of columns."""
     numeric = [row for row in rows if any(kind_of(cell) == "number" for cell in row)]
     probe = numeric[len(numeric) // 2 :][-PROBED_LINES:]
@@ -139,7 +145,7 @@ def _find_body(file: TextFile, rows: list[list[str]]) -> tuple[int, int]:
             f"a row has {usual_length:,} cells, and the limit is {MAX_COLUMNS:,}. Transpose the "
             "table, so that each channel is a column."
         )
-    kinds = [_usual_kind([_cell(row, i) for row in probe]) for i in range(usual_length)]
+    kinds = [_usual_kind([cell_at(row, i) for row in probe]) for i in range(usual_length)]
     if "number" not in kinds:
         raise _no_table(file)
     width = max(i for i, kind in enumerate(kinds) if kind != "missing") + 1
@@ -147,21 +153,27 @@ def _find_body(file: TextFile, rows: list[list[str]]) -> tuple[int, int]:
     shortest = min(width, *map(len, probe))
 
     def is_data(row: list[str]) -> bool:
-        found = [(_meant_kind(_cell(row, i)), kinds[i]) for i in valued]
+        found = [(_meant_kind(cell_at(row, i)), kinds[i]) for i in valued]
         present = [(kind, usual) for kind, usual in found if kind != "missing"]
         if not present:
-            return any(_cell(row, i) for i in valued)
+            return any(cell_at(row, i) for i in valued)
         # A garbled first number is to be reported, not passed over as the name of a setting.
         is_garbled = re.search(r"\d", row[0]) and 2 * sum(a == b for a, b in found) > len(found)
         return len(row) >= shortest and (present[0][0] == present[0][1] or bool(is_garbled))
 
-    first = next((index for index, row in enumerate(rows) if is_data(row)), None)
-    if first is None:
+    starts = list(islice((index for index, row in enumerate(rows) if is_data(row)), STRAY_ROWS + 1))
+    if not starts:
         raise _no_table(file)
-    return first, width
+    # Numbers above the row of names, such as an age and a weight, are no samples.
+    for previous, start in reversed(list(pairwise(starts))):
+        for row in rows[previous + 1 : start]:
+            is_text = all(kind_of(cell_at(row, i)) == "text" for i in valued)
+            if is_text and any(map(is_familiar, row)) and row not in rows[: starts[0]]:
+                return start, width
+    return starts[0], width
 
 
-def _skip_rows(rows: list[list[str]], first: int, count: int) -> int:
+def _skip_rows(rows: Rows, first: int, count: int) -> int:
     return [i for i in range(first, len(rows)) if any(rows[i])][count]
 
 
@@ -175,7 +187,7 @@ def _usual_kind(cells: list[str]) -> Kind:
     return counts.most_common(1)[0][0] if counts else "missing"
 
 
-def _decimal_mark(body: list[list[str]]) -> str:
+def _decimal_mark(body: Rows) -> str:
     numbers = "".join(cell for row in body for cell in row if kind_of(cell) == "number")
     return "," if numbers.count(",") > numbers.count(".") else "."
 

@@ -12,12 +12,13 @@ from ...labels import decode_labels, encode_labels
 from .._source import excess_of_gaps
 from .body import Body
 from .cells import PADDING
-from .clock import UNITS, Clock, fill_times, find_clocks, parse_times, unit_of_bare_times
+from .clock import UNITS, Clock, clock_of, fill_times, find_clocks, parse_times, unit_of_bare_times
 from .file import TextFile
 from .layout import find_layout
 from .timeline import Timeline, find_timeline
 
 LABEL_NAMES = {"label", "labels", "class", "annotation", "annotations"}
+KEY_NAMES = {"channel", "lead", "sensor", "signal", "variable"}
 
 
 class _Sampling(NamedTuple):
@@ -45,6 +46,8 @@ class Table:
                 "no column holds a signal, only times, labels or text. Export the samples as "
                 "plain numbers, without units or thousands separators."
             )
+        self._refuse_interleaved()
+        self._samplings: dict[Clock | None, _Sampling] = {}
 
     @property
     def names(self) -> list[str]:
@@ -53,11 +56,11 @@ class Table:
 
     def rate(self, channel: int) -> float | None:
         """Return the sampling rate in Hz, if the file or `fs` settles it."""
-        return self._sampling.rate
+        return self._sampling(channel).rate
 
     def length(self, channel: int) -> int:
         """Return the number of samples, missing ones included."""
-        return self._sampling.timeline.length
+        return self._sampling(channel).timeline.length
 
     def unit(self, channel: int) -> str:
         """Return a channel's unit."""
@@ -69,11 +72,16 @@ class Table:
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples, and their unit."""
-        _, timeline, rows = self._sampling
+        _, timeline, rows = self._sampling(channel)
         values = self._body.numbers(self._channels[channel])[rows]
         return timeline.place(values, samples), self.unit(channel)
 
-    def labels(self, name: str | None, samples: range) -> Array:
+    @property
+    def has_labels(self) -> bool:
+        """Whether a column is named as one of labels."""
+        return any(title.casefold() in LABEL_NAMES for title in self._titles)
+
+    def labels(self, channel: int, name: str | None, samples: range) -> Array:
         """Return a column's label for each sample, and -1 where there is none."""
         column = self._label_column(name)
         cells = self._body.cells(column)
@@ -89,7 +97,7 @@ class Table:
                 f"column {column + 1} holds fractions, but labels must be whole numbers or words. "
                 "Pass another column."
             ) from None
-        _, timeline, rows = self._sampling
+        _, timeline, rows = self._sampling(channel)
         return decode_labels(classes, np.append(codes[rows], -1)[timeline.nearest_rows(samples)])
 
     @property
@@ -110,15 +118,33 @@ class Table:
     def _body(self) -> Body:
         return Body(self._file, self._layout)
 
-    @cached_property
-    def _sampling(self) -> _Sampling:
+    def _refuse_interleaved(self) -> None:
+        for index, (title, cells) in enumerate(
+            zip(self._titles, self._layout.columns, strict=True)
+        ):
+            is_key = title.casefold() in KEY_NAMES and self._layout.kinds[index] == "text"
+            if is_key and len({*cells}) > 1:
+                raise self._file.error(
+                    f"column {index + 1} says that the rows belong to different signals. Give "
+                    "each signal a column or a file of its own, as pandas.pivot does."
+                )
+
+    def _clock(self, column: int) -> Clock | None:
+        return clock_of(column, self._clocks, self._channels)
+
+    def _sampling(self, channel: int) -> _Sampling:
+        clock = self._clock(self._channels[channel])
+        if clock not in self._samplings:
+            self._samplings[clock] = self._find_sampling(clock)
+        return self._samplings[clock]
+
+    def _find_sampling(self, clock: Clock | None) -> _Sampling:
         """Weigh the time column, the rates in the header, and `fs`."""
         stated = sorted(self._layout.header.rates)
         chosen = [rate for rate in stated if self._fs and rates_agree(self._fs, rate)] or stated
         expected = chosen[0] if len(chosen) == 1 else self._fs
-        clock = self._clocks[0] if self._clocks else None
         times, rows = self._times(clock) if clock else (np.zeros(1), slice(None))
-        if clock is None or times[-1] == times[0]:
+        if clock is None or _is_too_coarse(times):
             return _Sampling(expected, Timeline.of_rows(len(self._body)), slice(None))
 
         timeline = find_timeline(times)
@@ -147,6 +173,10 @@ class Table:
         body, column = self._body, clock.column
         if self._layout.kinds[column] == "number":
             times = body.numbers(column)
+            if clock.cycle:
+                times = (
+                    times + clock.cycle * np.cumsum(pd.Series(times).ffill().diff() < 0).to_numpy()
+                )
         else:
             times = parse_times(body.cells(column))
             for row in np.flatnonzero(np.isnan(times) & body.cells(column).notna()):
@@ -158,9 +188,8 @@ class Table:
                     )
         rows: Array | slice = slice(None)
         if (untimed := np.isnan(times)).any():
-            # Values before the first time are a caption, such as each channel's length.
-            has_value = np.any([body.cells(i).notna() for i in self._channels], axis=0)
-            rows = np.flatnonzero(~untimed | (has_value & np.maximum.accumulate(~untimed)))
+            own = [body.cells(i).notna() for i in self._channels if self._clock(i) == clock]
+            rows = np.flatnonzero(np.any([~untimed, *own], axis=0))
             times = fill_times(times[rows])
         is_wrong = (abs(times) > 1e30) | np.append(False, times[1:] < times[:-1])
         if is_wrong.any():
@@ -177,6 +206,12 @@ class Table:
                 f"time jumps here. {excess} Correct the time, or split the file here.",
                 np.arange(len(self._body))[rows][np.diff(timeline.positions).argmax() + 1],
             )
+
+
+def _is_too_coarse(times: Floats) -> bool:
+    """Tell whether no full step is seen, as when a spreadsheet has saved times as 1.7E+12."""
+    second = np.searchsorted(times, times[0], side="right")
+    return bool(second == len(times) or (len(times) > 2 and times[second] == times[-1]))
 
 
 def _measure_rate(

@@ -4,6 +4,7 @@ A long step in time need not mean lost samples: times are rounded, arrive in bat
 and catch up. So a step is a gap only if the rows after it stay behind their schedule.
 """
 
+import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from ..._validation import Array, Floats, Indices
 CATCH_UP_ROWS = 32
 QUEUE_ROWS = 256  # The same, where rows are often held up.
 CLOCK_DRIFT = 1e-4  # Between a sensor's crystal and its logger's.
+MOST_DIGITS = 11  # Times with this many count as unrounded.
 LONGEST_BRIDGE = 5  # Periods across which irregular samples are interpolated.
 
 
@@ -42,10 +44,13 @@ class Timeline:
         """Return a stretch of the grid, given each row's value."""
         if self.is_regular and not len(self.gaps):
             return values[samples.start : samples.stop].copy()
-        rows = self.nearest_rows(samples)
-        grid = np.arange(samples.start, samples.stop)
-        placed = values[rows] if self.is_regular else np.interp(grid, self.positions, values)
-        placed[rows < 0] = np.nan
+        if self.is_regular:
+            rows = slice(*np.searchsorted(self.positions, [samples.start, samples.stop]))
+            placed = np.full(len(samples), np.nan)
+            placed[self.positions[rows].astype(np.intp) - samples.start] = values[rows]
+        else:
+            placed = np.interp(np.arange(samples.start, samples.stop), self.positions, values)
+            placed[self.nearest_rows(samples) < 0] = np.nan
         return placed
 
     def nearest_rows(self, samples: range) -> Indices:
@@ -61,7 +66,7 @@ class Timeline:
 
 def find_timeline(times: Floats) -> Timeline:
     """Lay out times that never fall, and end later than they begin."""
-    times = times - times[0]
+    origin, times = times[0], times - times[0]
     steps = np.diff(times)
     shortest, longest = steps.min(), steps.max()
     if longest <= 1.001 * shortest:
@@ -71,8 +76,13 @@ def find_timeline(times: Floats) -> Timeline:
     period = _rough_period(times, steps)
     arrival = _Arrival.of(steps, period)
     anchors = arrival.anchors
+    digits = _significant_digits(origin + times[np.flatnonzero(steps)[-1000:] + 1])
     for _ in range(2):
         gaps, lost = _find_gaps(times, steps, period, arrival)
+        # As a time of so many digits passes 100 or 1000, it is rounded ten times as coarsely.
+        last_digit = _last_digit(origin + times[gaps + 1], digits) / period
+        is_told = (last_digit < 1.01) | (lost > last_digit)
+        gaps, lost = gaps[is_told], lost[is_told]
         unbroken = ~np.isin(anchors[:-1], gaps)
         if (span := np.diff(times[anchors])[unbroken].sum()) > 0:
             period = span / np.diff(anchors)[unbroken].sum()
@@ -85,7 +95,10 @@ def find_timeline(times: Floats) -> Timeline:
     delays = (times - period * positions)[anchors]
     earliest, early, middle, latest = np.quantile(delays, [0.01, 0.05, 0.5, 0.99])
     unbroken_steps = np.delete(steps, gaps)
-    rounding = _resolution(unbroken_steps[-1000:], period)
+    coarsest = float(_last_digit(origin + times[-1:], digits)[0])
+    rounding = max(
+        _resolution(unbroken_steps[-1000:], period), coarsest * (coarsest > 1.01 * period)
+    )
     slack = rounding + period + 2 * arrival.stride + CLOCK_DRIFT * times[-1]
     if arrival.is_queued:  # Half the rows are on time, and none is later than a hold-up explains.
         is_regular = middle - early <= slack and latest - early <= slack + 2 * unbroken_steps.max()
@@ -166,6 +179,20 @@ def _find_gaps(
         noise = max(noise, np.quantile((delays - ahead)[anchors], 0.95))
     is_gap = lost > max(0.5, noise)
     return rows[is_gap], np.rint(lost[is_gap])
+
+
+def _significant_digits(times: Floats) -> int:
+    """Return the fewest digits that write all these times."""
+    for digits in range(3, MOST_DIGITS):
+        counts = times / _last_digit(times, digits)
+        if (abs(counts - np.rint(counts)) < 1e-4).all():
+            return digits
+    return sys.float_info.dig + 2
+
+
+def _last_digit(times: Floats, digits: int) -> Floats:
+    """Return the worth of each time's last digit."""
+    return 10 ** (np.floor(np.log10(np.maximum(abs(times), 1e-30)) + 1e-12) + 1 - digits)
 
 
 def _resolution(steps: Floats, period: float) -> float:

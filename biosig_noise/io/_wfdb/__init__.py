@@ -8,19 +8,31 @@ from .folders import LocalFolder, PhysioNetFolder
 from .header import parse_header
 from .record import Record
 
-__all__ = ["Annotations", "Record", "open_local", "open_physionet", "whole_records"]
+__all__ = [
+    "Annotations",
+    "Record",
+    "header_beside",
+    "open_local",
+    "open_physionet",
+    "whole_records",
+]
 
 SUFFIXES = (".hea", ".dat", ".mat")
 
 
+def header_beside(path: Path) -> Path | None:
+    """Return the header of the record that `path` names or belongs to, if there is one."""
+    header = path.parent / f"{_record_name(path.name)}.hea"
+    return header if header.is_file() else None
+
+
 def open_local(path: Path) -> Record | None:
     """Open the record that `path` names or belongs to, if there is one."""
-    name = _record_name(path.name)
-    if (path.parent / f"{name}.hea").is_file():
-        return Record(LocalFolder(path.parent), name)
+    if header := header_beside(path):
+        return Record(LocalFolder(path.parent), header.stem)
     if path.suffix == ".dat" and path.is_file():
         raise FileNotFoundError(
-            f"{path} has no header {name}.hea beside it, and a WFDB signal file cannot be read "
+            f"{path} has no header {path.stem}.hea beside it, and a WFDB signal file cannot be read "
             "without one. Copy the header there, or pass the .hea file that names this file."
         )
     return None

@@ -9,6 +9,7 @@ from ..._validation import Array, Indices
 from .folders import Folder
 
 END_OF_FILE = b"\0\0"
+_OWN_RATE = re.compile(r"## time resolution: (\d+(?:\.\d*)?)")
 
 
 class Annotations(NamedTuple):
@@ -23,7 +24,8 @@ def read_annotations(
     folder: Folder, record: str, extension: str, frame_rate: float, rate: float
 ) -> Annotations:
     """Return a record's annotations, counted in samples at `rate`."""
-    import wfdb
+    # Not wfdb.rdann, which never returns if a note at the start begins with "## ".
+    from wfdb.io.annotation import ann_label_table, proc_ann_bytes
 
     if not isinstance(extension, str) or not re.fullmatch(r"\.?\w+", extension):
         raise ValueError(f"extension must be a file's suffix, such as 'atr'; got {extension!r}.")
@@ -39,13 +41,16 @@ def read_annotations(
     try:
         if not content.endswith(END_OF_FILE):  # wfdb would return those up to the cut.
             raise ValueError
-        found = wfdb.rdann(**folder.wfdb_arguments(record), extension=extension)
-    except (ValueError, LookupError):
+        pairs = np.frombuffer(content, np.uint8).reshape(-1, 2)
+        places, codes, subtypes, _, _, notes = proc_ann_bytes(pairs, None)
+        places, subtypes = np.array(places, np.intp), np.array(subtypes, np.intp)
+        opening = (notes[i] for i in np.flatnonzero(places == 0))
+        own_rate = next((float(x[1]) for x in map(_OWN_RATE.match, opening) if x), frame_rate)
+        samples = np.rint(places * (rate / own_rate)).astype(np.intp)
+    except (ValueError, LookupError, ArithmeticError):
         raise ValueError(
             f"{location} is truncated, or not a WFDB annotation file. Copy or download it again."
         ) from None
-    order = np.argsort(found.sample, kind="stable")
-    # An annotation file may count at a rate of its own.
-    samples = np.rint(found.sample * (rate / (found.fs or frame_rate))).astype(np.intp)
-    symbols = np.array(found.symbol, dtype=object)
-    return Annotations(samples[order], symbols[order], found.subtype[order])
+    order = np.argsort(samples, kind="stable")
+    symbols = ann_label_table.set_index("label_store")["symbol"].reindex(codes).to_numpy(object)
+    return Annotations(samples[order], symbols[order], subtypes[order])

@@ -90,8 +90,11 @@ class _Line:
         pattern, rule = _FIELDS[field]
         if match := re.fullmatch(pattern, word or default, re.ASCII):
             return match
+        # A word or a date may be from a patient's details, on a line that has lost its #.
+        may_be_personal = re.search(r"^[^\W\d_]{2}|\d+[-/.]\d+[-/.]\d", word)
+        got = "" if may_be_personal else f"; got {word[:40]!r}"
         raise ValueError(
-            f"{self._place}: the {field} must be {rule}; got {word[:40]!r}. Correct the header "
+            f"{self._place}: the {field} must be {rule}{got}. Correct the header "
             "and save it as plain UTF-8 text, or fetch it again."
         )
 

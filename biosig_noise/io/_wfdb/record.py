@@ -53,6 +53,11 @@ class Record:
         """Return a channel's sampling rate in Hz."""
         return self._header.frame_rate * self._signals[channel].samples_per_frame
 
+    @property
+    def frame_rate(self) -> float:
+        """The rate at which annotations count."""
+        return self._header.frame_rate
+
     def length(self, channel: int) -> int:
         """Return a channel's number of samples, missing ones included."""
         frames = self._header.frames

@@ -1,0 +1,84 @@
+"""Writing files: whole or not at all, and never over another unless asked."""
+
+import csv
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+from uuid import uuid4
+
+import pandas as pd
+
+PathLike = str | os.PathLike[str]
+
+_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
+
+
+def local_path(path: PathLike) -> Path:
+    """Return a path with ``~`` expanded."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on a name like "~old")
+
+
+def check_free(path: PathLike, *, overwrite: bool) -> Path:
+    """Return `path`, or raise if a file may not be written there."""
+    file = local_path(path)
+    if file.exists() and not file.is_file():
+        raise FileExistsError(f"{file} is a folder or a device. Give the name of a file.")
+    if os.path.lexists(file) and not overwrite:
+        raise FileExistsError(f"{file} exists. Choose another path, or pass overwrite=True.")
+    if not file.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {file.parent}. Make it, or choose another.")
+    return file
+
+
+@contextmanager
+def atomic_file(path: PathLike, *, overwrite: bool) -> Iterator[BinaryIO]:
+    """Open a hidden file, which becomes `path` if the block ends without an error."""
+    file = check_free(path, overwrite=overwrite)
+    # Not from tempfile, whose files only their owner may read.
+    draft = file.with_name(f".{uuid4().hex}.part")
+    try:
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(check_free(file, overwrite=overwrite))
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_file(path: PathLike, content: str | bytes, *, overwrite: bool) -> None:
+    """Write bytes, or text as UTF-8."""
+    with atomic_file(path, overwrite=overwrite) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_csv(path: PathLike, table: pd.DataFrame, *, overwrite: bool) -> None:
+    """Write a table whose text stays text in a spreadsheet."""
+    with atomic_file(path, overwrite=overwrite) as stream:
+        stream_csv(stream, table)
+
+
+def stream_csv(stream: BinaryIO, table: pd.DataFrame) -> None:
+    """Do the same to an open file."""
+    texts = {
+        name: column.map(_without_formula)
+        for name, column in table.items()
+        if not pd.api.types.is_numeric_dtype(column)
+    }
+    is_ascii = all(str(text).isascii() for column in texts.values() for text in column.unique())
+    table.assign(**texts).to_csv(
+        stream,
+        index=False,
+        quoting=csv.QUOTE_NONNUMERIC,
+        lineterminator="\n",
+        # Excel needs the byte-order mark to read UTF-8, and some other readers trip on it.
+        encoding="utf-8" if is_ascii else "utf-8-sig",
+        errors="replace",  # a file's name need not be valid Unicode
+    )
+
+
+def _without_formula(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
