@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import combinations, groupby
 
 import numpy as np
-from scipy import signal
+from scipy import signal, stats
 
 
 def time_features(window, cross_mean=False):
@@ -26,6 +26,34 @@ def time_features(window, cross_mean=False):
         "energy": energy,
         "rms": (energy / n) ** 0.5,
     }
+
+
+def activities(window, least_step):
+    triples = zip(window, window[1:], window[2:], strict=False)
+    turns = [
+        max(abs(b - a), abs(b - c)) >= least_step for a, b, c in triples if (b - a) * (b - c) > 0
+    ]
+    return [np.abs(window).mean(), np.abs(np.diff(window)).sum(), sum(turns)]
+
+
+def sample_entropy(window, order=2, tolerance=0.2):
+    if np.ptp(window) == 0:
+        return 0.0
+    runs = np.lib.stride_tricks.sliding_window_view(window, order + 1)
+    first, second = np.triu_indices(len(runs), 1)
+    is_near = np.abs(runs[first] - runs[second]) < tolerance * np.std(window)
+    n_short, n_long = is_near[:, :-1].all(axis=1).sum(), is_near.all(axis=1).sum()
+    return np.log(n_short / n_long if n_long else len(first))
+
+
+def spectral_shapes(window, fs, segment_length=None):
+    frequency, density = signal.welch(window, fs, nperseg=segment_length or len(window))
+    edges = np.clip(np.append(frequency, np.inf) - frequency[1] / 2, 0, fs / 2)
+    return [
+        np.average(frequency, weights=density),
+        np.interp(0.5, np.append(0, density.cumsum() / density.sum()), edges),
+        stats.entropy(density, base=len(density)),
+    ]
 
 
 def band_power(window, fs, low, high, segment_length=None):

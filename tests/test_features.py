@@ -12,13 +12,18 @@ from scipy import stats
 from biosig_noise import QualityFeatures, SpectralFeatures, TimeFeatures
 
 ALL = ["mean", "variance", "median", "skewness", "kurtosis", "zcr", "energy", "rms"]
+ACTIVITIES = ["mav", "waveform_length", "slope_sign_changes"]
+SHAPES = ["mean_frequency", "median_frequency", "spectral_entropy"]
 transformers = pytest.mark.parametrize(
     "transformer",
     [
         TimeFeatures(),
         TimeFeatures(["median"]),
         TimeFeatures(["zcr"]),
+        TimeFeatures(["slope_sign_changes"]),
+        TimeFeatures(["sample_entropy"]),
         SpectralFeatures(100),
+        SpectralFeatures(100, features=["median_frequency"]),
         SpectralFeatures(100, relative=True, segment=0.9),
         QualityFeatures(100),
         QualityFeatures(100, "ppg"),
@@ -61,6 +66,8 @@ def test_a_flat_window_has_no_shape_and_no_power(level):
     assert not shape.fit_transform(flat).any()
     assert not SpectralFeatures(360).fit_transform(flat).any()
     assert not SpectralFeatures(360, relative=True).fit_transform(flat).any()
+    assert not SpectralFeatures(360, features=SHAPES).fit_transform(flat).any()
+    assert not TimeFeatures([*ACTIVITIES[1:], "sample_entropy"]).fit_transform(flat).any()
 
 
 def test_an_offset_changes_no_shape_and_no_power():
@@ -85,6 +92,58 @@ def test_band_powers_equal_scipy(seed, length, fs, segment_length):
     expected = [naive.band_power(window, fs, *band, segment_length) for band in bands.values()]
     assert_allclose(powers, expected, rtol=1e-8)
     assert powers[1:].sum() == pytest.approx(powers[0])
+
+
+@given(st.lists(st.integers(-5, 5), min_size=1, max_size=80), st.integers(0, 6))
+def test_activities_equal_the_obvious_ones(values, least_step):
+    result = TimeFeatures(ACTIVITIES, slope_threshold=least_step).fit_transform([values])[0]
+    assert_allclose(result, naive.activities(values, least_step))
+
+
+@given(
+    st.integers(0, 1000),
+    st.integers(7, 150),
+    st.integers(1, 5),
+    st.sampled_from([0.05, 0.2, 0.9, 50]),
+    st.sampled_from([0, 2**31]),
+)
+def test_sample_entropy_equals_the_obvious_count(seed, length, order, tolerance, offset):
+    windows = np.random.default_rng(seed).integers(-3, 4, (3, length)).cumsum(axis=1)
+    entropy = TimeFeatures(["sample_entropy"], entropy_order=order, entropy_tolerance=tolerance)
+    expected = [naive.sample_entropy(window, order, tolerance) for window in windows]
+    assert_allclose(entropy.fit_transform(windows + offset)[:, 0], expected, atol=1e-12)
+
+
+def test_sample_entropy_of_white_noise_is_its_theoretical_value():
+    noise = np.random.default_rng(0).normal(size=(1, 20_000))
+    chance = 2 * stats.norm.cdf(0.2 / np.sqrt(2)) - 1
+    assert_allclose(TimeFeatures(["sample_entropy"]).fit_transform(noise), -np.log(chance), 0.01)
+
+
+@pytest.mark.parametrize("length", [3, 500_001])
+def test_sample_entropy_refuses_lengths_past_its_limits(length):
+    with pytest.raises(ValueError, match="4 to 500,000"):
+        TimeFeatures(["sample_entropy"]).fit(np.zeros((1, length)))
+
+
+@given(st.integers(0, 1000), st.integers(60, 300), st.none() | st.integers(4, 60))
+def test_spectral_shapes_equal_scipy(seed, length, segment_length):
+    window = np.random.default_rng(seed).normal(3, 1, length)
+    shapes = SpectralFeatures(50, features=SHAPES, segment=segment_length and segment_length / 50)
+    expected = naive.spectral_shapes(window, 50, segment_length)
+    assert_allclose(shapes.fit_transform([window])[0], expected, rtol=1e-9)
+
+
+def test_features_of_different_kernels_come_in_the_order_asked(counts):
+    bands = {"QRS": (5, 20), "low": (0, 5)}
+    for transformer, names in [
+        (TimeFeatures(), ["sample_entropy", "rms", "mav", "mean"]),
+        (SpectralFeatures(100, bands=bands, relative=True), ["low", "spectral_entropy", "QRS"]),
+    ]:
+        alone = [transformer.set_params(features=[name]).fit_transform(counts) for name in names]
+        together = transformer.set_params(features=names).fit_transform(counts)
+        assert_array_equal(together, np.hstack(alone))
+        assert transformer.get_feature_names_out().tolist() == names
 
 
 def test_relative_power_of_a_tone():
@@ -187,6 +246,10 @@ def test_threads_change_nothing(transformer):
         (TimeFeatures(["rms", "rms"]), "each once"),
         (TimeFeatures([]), "at least one"),
         (TimeFeatures(crossings="median"), "'zero', 'mean'"),
+        (TimeFeatures(slope_threshold=-1), "slope_threshold must"),
+        (TimeFeatures(["sample_entropy"], entropy_order=0), "entropy_order must"),
+        (TimeFeatures(["sample_entropy"], entropy_tolerance=0), "entropy_tolerance must"),
+        (SpectralFeatures(100, features=["peak"]), "'total_power'.*'mean_frequency'"),
         (TimeFeatures(n_jobs=0), "n_jobs must"),
     ],
 )

@@ -1,7 +1,7 @@
 """What all feature transformers share: shapes, gaps, names and threads."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -23,12 +23,26 @@ def check_feature_names(
         return list(default)
     is_list = isinstance(features, Iterable) and not isinstance(features, str)
     names = [
-        check_choice(name, "Each feature", available)
+        name
+        if isinstance(name, str) and name in available
+        else check_choice(name, "Each feature", available)
         for name in (features if is_list else [features])
     ]
     if not names or len(set(names)) < len(names):
         raise ValueError(f"features must name at least one feature, each once; got {features!r}.")
     return names
+
+
+def select_columns(names: list[str], groups: Mapping[tuple[str, ...], Measure]) -> Measure:
+    """Return what measures `names`, from measures of groups of features. It runs no idle group."""
+    needed = {group: measure for group, measure in groups.items() if set(group) & set(names)}
+    measured = [name for group in needed for name in group]
+    columns = np.array([measured.index(name) for name in names])
+
+    def measure(rows: Floats) -> Floats:
+        return np.column_stack([part(rows) for part in needed.values()])[:, columns]
+
+    return measure
 
 
 class WindowFeatures(TransformerMixin, BaseEstimator, ABC):

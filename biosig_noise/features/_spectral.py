@@ -1,14 +1,14 @@
-"""Power in frequency bands."""
+"""Power in frequency bands, and the shape of the spectrum."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._kernels.spectrum import band_powers, hann
+from .._kernels.spectrum import SHAPES, band_powers, hann, spectral_shapes
 from .._validation import Floats, check_fs, check_seconds
-from ._base import Measure, WindowFeatures
+from ._base import Measure, WindowFeatures, check_feature_names, select_columns
 
 Band = tuple[float, float | None]
 
@@ -16,7 +16,7 @@ _DEFAULT_BANDS: dict[str, Band] = {"total_power": (0, None), "high_freq_power": 
 
 
 class SpectralFeatures(WindowFeatures):
-    """Power in frequency bands of each window.
+    """Power in frequency bands of each window, and the shape of its spectrum.
 
     A band's power is the integral of the one-sided spectral density that
     `scipy.signal.welch` gives: Hann taper, each segment's mean removed.
@@ -25,6 +25,13 @@ class SpectralFeatures(WindowFeatures):
     ----------
     fs : float
         The sampling rate in Hz.
+    features : sequence of str, optional
+        The features, in the order wanted: names of `bands`, and any of the following, which
+        cover the whole spectrum and are 0 on a flat window. By default, every band.
+
+        - ``mean_frequency``: the centre of gravity of the power, in Hz
+        - ``median_frequency``: the frequency that halves the power, in Hz
+        - ``spectral_entropy``: near 0 for a pure tone, and 1 for a level spectrum
     bands : dict of str to (low, high), optional
         The bands in Hz, by name. A band holds the frequencies above `low` up to and including
         `high`, so that adjacent bands add up; one that starts at 0 includes 0 Hz. A `high` of
@@ -52,18 +59,22 @@ class SpectralFeatures(WindowFeatures):
     >>> bands = {"qrs": (5, 20), "mains": (48, 52)}
     >>> SpectralFeatures(fs=250, bands=bands).fit_transform([hum]).round(6)
     array([[0., 2.]])
+    >>> SpectralFeatures(fs=250, features=["median_frequency"]).fit_transform([hum]).round(6)
+    array([[50.]])
     """
 
     def __init__(
         self,
         fs: float | None = None,
         *,
+        features: Sequence[str] | None = None,
         bands: Mapping[str, Band] | None = None,
         relative: bool = False,
         segment: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.fs = fs
+        self.features = features
         self.bands = bands
         self.relative = relative
         self.segment = segment
@@ -77,7 +88,10 @@ class SpectralFeatures(WindowFeatures):
             raise ValueError(
                 f"bands must map names to limits in Hz, as {{'qrs': (5, 20)}} does; got {bands!r}."
             )
-        ranges = [_bin_range(name, band, fs, length) for name, band in bands.items()]
+        bands = {str(name): band for name, band in bands.items()}
+        names = check_feature_names(self.features, [*bands, *SHAPES], list(bands))
+        chosen = tuple(name for name in names if name in bands)
+        ranges = [_bin_range(name, bands[name], fs, length) for name in chosen]
         relative = self.relative
         if relative:
             ranges.append((0, length // 2 + 1))
@@ -85,14 +99,17 @@ class SpectralFeatures(WindowFeatures):
         taper = hann(length)
         taper /= np.linalg.norm(taper)
 
-        def measure(rows: Floats) -> Floats:
+        def measure_bands(rows: Floats) -> Floats:
             powers = band_powers(rows, taper, bins)
             if not relative:
                 return powers
             total = powers[:, -1:]
             return powers[:, :-1] / np.where(total == 0, 1, total)
 
-        return [str(name) for name in bands], measure
+        def measure_shapes(rows: Floats) -> Floats:
+            return spectral_shapes(rows, taper) * (fs, fs, 1)
+
+        return names, select_columns(names, {chosen: measure_bands, SHAPES: measure_shapes})
 
     def _segment_length(self, window_length: int, fs: float) -> int:
         if window_length < 2:

@@ -1,14 +1,17 @@
 """Amplitude and shape statistics."""
 
+import math
 from collections.abc import Sequence
+from numbers import Real
 
-import numpy as np
-
+from .._kernels.activity import ACTIVITIES, row_activities
+from .._kernels.entropy import MAX_LENGTH, sample_entropies
 from .._kernels.moments import STATISTICS, row_statistics
-from .._validation import Floats, check_choice
-from ._base import Measure, WindowFeatures, check_feature_names
+from .._validation import check_choice, check_count
+from ._base import Measure, WindowFeatures, check_feature_names, select_columns
 
 _DEFAULT = ("mean", "variance", "median", "skewness", "kurtosis", "zcr", "energy")
+_AVAILABLE = (*STATISTICS, *ACTIVITIES, "sample_entropy")
 
 
 class TimeFeatures(WindowFeatures):
@@ -17,7 +20,7 @@ class TimeFeatures(WindowFeatures):
     Parameters
     ----------
     features : sequence of str, optional
-        The features, in the order wanted. By default, all but ``rms``.
+        The features, in the order wanted. By default, those down to ``energy``.
 
         - ``mean``, ``median``
         - ``variance``: divided by the number of samples
@@ -27,8 +30,20 @@ class TimeFeatures(WindowFeatures):
           a sample on the level counts as above it
         - ``energy``: the sum of the squared samples
         - ``rms``: the root of their mean
+        - ``mav``: the mean absolute value
+        - ``waveform_length``: the sum of the absolute steps between neighbouring samples
+        - ``slope_sign_changes``: the number of samples above both neighbours, or below both
+        - ``sample_entropy``: -ln of the chance that two runs which match for `entropy_order`
+          samples also match in the next. It is 0 on a flat window. If no pair does, it is the
+          largest value that the window's length allows, and not infinite.
     crossings : {"zero", "mean"}, default="zero"
         The level for ``zcr``. Raw counts never cross zero: use the window's mean for them.
+    slope_threshold : float, default=0.0
+        The least step, in the signal's unit, on one side of a slope-sign change that counts.
+    entropy_order : int, default=2
+        The length of the runs that ``sample_entropy`` compares, often called m.
+    entropy_tolerance : float, default=0.2
+        Samples match if they differ by less than this many of the window's standard deviations.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -50,18 +65,48 @@ class TimeFeatures(WindowFeatures):
         features: Sequence[str] | None = None,
         *,
         crossings: str = "zero",
+        slope_threshold: float = 0.0,
+        entropy_order: int = 2,
+        entropy_tolerance: float = 0.2,
         n_jobs: int | None = None,
     ) -> None:
         self.features = features
         self.crossings = crossings
+        self.slope_threshold = slope_threshold
+        self.entropy_order = entropy_order
+        self.entropy_tolerance = entropy_tolerance
         self.n_jobs = n_jobs
 
     def _plan(self, length: int) -> tuple[list[str], Measure]:
-        names = check_feature_names(self.features, STATISTICS, _DEFAULT)
+        names = check_feature_names(self.features, _AVAILABLE, _DEFAULT)
         cross_mean = check_choice(self.crossings, "crossings", ("zero", "mean")) == "mean"
-        columns = np.array([STATISTICS.index(name) for name in names])
+        least_step = _check_size(self.slope_threshold, "slope_threshold", allow_zero=True)
+        groups: dict[tuple[str, ...], Measure] = {
+            STATISTICS: lambda rows: row_statistics(rows, cross_mean, "median" in names),
+            ACTIVITIES: lambda rows: row_activities(rows, least_step),
+        }
+        if "sample_entropy" in names:
+            groups["sample_entropy",] = plan_entropy(
+                length, self.entropy_order, self.entropy_tolerance
+            )
+        return names, select_columns(names, groups)
 
-        def measure(rows: Floats) -> Floats:
-            return row_statistics(rows, cross_mean, "median" in names)[:, columns]
 
-        return names, measure
+def plan_entropy(length: int, order: int, tolerance: float) -> Measure:
+    """Check the settings of sample entropy. Return what measures rows of `length` samples."""
+    order = check_count(order, "entropy_order")
+    tolerance = _check_size(tolerance, "entropy_tolerance", allow_zero=False)
+    if not order + 2 <= length <= MAX_LENGTH:
+        raise ValueError(
+            f"Sample entropy of order {order} takes rows of {order + 2} to {MAX_LENGTH:,} values; "
+            f"got n_features = {length:,}. Change their length, or leave the feature out."
+        )
+    return lambda rows: sample_entropies(rows, order, tolerance)
+
+
+def _check_size(value: object, name: str, *, allow_zero: bool) -> float:
+    size = float(value) if isinstance(value, Real) else math.nan
+    if not 0 <= size < math.inf or (size == 0 and not allow_zero):
+        wanted = "zero or a positive" if allow_zero else "a positive"
+        raise ValueError(f"{name} must be {wanted} number; got {value!r}.")
+    return size
