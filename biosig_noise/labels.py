@@ -35,6 +35,10 @@ class Label(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
+#: What `assess` can say of a sample, in the order of its probabilities.
+CLASSES = [label for label in Label if label != Label.UNLABELLED]
+
+
 def as_label_array(y: Any) -> NDArray[Any]:
     """Return labels as an array, without turning a -1 among strings into text."""
     if isinstance(y, np.ma.MaskedArray):

@@ -17,10 +17,13 @@ with_gaps = st.lists(st.sampled_from([0.0, 0.0, 1.0, 2.5, np.nan, np.inf]), min_
 
 @given(with_gaps, st.integers(2, 4))
 def test_dead_runs_and_their_bridges(values, least_held):
+    known = [i for i, value in enumerate(values) if np.isfinite(value)]
+    repeats = [list(places) for _, places in groupby(known, values.__getitem__)]
+    held = {i for places in repeats if len(places) >= least_held for i in places}
     expected, at = [], 0
     for value, run in groupby(values, lambda v: v if np.isfinite(v) else None):
         n = len(list(run))
-        if value is None or n >= least_held:
+        if value is None or at in held:
             expected.append([at, at + n, int(value is not None)])
         at += n
     samples = np.array(values)

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 import biosig_noise
-from biosig_noise.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,19 +50,6 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
     output = run_python(code, cwd=tmp_path, env=os.environ | folders)
     assert output == f"{package / '__init__.py'} 2.0"
     assert not list(tmp_path.rglob("*.nbi"))
-
-
-@pytest.mark.parametrize("modality", ["ecg", "PPG"])
-def test_demo_prints_a_table_and_replaces_no_file(modality, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    mine = Path("biosig_noise_demo.png")
-    mine.write_text("mine")
-    assert main(["demo", "--modality", modality]) == 0
-    assert re.search(r"sensor failure +\d\.\d{3}", capsys.readouterr().out)
-    assert Path("biosig_noise_demo_2.png").read_bytes().startswith(b"\x89PNG")
-    assert main(["demo", "--out", str(mine)]) == 1
-    assert "--overwrite" in capsys.readouterr().err
-    assert mine.read_text() == "mine"
 
 
 @pytest.fixture

@@ -77,7 +77,8 @@ def _quality(logits: Tensor) -> Tensor:
     classes = logits[..., :N_CLASSES]
     clean = classes[..., Label.CLEAN] - classes[..., 1:].amax(dim=-1)
     alive = classes[..., [0, 1, 2, 4]].amax(dim=-1) - classes[..., Label.SENSOR_FAILURE]
-    return torch.minimum(torch.maximum(logits[..., N_CLASSES], clean), alive).sigmoid()
+    # A verdict on a whole clip must not teach that the beats around an artifact are a failure.
+    return torch.minimum(torch.maximum(logits[..., N_CLASSES], clean), alive.detach()).sigmoid()
 
 
 def _loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
 
 from biosig_noise import Label
 
@@ -49,6 +49,33 @@ def add_failure(clip: Clip, modality: str, size: float, rng: np.random.Generator
         part = np.full(len(part), rng.choice([level, np.nan]))
     clip.signal[where] = part
     clip.mark(where, [Label.SENSOR_FAILURE], readable=0)
+
+
+def lifeless(modality: str, seconds: float, fs: float, rng: np.random.Generator) -> NDArray:
+    """Return a signal that a formula gives, with none of the texture of a real failure."""
+    time = np.arange(round(seconds * fs)) / fs
+    match rng.integers(6):
+        case 0:
+            return _hiss(len(time), fs, rng)
+        case 1:
+            return _tone(time, modality, rng)
+        case 2:
+            return (time / seconds) ** log_uniform(rng, 0.5, 2)
+    # Where the rate divides the mains' frequency, only rounding errors are left of this.
+    return np.sin(2 * np.pi * rng.choice([50, 60]) * time + rng.choice([0, rng.uniform(0, 7)]))
+
+
+def add_pop(clip: Clip, size: float, rng: np.random.Generator) -> None:
+    """Let an ECG's electrode jump once and settle. The beats around it stay readable."""
+    since = clip.time - rng.uniform(-0.3, clip.seconds)
+    ringing = np.cos(2 * np.pi * log_uniform(rng, 0.3, 8) * since)
+    jump = np.exp(-since.clip(0) / log_uniform(rng, 0.04, 0.6)) * ringing * (since > 0)
+    added = size * log_uniform(rng, 1.5, 25) * gaussian_filter1d(jump, 0.01 * clip.fs)
+    clip.signal = clip.signal + rng.choice([-1, 1]) * added
+    reach = maximum_filter1d(np.abs(added), round(clip.fs / 2)) / size
+    clip.allowed[clip.by_window(reach > 0.1) > 0, Label.MOTION] = True
+    clip.answers[clip.by_window(reach > 0.1) > 0] = np.nan
+    clip.mark(reach > 1.2, [Label.MOTION], readable=0)
 
 
 def add_gaps(clip: Clip, rng: np.random.Generator) -> None:

@@ -16,7 +16,7 @@ from biosig_noise.quality._stretch import Stretch
 
 from . import sources
 from .clip import RATES, Clip, log_uniform, stretch_of
-from .faults import add_failure, add_flutter, add_gaps, add_pause
+from .faults import add_failure, add_flutter, add_gaps, add_pause, add_pop, lifeless
 from .noise import add_noise, beat_size
 
 LONGEST_SECONDS = 150
@@ -32,6 +32,7 @@ N_CLIPS = {
     },
     "ppg": {"troika": 1500, "graded": 1500, "simulated": 3000},
 }
+N_LIFELESS = {"ecg": 200, "ppg": 500}
 
 
 def make_pool(root: Path, modality: str, seed: int) -> list[tuple[Clip, Evidence]]:
@@ -39,7 +40,11 @@ def make_pool(root: Path, modality: str, seed: int) -> list[tuple[Clip, Evidence
     rng = np.random.default_rng(seed)
     labelled = _labelled_ecg if modality == "ecg" else _labelled_ppg
     pool = []
-    for clips in _made_clips(root, modality, rng), labelled(root, rng):
+    for clips in (
+        _made_clips(root, modality, rng),
+        _lifeless_clips(modality, rng),
+        labelled(root, rng),
+    ):
         for clip in clips:
             stretch = Stretch.of(clip.signal, clip.fs, range(len(clip.allowed)))
             evidence = gather_evidence(stretch, DESIGNS[modality])
@@ -109,6 +114,15 @@ def _made_clips(root: Path, modality: str, rng: np.random.Generator) -> Iterator
             yield clip
 
 
+def _lifeless_clips(modality: str, rng: np.random.Generator) -> Iterator[Clip]:
+    for _ in range(N_LIFELESS[modality]):
+        fs = float(rng.choice([*RATES[modality], 1000]))
+        signal = lifeless(modality, _draw_seconds(rng), fs, rng)
+        clip = Clip.unknown(signal, fs, "simulated", int(rng.integers(sources.N_FOLDS)))
+        clip.mark(np.ones(len(signal), bool), [Label.SENSOR_FAILURE], readable=0)
+        yield clip
+
+
 def _spoil(
     clip: Clip, modality: str, recorded: dict[str, NDArray], rng: np.random.Generator
 ) -> None:
@@ -119,6 +133,8 @@ def _spoil(
         add_flutter(clip, size, rng)
     if rng.random() < 0.8:
         add_noise(clip, modality, size, recorded, rng)
+    if modality == "ecg" and rng.random() < 0.15:
+        add_pop(clip, size, rng)
     if rng.random() < 0.3:
         add_failure(clip, modality, size, rng)
     if rng.random() < 0.1:
@@ -170,13 +186,14 @@ def _judged_clips(
 
 def _labelled_ecg(root: Path, rng: np.random.Generator) -> Iterator[Clip]:
     for clip, labels in _marked_clips(
-        sets.ecg_protocol(root), "ecgnext", "ecg", 50, (0.85, 1.18), rng
+        sets.ecg_protocol(root), "ecgnext", "ecg", 90, (0.85, 1.18), rng
     ):
         clip.mark(labels == Label.CLEAN, [Label.CLEAN], readable=1)
         for label in Label.MOTION, Label.MUSCLE:
             clip.mark(labels == label, [label], readable=np.nan)
+        clip.weight = 1.5  # the only real noise whose kind is known
         yield clip
-    yield from _judged_clips(sets.ecg_leads(root), "cinc2011", 0.5, 2, rng)
+    yield from _judged_clips(sets.ecg_leads(root), "cinc2011", 0.6, 2, rng)
     yield from _judged_clips(sets.ecg_handheld(root), "cinc2017", 0.65, 3, rng)
 
 

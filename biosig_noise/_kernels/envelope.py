@@ -1,28 +1,27 @@
 """Fewer points that look like a long signal: each bin's extremes, in the order they occur."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .jit import kernel
+from .pieces import Samples, take
 
 _PIECE = 2**20
 
 
-def envelope(signal: Any, first: int, end: int, most: int) -> tuple[NDArray[np.float64], float]:
+def envelope(signal: Samples, first: int, end: int, most: int) -> tuple[NDArray[np.float64], float]:
     """Return at most `most` values for ``signal[first:end]``, and the samples from one to the next.
 
     They are the samples themselves if those fit. What is not finite is left out, and becomes NaN
-    where a bin holds nothing else. `signal` needs only slicing, and is read in bounded pieces.
+    where a bin holds nothing else. `signal` is read in bounded pieces.
     """
     if end - first <= most:
-        samples = np.asarray(signal[first:end], dtype=np.float64)
+        samples = take(signal, first, end)
         return np.where(np.isfinite(samples), samples, np.nan), 1.0
     size = -(-(end - first) // (most // 2))
     pairs = np.full((-(-(end - first) // size), 2), np.nan)
     for start in range(first, end, _PIECE):
-        piece = np.ascontiguousarray(signal[start : min(start + _PIECE, end)], dtype=np.float64)
+        piece = take(signal, start, min(start + _PIECE, end))
         _widen(pairs, piece, start - first, size)
     return pairs.ravel(), size / 2
 

@@ -9,15 +9,25 @@ from .order import quantile
 
 @kernel
 def dead_runs(samples: Floats, least_held: int) -> Indices:
-    """Return start, stop and kind of each run that is missing (0) or holds one value (1)."""
+    """Return start, stop and kind of each run that is missing (0) or holds one value (1).
+
+    A value is held if `least_held` samples in a row have it, whatever is missing between them.
+    """
     runs = []
-    n, start = len(samples), 0
+    n, start, level, is_held = len(samples), 0, np.nan, False
     while start < n:
         value, stop = samples[start], start + 1
         if np.isfinite(value):
             while stop < n and samples[stop] == value:
                 stop += 1
-            if stop - start >= least_held:
+            if value != level:
+                level, count, ahead = value, stop - start, stop
+                while ahead < n and count < least_held:
+                    if samples[ahead] != value and np.isfinite(samples[ahead]):
+                        break
+                    count, ahead = count + (samples[ahead] == value), ahead + 1
+                is_held = count >= least_held
+            if is_held:
                 runs.append((start, stop, 1))
         else:
             while stop < n and not np.isfinite(samples[stop]):

@@ -96,7 +96,7 @@ def _runs(labels: Array) -> tuple[Indices, Array]:
 
 
 def draw_shaded(
-    signal: Array,
+    signal: Any,
     edges: Indices,
     labels: Array,
     styles: dict[ClassName, Style],
@@ -133,5 +133,7 @@ def draw_shaded(
     legend_beside(ax, {name: shade for name, shade in artists.items() if name in shown})
     ax.ignore_existing_data_limits = True  # the shades say nothing of the signal's range
     ax.set_ymargin(2 * _STRIP_HEIGHT)
-    artists["signal"] = draw_traces(ax, np.atleast_2d(signal), fs, start, stop)
+    artists["signal"] = draw_traces(
+        ax, list(signal) if signal.ndim == 2 else [signal], fs, start, stop
+    )
     return Display(ax, artists)

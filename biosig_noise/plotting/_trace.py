@@ -1,28 +1,31 @@
 """Drawing waveforms of any length."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from .._kernels.envelope import envelope
+from .._kernels.pieces import Samples
 from .._validation import Array, Floats
 
-_ENVELOPE_BINS = 3000
+_MOST_POINTS = 10_000
 
 
-def envelope(samples: Array, fs: float, start: float, stop: float) -> tuple[Floats, Floats]:
+def _curve(samples: Samples, fs: float, start: float, stop: float) -> tuple[Floats, Floats]:
     """Return times and values that look like the stretch: all of it, or each bin's extremes."""
-    first, last = np.clip([np.floor(start * fs), np.ceil(stop * fs) + 1], 0, len(samples))
-    stretch = samples[int(first) : int(last)]
-    if len(stretch) <= 4 * _ENVELOPE_BINS:
-        return (first + np.arange(len(stretch))) / fs, stretch.astype(np.float64)
-    bins = np.linspace(0, len(stretch), _ENVELOPE_BINS, endpoint=False).astype(np.intp)
-    extremes = np.column_stack([np.fmin.reduceat(stretch, bins), np.fmax.reduceat(stretch, bins)])
-    return np.repeat((first + bins) / fs, 2), extremes.ravel().astype(np.float64)
+    limits = np.clip([np.floor(start * fs), np.ceil(stop * fs) + 1], 0, len(samples))
+    first, end = map(int, limits)
+    values, step = envelope(samples, first, end, _MOST_POINTS)
+    return (first + (step - 1) / 2 + step * np.arange(len(values))) / fs, values
 
 
-def draw_traces(ax: Axes, channels: Array, fs: float, start: float, stop: float) -> list[Line2D]:
+def draw_traces(
+    ax: Axes, channels: Sequence[Samples], fs: float, start: float, stop: float
+) -> list[Line2D]:
     """Draw channels below one another, and draw them again in more detail after a zoom."""
-    curves = [envelope(channel, fs, start, stop) for channel in channels]
+    curves = [_curve(channel, fs, start, stop) for channel in channels]
     gains, offsets = np.ones(len(channels)), np.zeros(len(channels))
     if len(channels) > 1:  # each fills a row, since their units may differ
         lows, highs = np.array([_finite_range(values) for _, values in curves]).T
@@ -38,7 +41,7 @@ def draw_traces(ax: Axes, channels: Array, fs: float, start: float, stop: float)
 
     def redraw(changed: Axes) -> None:
         for line, channel, gain, offset in zip(lines, channels, gains, offsets, strict=True):
-            times, values = envelope(channel, fs, *sorted(changed.get_xlim()))
+            times, values = _curve(channel, fs, *sorted(changed.get_xlim()))
             line.set_data(times, gain * values + offset)
 
     ax.callbacks.connect("xlim_changed", redraw)

@@ -23,7 +23,8 @@ def assess(
     Parameters
     ----------
     signal_or_recording : array-like of shape (time,) or Recording
-        One channel, at least 2 s long, with NaN for missing samples.
+        One channel, at least 2 s long, with NaN for missing samples. A `Recording` from
+        `open_recording`, or a `numpy.memmap`, is read ten minutes at a time.
     fs : float, optional
         The sampling rate in Hz: at least 100 for ECG, and 15 for PPG. A `Recording` brings its
         own.

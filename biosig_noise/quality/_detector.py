@@ -19,7 +19,7 @@ from .._validation import (
     held_like,
     weights_per_sample,
 )
-from ..io import Recording
+from ..io import Recording, StoredSignal
 from ..labels import Label, decode_labels, encode_labels, labels_per_sample
 from ..metrics._scorer import weighted_macro_f1
 from ..windows._grid import WindowGrid
@@ -113,6 +113,7 @@ class NoiseDetector(BaseEstimator):
         ----------
         signal : array-like of shape (time,) or Recording
             One channel. A `Recording` brings its own rate, which `fs` must then agree with.
+            One from `open_recording`, or a `numpy.memmap`, is read ten minutes at a time.
         """
         fs, names = self.fs, {}
         if isinstance(signal, Recording):
@@ -120,7 +121,9 @@ class NoiseDetector(BaseEstimator):
             fs, names = signal.fs, {"channel": signal.channel, "unit": signal.unit}
             signal = signal.signal
         fs, modality = self._settings(fs)
-        (signal,), _ = self._signals(as_channel(signal), fs)
+        if not isinstance(signal, StoredSignal):
+            (signal,), _ = self._signals(as_channel(signal), fs)
+        check_length(len(signal), fs)
         judgement = judge(signal, fs, modality, self._network(modality), self.n_jobs)
         return QualityReport(judgement, signal, fs, modality, self.threshold, **names)
 

@@ -33,7 +33,7 @@ class Evidence(NamedTuple):
 
     features: Array
     present: Array  # the share of living samples
-    hum: Array  # at 50 and 60 Hz, in dB against the beats
+    hum: Array  # the power at 50 and 60 Hz that broadband noise does not explain, over the beats'
     clipping: Array  # the share of samples on a rail
 
 
@@ -65,8 +65,8 @@ def gather_evidence(stretch: Stretch, design: Design) -> Evidence:
     by_frame = np.vstack([by_frame, stretch.present]).astype(np.float32)
     features = np.hstack([by_frame.T.reshape(len(present), -1), history.T / 20], dtype=np.float32)
 
-    hum = np.maximum(tones[:2] - 2 * tones[2], 0)
-    return Evidence(features, present, _by_window(_decibels(hum) - size).T, _by_window(clipping))
+    hum = ((tones[:2] - 1.5 * tones[2]) / 10 ** (size / 10)).clip(-1, 1)
+    return Evidence(features, present, _by_window(hum).T, _by_window(clipping))
 
 
 def _decibels(power: Array) -> Array:

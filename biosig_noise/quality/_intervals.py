@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 
 from .._validation import Array, Indices
-from ..labels import Label, run_edges
+from ..labels import CLASSES, run_edges
 from ._judge import Judgement
 from ._reasons import reason
 from ._timeline import HELD, LIVING, MISSING, Timeline
-
-CLASSES = [label for label in Label if label != Label.UNLABELLED]
 
 
 class Intervals(NamedTuple):

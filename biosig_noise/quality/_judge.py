@@ -7,13 +7,14 @@ import numpy as np
 from scipy.ndimage import convolve1d
 from scipy.special import expit, softmax
 
+from .._kernels.pieces import Samples
 from .._kernels.threads import BLOCK_VALUES, map_blocks
 from .._validation import Array, Indices, Modality
 from ..labels import Label
 from ._designs import DESIGNS
 from ._evidence import NEAR_WINDOWS, PAST_WINDOWS, Evidence, gather_evidence
 from ._network import DILATIONS, N_CLASSES, Network
-from ._stretch import WINDOW_SECONDS, Samples, Stretch, count_windows, sample_at
+from ._stretch import WINDOW_SECONDS, Stretch, count_windows, window_start
 
 Result = TypeVar("Result")
 
@@ -105,9 +106,9 @@ def judge_piece(piece: Piece, network: Network) -> Judgement:
     is_dead = ((present == 0) | (living < _LEAST_LIVING_SECONDS))[piece.own]
     proba[is_dead], quality[is_dead] = np.arange(N_CLASSES) == Label.SENSOR_FAILURE, 0
 
-    limits = np.array([piece.windows.start, piece.windows.stop]) * WINDOW_SECONDS
+    limits = (window_start(w, piece.stretch.fs) for w in (piece.windows.start, piece.windows.stop))
     dead = piece.stretch.dead.copy()
-    dead[:, :2] = dead[:, :2].clip(*sample_at(limits, piece.stretch.fs))
+    dead[:, :2] = dead[:, :2].clip(*limits)
     return Judgement(
         proba,
         quality,

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from .._validation import Array, Modality
+from ..labels import CLASSES
 
 # Each layer looks this many windows back and ahead.
 DILATIONS = (1, 2, 4, 8, 1)
-N_CLASSES = 5
+N_CLASSES = len(CLASSES)
 # After the classes' logits come those of these yes-or-no questions.
 QUESTIONS = ("readable", "jolts", "wander", "muscle")
 

@@ -1,30 +1,11 @@
 """Why an interval has its label, in a few words."""
 
-import numpy as np
-
-from .._validation import Array, Indices
 from ..labels import Label
-from ._judge import Judgement
-from ._timeline import HELD, LIVING, MISSING, Timeline
 
 _NOISES = ("motion artifact", "baseline wander", "muscle noise")
 _HUMS = ("50 Hz hum", "60 Hz hum")
-_PLAIN_HUM = -28  # dB against the beats' size: the level from which the model names it
+_PLAIN_HUM = 10 ** (-28 / 10)  # against the beats' size: the level from which the model names it
 _PLAIN_CLIPPING = 0.1
-
-
-def explain(
-    judgement: Judgement, timeline: Timeline, firsts: Indices, is_usable: Array, fs: float
-) -> list[str]:
-    """Return a reason for each interval, given as its first span. A clean one has none."""
-    is_living = timeline.state == LIVING
-    states = np.column_stack([timeline.state == HELD, timeline.state == MISSING, is_living])
-    samples = timeline.totals(states, firsts)
-    measures = np.column_stack([judgement.noises, judgement.hum, judgement.clipping])
-    means = timeline.totals(measures[timeline.window] * is_living[:, None], firsts)
-    means /= samples[:, 2:].clip(1)
-    rows = timeline.label[firsts], is_usable, samples / fs, means[:, :3], means[:, 3:5], means[:, 5]
-    return [reason(*row) for row in zip(*(column.tolist() for column in rows), strict=True)]
 
 
 def reason(

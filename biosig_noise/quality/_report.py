@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .._validation import Array, Indices, Modality, check_seconds, check_share
-from ..labels import Label
+from .._files import PathLike, write_file
+from .._kernels.pieces import Samples
+from .._validation import Array, Modality, check_seconds, check_share
+from ..labels import CLASSES, Label
+from ._export import export_csv, export_json, mne_annotations
+from ._export_wfdb import export_wfdb
+from ._intervals import Intervals, labelled_table
 from ._judge import Judgement
-from ._reasons import explain
 from ._timeline import LIVING, Timeline
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ..plotting import Display
-
-_CLASSES = [label for label in Label if label != Label.UNLABELLED]
 
 
 class QualityReport:
@@ -28,7 +30,7 @@ class QualityReport:
 
     Attributes
     ----------
-    signal : ndarray of shape (time,)
+    signal : ndarray of shape (time,) or StoredSignal
         The samples that were judged, not a copy.
     fs : float
         The sampling rate in Hz.
@@ -57,7 +59,7 @@ class QualityReport:
     def __init__(
         self,
         judgement: Judgement,
-        signal: Array,
+        signal: Samples,
         fs: float,
         modality: Modality,
         threshold: float,
@@ -85,7 +87,7 @@ class QualityReport:
         """The probabilities of the five labels for each sample, shaped ``(time, 5)``."""
         timeline = self._timeline
         proba = self._judgement.proba[timeline.window]
-        proba[timeline.state != LIVING] = np.equal(_CLASSES, Label.SENSOR_FAILURE)
+        proba[timeline.state != LIVING] = np.equal(CLASSES, Label.SENSOR_FAILURE)
         return proba.repeat(timeline.lengths, axis=0)
 
     @property
@@ -109,9 +111,10 @@ class QualityReport:
         firsts, edges = timeline.runs(timeline.window)
         proba, quality = self._judgement.proba, self._judgement.quality
         usable_share = timeline.totals(self._is_usable, firsts) / np.diff(edges)
-        table = self._table(edges, proba.argmax(axis=1), quality, usable_share > 0)
+        times = edges[:-1] / self.fs, edges[1:] / self.fs
+        table = labelled_table(*times, proba.argmax(axis=1), quality, usable_share > 0)
         table["usable_share"] = usable_share
-        table[[f"p_{label.name.lower()}" for label in _CLASSES]] = proba
+        table[[f"p_{label.name.lower()}" for label in CLASSES]] = proba
         return table
 
     @property
@@ -121,12 +124,7 @@ class QualityReport:
         The columns are ``start``, ``end``, ``label``, its ``name``, mean ``quality``, ``usable``
         and ``reason``. Together the rows cover the recording.
         """
-        timeline, is_usable = self._timeline, self._is_usable
-        firsts, edges = timeline.runs(2 * timeline.label + is_usable)
-        quality = timeline.totals(timeline.quality, firsts) / np.diff(edges)
-        table = self._table(edges, timeline.label[firsts], quality, is_usable[firsts])
-        table["reason"] = explain(self._judgement, timeline, firsts, is_usable[firsts], self.fs)
-        return table
+        return Intervals.of(self._judgement, self._timeline, self.threshold).table(self.fs)
 
     def usable_stretches(self, min_duration: float = 0.0) -> pd.DataFrame:
         """Return the unbroken usable stretches, whatever their labels.
@@ -153,14 +151,14 @@ class QualityReport:
     def summary(self) -> pd.Series:
         """Return the duration, the usable share, the mean quality and the time in each class."""
         timeline = self._timeline
-        seconds = np.bincount(timeline.label, timeline.lengths, len(_CLASSES)) / self.fs
+        seconds = np.bincount(timeline.label, timeline.lengths, len(CLASSES)) / self.fs
         return pd.Series(
             {
                 "duration_s": self.duration,
                 "usable_share": np.average(self._is_usable, weights=timeline.lengths),
                 "longest_usable_s": max(self.usable_stretches()["duration"], default=0.0),
                 "mean_quality": np.average(timeline.quality, weights=timeline.lengths),
-                **{f"{label.name.lower()}_s": seconds[label] for label in _CLASSES},
+                **{f"{label.name.lower()}_s": seconds[label] for label in CLASSES},
             }
         )
 
@@ -191,6 +189,78 @@ class QualityReport:
 
         return plot_report(self, start, stop, ax)
 
+    def to_csv(self, path: PathLike, table: str = "intervals", *, overwrite: bool = False) -> None:
+        """Write `intervals` or `windows` as CSV.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        table : {"intervals", "windows"}, default="intervals"
+            Which table.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        export_csv(self, path, table, overwrite)
+
+    def to_json(self, path: PathLike, table: str = "intervals", *, overwrite: bool = False) -> None:
+        """Write the settings, the `summary`, and `intervals` or `windows` as one JSON object.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        table : {"intervals", "windows"}, default="intervals"
+            Which table.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        export_json(self, path, table, overwrite)
+
+    def to_wfdb(
+        self, path: PathLike, record: PathLike | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write the intervals as WFDB ``~`` annotations: clean, noisy, or unreadable if unusable.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The annotation file, such as ``"100.qual"``.
+        record : str or path-like, optional
+            The WFDB record that was assessed; by default the one beside `path`, if any. The
+            annotations count its frames and grade this channel. With no record they count
+            samples and grade every signal.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        export_wfdb(self, path, record, overwrite)
+
+    def to_mne(self, ch_name: str | None = None) -> Any:
+        """Return the unusable intervals as ``mne.Annotations``, named like ``BAD_motion``.
+
+        Parameters
+        ----------
+        ch_name : str, optional
+            The channel of the ``Raw`` to tie them to. By default they hold for all.
+        """
+        return mne_annotations(self, ch_name)
+
+    def to_html(self, path: PathLike, *, title: str | None = None, overwrite: bool = False) -> None:
+        """Write the report as one interactive page, which works offline.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        title : str, optional
+            The page's heading.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        from ..report import report_page
+
+        write_file(path, report_page(self, title=title), overwrite=overwrite)
+
     def __repr__(self) -> str:
         return f"<QualityReport: {self._headline()}>\n{self._by_class().to_string()}"
 
@@ -210,17 +280,6 @@ class QualityReport:
     def _is_usable(self) -> Array:
         return self._timeline.is_usable(self.threshold)
 
-    def _table(self, edges: Indices, label: Array, quality: Array, usable: Array) -> pd.DataFrame:
-        columns: dict[str, Any] = {
-            "start": edges[:-1] / self.fs,
-            "end": edges[1:] / self.fs,
-            "label": label.astype(np.int64),
-            "name": pd.Categorical.from_codes(label, [known.text for known in _CLASSES]),
-            "quality": quality.astype(np.float64),
-            "usable": usable,
-        }
-        return pd.DataFrame(columns)
-
     def _headline(self) -> str:
         what = f"{self.modality.upper()} {self.channel}".strip()
         share = np.average(self._is_usable, weights=self._timeline.lengths)
@@ -229,10 +288,10 @@ class QualityReport:
     def _by_class(self) -> pd.DataFrame:
         timeline = self._timeline
         counts = {
-            column: np.bincount(timeline.label, timeline.lengths * keep, len(_CLASSES))
+            column: np.bincount(timeline.label, timeline.lengths * keep, len(CLASSES))
             for column, keep in {
                 "usable (s)": self._is_usable,
                 "unusable (s)": ~self._is_usable,
             }.items()
         }
-        return (pd.DataFrame(counts, index=[label.text for label in _CLASSES]) / self.fs).round(1)
+        return (pd.DataFrame(counts, index=[label.text for label in CLASSES]) / self.fs).round(1)

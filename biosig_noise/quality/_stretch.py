@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 
 from .._kernels.frames import bridge, dead_runs
+from .._kernels.pieces import Samples, take
 from .._validation import Array, Indices
 
 WINDOW_SECONDS = 0.5
@@ -16,14 +17,6 @@ SHORTEST_SECONDS = 2.0
 HELD_SECONDS = 1.0  # no living sensor repeats one value for this long
 _UNNOTICED_SECONDS = 0.04  # a shorter gap is bridged, and its surroundings judged as without it
 _PAD_SECONDS = 2.0  # more than any filter at the signal's own rate reaches
-
-
-class Samples(Protocol):
-    """One channel: an array, or anything else that gives a slice of itself as one."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, part: slice, /) -> Array: ...
 
 
 def check_length(n_samples: int, fs: float) -> None:
@@ -68,7 +61,7 @@ class Stretch:
         times = np.arange(2 * windows.start, 2 * windows.stop + 1) / FRAMES_A_SECOND
         borders = sample_at(times, fs)
         first, pad = borders[0], math.ceil(_PAD_SECONDS * fs)
-        samples = np.array(signal[first : borders[-1]], dtype=np.float64)
+        samples = take(signal, first, borders[-1])
         dead = dead_runs(samples, round(HELD_SECONDS * fs))
         bridge(samples, dead)
 

@@ -5,7 +5,8 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from ._render import CLASSES, render
+from ..labels import CLASSES
+from ._render import render
 
 _TEXTS = ["file", "channel", "modality", "report", "error"]
 _CLASS_TIMES = [f"{label.name.lower()}_s" for label in CLASSES]

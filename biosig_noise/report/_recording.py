@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 
+from ..labels import CLASSES
 from ._colors import LABEL_COLORS
 from ._intervals import MOST_INTERVALS, Stretch, pack_intervals, worst_stretches
 from ._packing import CHARACTERS_PER_VALUE, pack_trace
-from ._render import CLASSES, render
+from ._render import render
 
 if TYPE_CHECKING:
     from ..quality import QualityReport

@@ -4,10 +4,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..labels import Label
+from ..labels import CLASSES
 from ._colors import LABEL_COLORS
-
-CLASSES = [label for label in Label if label != Label.UNLABELLED]
 
 
 def duration(seconds: float) -> str:

@@ -1,0 +1,70 @@
+// Reading what _packing.py wrote.
+
+const [TOP_CODE, MISSING_CODE] = [254, 255];
+
+function unpack(text, Type) {
+  const characters = atob(text);
+  const bytes = new Uint8Array(characters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+  return new Type(bytes.buffer);
+}
+
+class Trace {
+  constructor(packed) {
+    Object.assign(this, packed, {
+      codes: unpack(packed.codes, Uint8Array),
+      lows: unpack(packed.lows, Float64Array),
+      highs: unpack(packed.highs, Float64Array),
+    });
+    this.end = this.start + this.codes.length * this.step;
+  }
+
+  at(index) {
+    const [code, block] = [this.codes[index], Math.floor(index / this.block)];
+    if (code === MISSING_CODE) return NaN;
+    return this.lows[block] * (1 - code / TOP_CODE) + this.highs[block] * (code / TOP_CODE);
+  }
+
+  extremes(first, end) {
+    let [low, high] = [Infinity, -Infinity];
+    for (let i = first; i < end; ) {
+      const block = i / this.block;
+      const isWhole = Number.isInteger(block) && i + this.block <= end;
+      const least = isWhole ? this.lows[block] : this.at(i);
+      const most = isWhole ? this.highs[block] : least;
+      if (least < low) low = least;
+      if (most > high) high = most;
+      i += isWhole ? this.block : 1;
+    }
+    return low <= high ? [low, high] : [NaN, NaN];
+  }
+
+  // Times and values: every one, or each pixel's extremes.
+  curve(start, end, pixels) {
+    const index = (time) => clamp((time - this.start) / this.step, 0, this.codes.length);
+    const first = Math.floor(index(start));
+    const stop = Math.min(Math.ceil(index(end)) + 1, this.codes.length);
+    const size = Math.ceil((stop - first) / (2 * pixels));
+    const [times, values] = [[], []];
+    for (let i = first; i < stop; i += size) {
+      const own = size > 1 ? this.extremes(i, Math.min(i + size, stop)) : [this.at(i)];
+      if (values.at(-1) > (own[0] + own.at(-1)) / 2) own.reverse();
+      own.forEach((value, k) => {
+        times.push(this.start + (i + (k * size) / 2) * this.step);
+        values.push(value);
+      });
+    }
+    return { times, values };
+  }
+}
+
+// Unless every value is to fit, a few far outliers may not flatten the rest.
+function valueRange(values, fitsAll) {
+  const sorted = Float64Array.from(values.filter(Number.isFinite)).sort();
+  if (!sorted.length) return [-1, 1];
+  let [low, high] = [sorted[0], sorted.at(-1)];
+  const [a, b] = [0.005, 0.995].map((share) => sorted[Math.round(share * (sorted.length - 1))]);
+  if (!fitsAll && b > a) [low, high] = [Math.max(low, a - 2 * (b - a)), Math.min(high, b + 2 * (b - a))];
+  const margin = 0.06 * (high - low) || Math.abs(low) / 100 || 1;
+  return [low - margin, high + margin];
+}

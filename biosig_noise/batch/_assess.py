@@ -1,0 +1,151 @@
+"""Assessing many files."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from pathlib import Path
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from .._files import PathLike
+from .._validation import check_choice, check_fs, check_modality, check_share
+from ..labels import CLASSES
+from ._folder import ResultFolder, is_result
+from ._inputs import LOGGER, Channel, Paths, find_inputs
+from ._job import FORMATS, Job, Outcome, Row, Settings, rows_in
+
+_TEXTS = ["file", "channel", "modality", "report", "error"]
+_MEASURES = ["fs", "duration_s", "usable_share", "longest_usable_s", "mean_quality"]
+_MEASURES += [f"{label.name.lower()}_s" for label in CLASSES]
+
+
+def assess_files(
+    paths: Paths,
+    out: PathLike | None = None,
+    *,
+    channel: Channel | Sequence[Channel] | None = None,
+    modality: str | None = None,
+    fs: float | None = None,
+    threshold: float = 0.5,
+    formats: Iterable[str] = FORMATS,
+    windows: bool = False,
+    overwrite: bool = False,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Assess the ECG and PPG channels of many files, and write their results.
+
+    A file that cannot be read gets a row with its error, and the rest go on. Files that already
+    have their results in `out` are not assessed again, so the same call resumes a batch. What
+    happens to each file is told to the logger ``biosig_noise``.
+
+    Parameters
+    ----------
+    paths : str, path-like or list of them
+        Recordings, and folders to search for them.
+    out : str or path-like, optional
+        The folder for the results: a subfolder for each recording, and ``summary.csv`` and
+        ``index.html`` of all that it holds. By default, nothing is written.
+    channel : str, int or list of them, optional
+        The channels to assess. By default, those that are named like an ECG or a PPG.
+    modality : {"ecg", "ppg"}, optional
+        The kind of signal. By default, what the channel's name or else the file's says.
+    fs : float, optional
+        The sampling rate in Hz, for files that do not settle it. The others must agree with it.
+    threshold : float, default=0.5
+        The least quality that is usable.
+    formats : iterable of {"html", "csv", "json", "wfdb"}
+        What to write for each channel. By default, all four.
+    windows : bool, default=False
+        Write the table of half-second windows too, as CSV and JSON.
+    overwrite : bool, default=False
+        Assess every file again, and replace its results.
+    n_jobs : int, optional
+        How many files to assess at once, on joblib's current backend, which may be Dask. By
+        default one, on all cores.
+    progress : bool, default=False
+        Show a progress bar, if standard error is a terminal.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each file and channel, in the order of `paths`: ``file``, ``channel``,
+        ``modality``, ``fs``, the entries of `QualityReport.summary`, ``report`` (its page within
+        `out`) and ``error`` (empty if there was none).
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import biosig_noise as bn
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/ecg.npy", bn.datasets.simulate_ecg(30, 250, random_state=0))
+    ...     summary = bn.assess_files(folder, f"{folder}/results", fs=250)
+    >>> summary[["modality", "duration_s", "usable_share", "report"]]
+      modality  duration_s  usable_share              report
+    0      ecg        30.0           1.0  ecg/channel_0.html
+    """
+    from tqdm import tqdm
+
+    settings = Settings(
+        _check_channels(channel),
+        None if modality is None else check_modality(modality),
+        None if fs is None else check_fs(fs),
+        check_share(threshold, "threshold"),
+    )
+    kinds = [formats] if isinstance(formats, str) else formats
+    job = Job(
+        settings, [check_choice(x, "Each format", FORMATS) for x in kinds], windows, overwrite
+    )
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of files, or -1 for all cores; got {n_jobs!r}.")
+    inputs = find_inputs(paths, is_result)
+    folder = None if out is None else ResultFolder(out, inputs, overwrite=overwrite)
+    places: Sequence[Path | None] = folder.places(inputs) if folder else [None] * len(inputs)
+
+    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+    outcomes = parallel(delayed(job.run)(*pair) for pair in zip(inputs, places, strict=True))
+    rows: dict[str, list[Row]] = {}
+    hidden = None if progress else True  # None leaves it to whether there is a terminal
+    for outcome in tqdm(outcomes, total=len(inputs), unit="file", disable=hidden, leave=False):
+        _tell(outcome)
+        rows[outcome.file.address] = [row | {"file": outcome.file.name} for row in outcome.rows]
+    own = [row for file in inputs for row in rows[file.address]]
+    if folder:
+        receipts = folder.receipts().items()
+        # Those of other batches, and those that this one was not allowed to replace.
+        listed = {
+            place
+            for place, file in zip(places, inputs, strict=True)
+            if any("stem" in row for row in rows[file.address])
+        }
+        others = [row for pair in receipts if pair[0] not in listed for row in rows_in(*pair)]
+        folder.write_summary(_table(own + others))
+    return _table(own)
+
+
+def _check_channels(channel: Channel | Sequence[Channel] | None) -> list[Channel] | None:
+    if channel is None:
+        return None
+    is_list = isinstance(channel, Iterable) and not isinstance(channel, str)
+    channels = list(channel) if is_list else [channel]  # type: ignore[arg-type]
+    if not channels or not all(isinstance(x, str | Integral) for x in channels):
+        raise ValueError(f"channel must be a name, an index, or a list of them; got {channel!r}.")
+    return [x if isinstance(x, str) else int(x) for x in channels]  # type: ignore[arg-type]
+
+
+def _table(rows: list[Row]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=[*_TEXTS[:3], *_MEASURES, *_TEXTS[3:]], dtype=object)
+    table[_TEXTS] = table[_TEXTS].where(table[_TEXTS].notna(), "")
+    return table.astype(dict.fromkeys(_MEASURES, float))
+
+
+def _tell(outcome: Outcome) -> None:
+    name, rows = outcome.file.name, outcome.rows
+    picked = [f"{row['channel']} ({row['modality'].upper()})" for row in rows if "stem" in row]
+    if picked:
+        verb = "kept the results for" if outcome.was_done else "assessed"
+        skipped = f"; skipped {', '.join(outcome.skipped)}" if outcome.skipped else ""
+        LOGGER.info("%s: %s %s%s", name, verb, ", ".join(picked), skipped)
+    if errors := dict.fromkeys(row["error"] for row in rows if "error" in row):
+        LOGGER.error("%s: %s", name, " ".join(errors))

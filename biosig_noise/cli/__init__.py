@@ -1,0 +1,5 @@
+"""The ``biosig-noise`` command."""
+
+from ._run import main
+
+__all__ = ["main"]

@@ -1,0 +1,147 @@
+"""The command's arguments. Their names are those of the functions in `biosig_noise.batch`."""
+
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from textwrap import indent
+from typing import Any
+
+from .._version import __version__
+from ..batch._job import FORMATS
+
+_EXAMPLES = {
+    "assess": """\
+biosig-noise assess recordings/ --out results/
+biosig-noise assess night.edf --channel "ECG II" --out results/
+biosig-noise assess wrist.npy --modality ppg --fs 64 --out results/ --windows
+biosig-noise assess cohort/ --out results/ --jobs 8""",
+    "cluster": """\
+biosig-noise cluster walk.csv --channel ECG --out results/
+biosig-noise cluster walk.csv --clusters 4 --labels activity""",
+    "beats": "biosig-noise beats holter.edf --out results/",
+    "info": "biosig-noise info recordings/",
+    "demo": "biosig-noise demo",
+}
+_STATUS = "exit status: 0 if all went well, 1 if a file failed, 2 for wrong arguments"
+
+
+def make_parser() -> ArgumentParser:
+    """Return the parser of all subcommands."""
+    firsts = "\n".join(examples.splitlines()[0] for examples in _EXAMPLES.values())
+    parser = ArgumentParser(
+        prog="biosig-noise",
+        description="Find and name the noise in ECG and PPG recordings.",
+        **_epilog(firsts),
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        description = f"{purpose[0].upper()}{purpose[1:]}."
+        return commands.add_parser(
+            name, help=purpose, description=description, **_epilog(_EXAMPLES[name])
+        )
+
+    _assess(command("assess", "say which stretches are usable, and why the others are not"))
+    _cluster(command("cluster", "cluster one recording's windows, and score them if it has labels"))
+    _beats(command("beats", "find one ECG's beats, group them by shape, and classify them"))
+    info = command("info", "list the channels, rates and lengths")
+    _add_paths(info)
+    _add_fs(info)
+    demo = command("demo", "assess a simulated recording, and save a plot and a report")
+    demo.add_argument("--modality", choices=["ecg", "ppg"], default="ecg", type=str.lower)
+    _add_output(demo, "FILE", "the plot (default: biosig_noise_demo.png, numbered if taken)")
+    return parser
+
+
+def _epilog(examples: str) -> dict[str, Any]:
+    text = f"examples:\n{indent(examples, '  ')}\n\n{_STATUS}"
+    return {"epilog": text, "formatter_class": RawDescriptionHelpFormatter}
+
+
+def _assess(parser: ArgumentParser) -> None:
+    _add_paths(parser)
+    _add_output(parser, "FOLDER", "where to write the results; the same command resumes a batch")
+    parser.add_argument(
+        "--channel",
+        action="append",
+        help="a name, or an index from 0; repeat it for more (default: all named like ECG or PPG)",
+    )
+    _add_modality(parser)
+    _add_fs(parser)
+    parser.add_argument(
+        "--threshold", type=float, default=0.5, help="the least usable quality (default: 0.5)"
+    )
+    parser.add_argument(
+        "--formats",
+        type=lambda text: text.split(","),
+        default=FORMATS,
+        metavar="LIST",
+        help=f"what to write for each channel (default: {','.join(FORMATS)})",
+    )
+    parser.add_argument("--windows", action="store_true", help="also write a row every half second")
+    parser.add_argument(
+        "--jobs", dest="n_jobs", type=int, metavar="N", help="files at once; -1 for one a core"
+    )
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="run on this Dask cluster, whose workers must see the same files",
+    )
+
+
+def _cluster(parser: ArgumentParser) -> None:
+    _add_one_channel(parser, "where to write the table of windows and a picture")
+    _add_modality(parser)
+    parser.add_argument(
+        "-k",
+        "--clusters",
+        dest="n_clusters",
+        type=int,
+        metavar="K",
+        help="the number of clusters (default: the best from 2 to 8)",
+    )
+    parser.add_argument("--method", choices=["kmeans", "agglomerative"], default="kmeans")
+    parser.add_argument("--features", choices=["quality", "basic"], default="quality")
+    parser.add_argument("--window", type=float, default=2.0, metavar="SECONDS", help="default: 2")
+    parser.add_argument("--labels", metavar="COLUMN", help='default: "label", if there is one')
+
+
+def _beats(parser: ArgumentParser) -> None:
+    _add_one_channel(parser, "where to write the report, the table and the WFDB annotations")
+    parser.add_argument(
+        "--keep-unusable", action="store_true", help="keep the beats in unusable stretches too"
+    )
+
+
+def _add_one_channel(parser: ArgumentParser, out: str) -> None:
+    parser.add_argument("path", metavar="FILE")
+    _add_output(parser, "FOLDER", out)
+    parser.add_argument(
+        "--channel", help="a name, or an index from 0 (default: the first that fits)"
+    )
+    _add_fs(parser)
+
+
+def _add_paths(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", metavar="FILE_OR_FOLDER", help="WFDB, EDF, BDF, .acq, .npy or text"
+    )
+
+
+def _add_output(parser: ArgumentParser, metavar: str, purpose: str) -> None:
+    parser.add_argument("--out", metavar=metavar, help=purpose)
+    parser.add_argument("--overwrite", action="store_true", help="replace existing results")
+
+
+def _add_modality(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--modality",
+        choices=["ecg", "ppg"],
+        type=str.lower,
+        help="default: what the channel's name says, or else the file's",
+    )
+
+
+def _add_fs(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--fs", type=float, metavar="HZ", help="the sampling rate, if a file does not state it"
+    )

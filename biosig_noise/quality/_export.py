@@ -1,0 +1,60 @@
+"""A report as CSV, JSON and MNE annotations."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .._files import PathLike, atomic_file, write_csv
+from .._validation import check_choice
+from ..labels import Label
+
+if TYPE_CHECKING:
+    from ._report import QualityReport
+
+_DECIMALS = 6  # Enough to find the sample again at the highest rate.
+_ROWS_AT_ONCE = 50_000
+
+
+def export_csv(report: "QualityReport", path: PathLike, table: str, overwrite: bool) -> None:
+    """Write one of the report's tables."""
+    write_csv(path, getattr(report, _check_table(table)).round(_DECIMALS), overwrite=overwrite)
+
+
+def export_json(report: "QualityReport", path: PathLike, table: str, overwrite: bool) -> None:
+    """Write the settings, the summary and one table."""
+    table = _check_table(table)
+    head = {name: getattr(report, name) for name in ("channel", "unit", "modality", "fs")}
+    head |= {"threshold": report.threshold, "summary": report.summary().to_dict()}
+    rows: pd.DataFrame = getattr(report, table)
+    with atomic_file(path, overwrite=overwrite) as stream:
+        stream.write(f'{json.dumps(head).removesuffix("}")}, "{table}": ['.encode())
+        # In parts, since a week's windows are hundreds of megabytes of text.
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows.iloc[first : first + _ROWS_AT_ONCE]
+            records = part.to_json(orient="records", double_precision=_DECIMALS)[1:-1]
+            stream.write(f"{',' if first else ''}{records}".encode())
+        stream.write(b"]}\n")
+
+
+def mne_annotations(report: "QualityReport", ch_name: str | None) -> Any:
+    """Return the unusable intervals as ``mne.Annotations``."""
+    try:
+        import mne
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError("to_mne needs MNE. Install it with: pip install mne") from error
+
+    intervals = report.intervals
+    bad = intervals[~intervals["usable"]]
+    # Under a high threshold, even a clean interval can be unusable.
+    names = {label: label.name.lower() for label in Label} | {Label.CLEAN: "low_quality"}
+    return mne.Annotations(
+        onset=bad["start"].to_numpy(),
+        duration=(bad["end"] - bad["start"]).to_numpy(),
+        description=[f"BAD_{names[label]}" for label in bad["label"]],
+        ch_names=None if ch_name is None else [[ch_name]] * len(bad),
+    )
+
+
+def _check_table(table: str) -> str:
+    return check_choice(table, "table", ("intervals", "windows"))

@@ -1,0 +1,279 @@
+"""What `assess` says of signals whose right answer is known."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+import wfdb
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import resample_poly
+
+import biosig_noise as bn
+from biosig_noise import Label, datasets
+from biosig_noise.quality import _judge
+
+FS = 250
+SIMULATE = {"ecg": datasets.simulate_ecg, "ppg": datasets.simulate_ppg}
+modalities = pytest.mark.parametrize("modality", ["ecg", "ppg"])
+subjects = pytest.mark.parametrize("seed", range(3))
+
+
+def heart(modality, seconds=30, seed=0, fs=FS, **rhythm):
+    return SIMULATE[modality](seconds, fs, random_state=seed, **rhythm)
+
+
+def spoiled(signal, modality, kind, snr_db, seed=0, **stretch):
+    noise = datasets.simulate_noise(
+        kind, len(signal) / FS, FS, modality=modality, random_state=seed
+    )
+    return datasets.add_noise(signal, noise, snr_db, fs=FS, **stretch)
+
+
+def reasons(report):
+    return " / ".join(report.intervals["reason"])
+
+
+@modalities
+@pytest.mark.parametrize("fs", [100, 125, 250, 1000])
+@pytest.mark.parametrize("seconds", [3, 30])
+def test_a_signal_without_a_heart_is_never_usable(modality, fs, seconds):
+    time = np.arange(seconds * fs) / fs
+    signals = {
+        "white noise": np.random.default_rng(fs).normal(size=len(time)),
+        "50 Hz": np.sin(2 * np.pi * 50 * time),
+        "60 Hz": np.sin(2 * np.pi * 60 * time),
+        "constant": np.full(len(time), 0.3),
+        "NaN": np.full(len(time), np.nan),
+        "infinity": np.full(len(time), np.inf),
+        "ramp": time,
+    }
+    kept = [name for name, x in signals.items() if bn.assess(x, fs, modality).usable_mask.any()]
+    assert kept == []
+
+
+@pytest.mark.parametrize("fs", [15, 19.6, 25, 32, 64])
+def test_noise_and_aliased_mains_are_no_pulse_at_low_rates(fs):
+    time = np.arange(round(30 * fs)) / fs
+    hiss = np.random.default_rng(0).normal(size=len(time))
+    for signal in hiss, np.sin(2 * np.pi * 50 * time), np.sin(2 * np.pi * 60 * time):
+        assert not bn.assess(signal, fs, "ppg").usable_mask.any()
+
+
+@modalities
+@subjects
+@pytest.mark.parametrize("level", ["held", 5.0, np.nan])
+def test_four_dead_seconds_inside_ten(modality, seed, level):
+    signal = heart(modality, 10, seed)
+    dead = slice(3 * FS + 17, 7 * FS + 17)
+    signal[dead] = signal[dead.start] if level == "held" else level
+    report = bn.assess(signal, FS, modality)
+    expected = np.zeros(len(signal))
+    expected[dead] = Label.SENSOR_FAILURE
+    assert_array_equal(report.sample_labels, expected)
+    assert_array_equal(report.usable_mask, expected == 0)
+    assert reasons(report) == f" / {'missing' if level is np.nan else 'flat'} for 4.0 s / "
+
+
+@modalities
+@subjects
+@pytest.mark.parametrize("shares", [(0.2, 0.8), (0, 0.6)])
+def test_heavy_clipping_is_not_clean(modality, seed, shares):
+    signal = heart(modality, seed=seed)
+    report = bn.assess(np.clip(signal, *np.quantile(signal, shares)), FS, modality)
+    assert np.mean(report.sample_labels == Label.CLEAN) < 0.02
+    assert "clipp" in reasons(report)
+
+
+@modalities
+@given(st.integers(0, 60 * FS - 1))
+def test_one_nan_spoils_only_itself(modality, place):
+    signal = datasets.make_recording(modality, duration=60, random_state=0).signal
+    expected = bn.assess(signal, FS, modality).sample_labels
+    signal[place], expected[place] = np.nan, Label.SENSOR_FAILURE
+    assert_array_equal(bn.assess(signal, FS, modality).sample_labels, expected)
+
+
+@modalities
+@subjects
+def test_nothing_passes_for_being_the_least_bad(modality, seed):
+    signal = heart(modality, 180, seed)
+    bad_start = bn.assess(spoiled(signal, modality, "motion", -18, stop=60), FS, modality)
+    assert bad_start.usable_mask[: 60 * FS].mean() < 0.1
+    assert (bad_start.sample_labels[62 * FS :] == Label.CLEAN).mean() > 0.95
+    worse = spoiled(spoiled(signal, modality, "motion", -18), modality, "motion", -10, 1, stop=90)
+    assert bn.assess(worse, FS, modality).usable_mask.mean() < 0.1
+
+
+@modalities
+def test_units_offset_type_and_polarity_change_nothing(modality):
+    signal = datasets.make_recording(modality, duration=150, random_state=1).signal
+    counts = np.round((signal - signal.mean()) / np.ptp(signal) * 30_000)
+    expected = bn.assess(counts, FS, modality)
+    read_only = counts.copy()
+    read_only.flags.writeable = False
+    forms = [
+        counts * 1e-9,
+        counts * 1e200,
+        counts + 2**23,
+        -counts,
+        counts.astype(np.int16),
+        counts.astype(np.float32),
+        counts.tolist(),
+        pd.Series(counts),
+        pd.DataFrame({"lead": counts}),
+        counts.repeat(2)[::2],
+        read_only,
+    ]
+    for form in forms:
+        report = bn.assess(form, FS, modality)
+        assert_array_equal(report.sample_labels, expected.sample_labels)
+        assert_allclose(report.sample_quality, expected.sample_quality, atol=0.01)
+    assert_array_equal(counts, read_only)
+
+
+@pytest.mark.parametrize(("modality", "high", "low"), [("ecg", 2000, 125), ("ppg", 1000, 50)])
+@subjects
+def test_the_rate_barely_matters(modality, high, low, seed):
+    signal = spoiled(heart(modality, 90, seed), modality, "motion", 0, start=20, stop=40)
+    signal = spoiled(signal, modality, "muscle", 6, start=60, stop=70)
+    labels = [
+        bn.assess(resample_poly(signal, fs, FS, padtype="line"), fs, modality).windows["label"]
+        for fs in (high, low)
+    ]
+    assert np.mean(labels[0] == labels[1]) > 0.95
+
+
+@modalities
+@subjects
+@pytest.mark.parametrize("seconds", [2, 3, 3.07])
+def test_a_few_seconds_get_an_answer(modality, seed, seconds):
+    signal = heart(modality, seconds, seed, heart_rate=75)
+    assert bn.assess(signal, FS, modality).usable_mask.tolist() == [True] * len(signal)
+
+
+@modalities
+@subjects
+@pytest.mark.parametrize(("kind", "label"), [("motion", Label.MOTION), ("muscle", Label.MUSCLE)])
+def test_a_burst_of_two_seconds_is_found_with_its_edges(modality, seed, kind, label):
+    signal = spoiled(
+        heart(modality, seed=seed),
+        modality,
+        kind,
+        -3 if label == 1 else 3,
+        seed,
+        start=14.2,
+        stop=16.2,
+    )
+    labels = bn.assess(signal, FS, modality).sample_labels
+    found = np.flatnonzero(labels) / FS
+    assert_allclose(found[[0, -1]], [14.2, 16.2], atol=0.85)
+    assert np.mean(labels[labels > 0] == label) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("modality", "kind", "snr_db", "label", "reason"),
+    [
+        ("ecg", "muscle", 10, Label.MUSCLE, "mild muscle noise"),
+        ("ecg", "wander", -20, Label.MOTION, "baseline wander"),
+        ("ecg", "hum", 0, Label.INTERFERENCE, "0 Hz hum"),
+        ("ecg", "wander", 8, Label.CLEAN, ""),
+        ("ppg", "muscle", 10, Label.MUSCLE, "mild muscle noise"),
+        ("ppg", "wander", -20, Label.MOTION, "baseline wander"),
+        ("ppg", "hum", 3, Label.INTERFERENCE, "0 Hz hum"),
+        ("ppg", "wander", 3, Label.CLEAN, ""),
+    ],
+)
+def test_noise_over_readable_beats_is_named_and_stays_usable(modality, kind, snr_db, label, reason):
+    signals = [
+        spoiled(heart(modality, 60, seed), modality, kind, snr_db, seed) for seed in range(4)
+    ]
+    reports = [bn.assess(signal, FS, modality) for signal in signals]
+    assert np.mean([report.sample_labels == label for report in reports]) > 0.7
+    assert np.mean([report.usable_mask for report in reports]) > 0.9
+    assert all(reason in reasons(report) for report in reports)
+
+
+@pytest.mark.parametrize("mains", [50, 60])
+def test_mixed_noise_takes_the_dominant_name_and_the_reason_gives_the_rest(mains):
+    hum = 0.12 * np.sin(2 * np.pi * mains * np.arange(30 * FS) / FS)
+    report = bn.assess(spoiled(heart("ecg"), "ecg", "muscle", -3) + hum, FS)
+    longest = report.intervals.loc[(report.intervals["end"] - report.intervals["start"]).idxmax()]
+    assert longest["reason"].endswith(f"muscle noise, with {mains} Hz hum")
+    assert reasons(bn.assess(hum, FS)) == f"{mains} Hz hum, no heartbeat"
+
+
+@modalities
+@pytest.mark.parametrize("heart_rate", [30, 45, 100, 160, 220])
+@pytest.mark.parametrize("rhythm", [{}, {"irregularity": 0.9}, {"ectopic_share": 0.4}])
+def test_disease_is_not_noise(modality, heart_rate, rhythm):
+    signal = heart(modality, 60, heart_rate, heart_rate=heart_rate, **rhythm)
+    assert bn.assess(signal, FS, modality).usable_mask.mean() > 0.95
+
+
+@modalities
+def test_pieces_and_threads_change_nothing(modality, monkeypatch):
+    signal = datasets.make_recording(modality, duration=400, fs=130.06, random_state=0).signal
+    signal[12_000:14_000] = np.nan
+    whole = bn.assess(signal, 130.06, modality)
+    monkeypatch.setattr(_judge, "_PIECE_WINDOWS", 100)
+    one, many = (bn.assess(signal, 130.06, modality, n_jobs=n) for n in (1, None))
+    assert_array_equal(one.sample_quality, many.sample_quality)
+    assert np.mean(one.sample_labels == whole.sample_labels) > 0.995
+    assert np.abs(one.sample_quality - whole.sample_quality).mean() < 0.002
+    assert "missing for 15.4 s" in reasons(one)
+
+
+def test_memory_grows_with_the_windows_and_not_with_the_samples():
+    signal = np.tile(heart("ecg", 60, fs=2000).astype(np.float32), 120)
+    bn.assess(signal[:9000], 2000)
+    tracemalloc.start()
+    try:
+        bn.assess(signal, 2000, n_jobs=1).summary()
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < signal.nbytes / 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((np.zeros(999),), "fs is missing"),
+        ((np.zeros(499), 250), r"too short.*at least 2 s"),
+        ((np.zeros(499), 250, "ppg"), r"too short.*at least 2 s"),
+        (([], 250), "no signal"),
+        ((np.zeros(999), 64), "too low to judge ECG"),
+        ((np.zeros(999), 10, "ppg"), "too low to judge PPG"),
+        ((np.zeros(999), 1e9), "above the limit"),
+        ((np.zeros(999), 250, "eeg"), "one of 'ecg', 'ppg'; got 'eeg'"),
+        ((np.zeros((2, 999)), 250), "one at a time"),
+        ((bn.Recording(np.zeros(999), 250.0), 360), "more than 2% from"),
+    ],
+)
+def test_bad_input(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        bn.assess(*arguments)
+
+
+def test_a_recording_brings_its_rate_and_its_modality():
+    report = bn.assess(bn.Recording(heart("ppg", fs=64), 64.0, "Pleth", "a.u."))
+    assert (report.fs, report.modality, report.channel) == (64, "ppg", "Pleth")
+    assert report.usable_mask.all()
+
+
+def test_the_artifact_of_an_intensive_care_record(data_dir):
+    report = bn.assess(bn.read_recording(data_dir / "wfdb_records/a103l", "II"))
+    usable = report.windows.set_index("start")["usable"]
+    assert usable.loc[264:304].mean() < 0.2
+    assert usable.loc[:255].all()
+    assert usable.loc[320:].all()
+
+
+def test_ventricular_flutter_is_not_thrown_away(data_dir):
+    path = data_dir / "mitdb/207"
+    notes = wfdb.rdann(str(path), "atr")
+    waves = notes.sample[np.array(notes.symbol) == "!"]
+    assert bn.assess(bn.read_recording(path, 0)).usable_mask[waves].mean() > 0.7

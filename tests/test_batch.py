@@ -1,0 +1,232 @@
+"""Many files at once, and what happens to their results."""
+
+import os
+import shutil
+from pathlib import Path
+
+import edfio
+import numpy as np
+import pandas as pd
+import pytest
+import wfdb
+from numpy.testing import assert_allclose
+
+import biosig_noise as bn
+from biosig_noise.batch import _job
+
+FS = 250
+
+
+def save_table(path, names=("ECG",), seed=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    ecg = bn.datasets.simulate_ecg(20, FS, random_state=seed).round(4)
+    ecg[: 2 * FS * (seed + 1)] = 0
+    columns = {"time (s)": np.arange(len(ecg)) / FS} | dict.fromkeys(names, ecg)
+    pd.DataFrame(columns).to_csv(path, index=False)
+    return path
+
+
+def state_of(folder, pattern="*"):
+    files = filter(Path.is_file, folder.rglob(pattern))
+    return {file: (file.stat().st_mtime_ns, file.read_bytes()) for file in files}
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    for seed, name in enumerate(["a/rest.csv", "b/rest.csv", "b/REST.txt"]):
+        save_table(tmp_path / "in" / name, seed=seed)
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def assessed(monkeypatch):
+    calls = []
+    monkeypatch.setattr(_job, "assess", lambda *a, **k: calls.append(a) or bn.assess(*a, **k))
+    return calls
+
+
+def test_inputs_of_one_name_get_their_own_results(cohort, tmp_path):
+    before = state_of(cohort)
+    summary = bn.assess_files([cohort, cohort / "a/../a/rest.csv"], tmp_path / "out", windows=True)
+    assert state_of(cohort) == before
+    assert len({report.casefold() for report in summary["report"]}) == len(summary) == 3
+    for row in summary.itertuples():
+        expected = bn.assess(bn.read_recording(row.file))
+        page = tmp_path / "out" / row.report
+        assert row.usable_share == expected.summary()["usable_share"]
+        assert_allclose(
+            pd.read_csv(page.with_suffix(".intervals.csv"))["end"], expected.intervals.end
+        )
+        assert len(pd.read_csv(page.with_suffix(".windows.csv"))) == 40
+        assert len(wfdb.rdann(str(page.with_suffix("")), "qual").sample) == len(expected.intervals)
+    written = pd.read_csv(tmp_path / "out/summary.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(written, summary, check_dtype=False, atol=1e-6)
+    pd.testing.assert_frame_equal(
+        bn.assess_files(cohort, n_jobs=2), summary.assign(report=""), check_dtype=False
+    )
+
+
+def test_a_bad_file_is_one_row_and_the_rest_go_on(cohort, tmp_path):
+    (cohort / "broken.edf").write_bytes(b"0       ")
+    (tmp_path / "empty").mkdir()
+    summary = bn.assess_files([cohort, tmp_path / "absent.csv", tmp_path / "empty"], tmp_path / "o")
+    errors = summary.loc[summary["error"] != "", "error"].tolist()
+    causes = ["no valid EDF", "no record at", "no recording was found"]
+    assert all(cause in error for cause, error in zip(causes, errors, strict=True))
+    assert summary["usable_share"].notna().sum() == 3
+
+
+def test_an_interrupted_batch_resumes(cohort, tmp_path, assessed, monkeypatch):
+    out, write = tmp_path / "out", bn.QualityReport.to_json
+
+    def interrupt(*arguments, **options):
+        if len(assessed) == 2:
+            raise KeyboardInterrupt
+        write(*arguments, **options)
+
+    monkeypatch.setattr(bn.QualityReport, "to_json", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        bn.assess_files(cohort, out)
+    finished = state_of(out, "ECG.*")
+    summary = bn.assess_files(cohort, out)
+    assert len(assessed) == 4, "the finished file is not assessed again"
+    assert finished.items() <= state_of(out).items()
+    assert len(state_of(out, "ECG.*")) == 12
+    pd.testing.assert_frame_equal(bn.assess_files(cohort, out), summary)
+    assert len(assessed) == 4
+
+
+@pytest.mark.parametrize("change", ["threshold", "file"])
+def test_results_are_replaced_only_if_asked(tmp_path, change):
+    file, out = save_table(tmp_path / "rest.csv"), tmp_path / "out"
+    first = bn.assess_files(file, out, windows=True)
+    (out / "rest/notes.txt").write_text("mine")
+    before = state_of(out / "rest")
+    options = {"threshold": 0.9} if change == "threshold" else {}
+    if change == "file":
+        save_table(file, seed=1)
+    assert "overwrite=True" in bn.assess_files(file, out, **options)["error"].item()
+    assert state_of(out / "rest") == before
+    assert first["report"].item() in pd.read_csv(out / "summary.csv")["report"].tolist()
+
+    assert bn.assess_files(file, out, overwrite=True, **options)["error"].item() == ""
+    assert not list(out.rglob("*.windows.*")), "no table is left that tells of the old result"
+    assert (out / "rest/notes.txt").read_text() == "mine"
+
+
+def test_the_summary_keeps_earlier_batches_and_a_user_s_own_files(cohort, tmp_path):
+    out = tmp_path / "out"
+    mine = save_table(out / "rest/ECG.intervals.csv")
+    before = state_of(mine.parent)
+    bn.assess_files(cohort / "a", out)
+    bn.assess_files(cohort / "b", out, overwrite=True)
+    assert len(pd.read_csv(out / "summary.csv")) == 3
+    assert state_of(mine.parent) == before
+
+    (out / "summary.csv").write_text("edited")
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        bn.assess_files(cohort, out)
+    with pytest.raises(FileExistsError, match="is an input"):
+        bn.assess_files(out / "summary.csv", out, overwrite=True)
+    assert (out / "summary.csv").read_text() == "edited"
+
+
+@pytest.mark.parametrize("inside", ["results", "."])
+def test_results_are_not_taken_for_recordings(cohort, inside):
+    first, second = (bn.assess_files(cohort, cohort / inside) for _ in range(2))
+    pd.testing.assert_frame_equal(first, second)
+
+
+def test_results_of_format_1_are_resumed(tmp_path, assessed):
+    file = save_table(tmp_path / "rest.csv")
+    os.utime(file, ns=(0, 10**18))
+    (tmp_path / "out/rest").mkdir(parents=True)
+    (tmp_path / "out/rest/ECG.html").touch()
+    (tmp_path / "out/rest/result.json").write_text(
+        f"""{{"biosig_noise_format": 1, "source": "{file.as_posix()}",
+        "stamp": [[{file.stat().st_size}, {10**18}]], "settings": {{"channels": null,
+        "modality": null, "fs": null, "threshold": 0.5, "version": "{bn.__version__}"}},
+        "skipped": [], "stems": ["ECG"], "files": ["ECG.html"],
+        "rows": [{{"file": "rest.csv", "channel": "ECG", "modality": "ecg", "fs": 250.0,
+        "duration_s": 20.0, "usable_share": 0.25, "longest_usable_s": 5.0, "mean_quality": 0.3,
+        "clean_s": 5.0, "motion_s": 15.0, "muscle_s": 0.0, "sensor_failure_s": 0.0,
+        "interference_s": 0.0, "stem": "ECG"}}]}}"""
+    )
+    assert bn.assess_files(file, tmp_path / "out", formats="html")["usable_share"].item() == 0.25
+    assert not assessed
+
+
+@pytest.mark.parametrize(
+    ("file", "names", "options", "expected"),
+    [
+        ("a.csv", ["II", "Resp", "Pleth"], {}, ["II ecg", "Pleth ppg"]),
+        ("a.csv", ["II", "Pleth"], {"modality": "PPG"}, ["Pleth ppg"]),
+        ("a.csv", ["II", "V"], {"channel": ["v", 1, "0"]}, ["V ecg", "II ecg"]),
+        ("a.csv", ["A1", "A2"], {"channel": "A2", "modality": "ecg"}, ["A2 ecg"]),
+        ("a.csv", ["A1"], {"modality": "ecg"}, ["A1 ecg"]),
+        ("BVP.csv", ["value"], {}, ["value ppg"]),
+        ("a.csv", ["value"], {}, "Pass the modality"),
+        ("ecg_study.csv", ["chest belt"], {}, "No channel is named like ECG or PPG"),
+        ("a.csv", ["Pleth"], {"modality": "ecg"}, "No channel is named like ECG."),
+        ("a.csv", ["II"], {"fs": 360}, "more than 2%"),
+    ],
+)
+def test_which_channels_are_picked(tmp_path, file, names, options, expected):
+    summary = bn.assess_files(save_table(tmp_path / file, names), **options)
+    if isinstance(expected, str):
+        assert expected in summary["error"].item()
+    else:
+        assert (
+            summary["channel"] + " " + summary["modality"] + summary["error"]
+        ).tolist() == expected
+
+
+def test_names_stay_text_and_make_no_other_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["=ECG(1)", "../../ecg", "../../ECG", "@ecg é"]
+    save_table(Path("+1.csv"), names)
+    summary = bn.assess_files("+1.csv", "out")
+    assert summary["channel"].tolist() == names
+    written = pd.read_csv("out/summary.csv")
+    assert written["channel"].tolist() == ["'=ECG(1)", "../../ecg", "../../ECG", "'@ecg é"]
+    assert set(written["file"]) == {"'+1.csv"}
+    assert len({page.name.casefold() for page in tmp_path.glob("out/1/*.html")}) == 4
+
+
+def test_no_personal_detail_reaches_an_output(tmp_path, caplog):
+    caplog.set_level("INFO")
+    ecg = bn.datasets.simulate_ecg(20, FS, random_state=0)
+    patient = edfio.Patient(name="Ada_Lovelace", birthdate=pd.Timestamp("1985-12-10").date())
+    edfio.Edf([edfio.EdfSignal(ecg, FS, label="ECG")], patient=patient).write(tmp_path / "a.edf")
+    (tmp_path / "cut.edf").write_bytes((tmp_path / "a.edf").read_bytes()[:300])
+    preamble = "Name,Ada Lovelace\nDate of Birth,10-DEC-1985\n"
+    (tmp_path / "b.csv").write_text(preamble + save_table(tmp_path / "b.csv").read_text())
+    (tmp_path / "c.csv").write_text(preamble)
+    summary = bn.assess_files(tmp_path, tmp_path / "out", windows=True)
+    assert (summary["error"] == "").sum() == 2
+    everything = b"".join(content for _, content in state_of(tmp_path / "out").values())
+    for detail in b"Lovelace", b"DEC-1985", b"1985-12":
+        assert detail not in everything + caplog.text.encode()
+
+
+def test_a_wfdb_record_is_one_input_however_it_is_named(data_dir, tmp_path):
+    for file in data_dir.glob("wfdb_records/a103l.*"):
+        shutil.copy(file, tmp_path)
+    summary = bn.assess_files([tmp_path / "a103l", *tmp_path.iterdir(), tmp_path])
+    assert summary["channel"].tolist() == ["II", "V", "PLETH"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"paths": []}, "no files"),
+        ({"formats": ["pdf"]}, "Each format must be one of"),
+        ({"threshold": 2}, "from 0 to 1"),
+        ({"channel": 1.5}, "channel must be"),
+        ({"n_jobs": 0}, "n_jobs must be"),
+    ],
+)
+def test_bad_options_stop_the_batch_before_it_starts(cohort, tmp_path, options, message):
+    with pytest.raises(ValueError, match=message):
+        bn.assess_files(**{"paths": cohort, "out": tmp_path / "out"} | options)
+    assert not (tmp_path / "out").exists()

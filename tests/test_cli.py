@@ -1,0 +1,112 @@
+"""The command."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import biosig_noise as bn
+from biosig_noise.cli import main
+from biosig_noise.cli._parser import _EXAMPLES, make_parser
+
+
+@pytest.fixture(autouse=True)
+def walk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ecg, ppg = (bn.datasets.make_recording(x, duration=240, random_state=0) for x in ("ecg", "ppg"))
+    columns = {"ECG": ecg.signal, "PPG": ppg.signal, "Resp": 1.5, "label": ecg.labels}
+    table = pd.DataFrame({"time": np.arange(len(ecg.signal)) / ecg.fs} | columns).round(4)
+    table.loc[5000:5100, "ECG"] = np.nan
+    table.to_csv("walk.csv", index=False)
+    return table
+
+
+def test_assess_prints_results_and_messages_apart(capsys):
+    Path("bad.edf").write_text("no")
+    assert main(["assess", ".", "--out", "results", "--formats", "csv,html"]) == 1
+    out, err = capsys.readouterr()
+    assert [line.split()[:3] for line in out.splitlines()[1:]] == [
+        ["walk.csv", "ECG", "ecg"],
+        ["walk.csv", "PPG", "ppg"],
+    ]
+    assert len(re.findall(r"^error: bad.edf: .*no valid EDF.*$", err, re.M)) == 1
+    assert "walk.csv: assessed ECG (ECG), PPG (PPG); skipped Resp\n" in err
+    assert "\r" not in err, "no progress bar off a terminal"
+    assert {path.suffix for path in Path("results/walk").glob("ECG*")} == {".csv", ".html"}
+
+    assert main(["assess", "walk.csv", "--out", "results", "--formats", "csv"]) == 0
+    assert "kept the results" in capsys.readouterr().err
+    assert main(["assess", "walk.csv", "--out", "results", "--channel", "ecg"]) == 1
+    assert "pass --overwrite" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar():
+    import pty
+    import termios
+
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 100))
+    command = [sys.executable, "-m", "biosig_noise", "assess", "walk.csv"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=theirs, timeout=200, check=True)
+    assert b"0/1" in os.read(ours, 10_000)
+    assert b"usable" in done.stdout
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_info(capsys):
+    np.save("bare.npy", np.zeros(100))
+    assert main(["info", "walk.csv", "bare.npy"]) == 0
+    out = capsys.readouterr().out
+    assert re.search(r"walk.csv +PPG +ppg +250 +60000 +240\n", out)
+    assert re.search(r"bare.npy +channel 0 +- +\? +100 +\?\n", out)
+    assert main(["info", "absent.csv"]) == 1
+
+
+def test_cluster_scores_a_table_s_labels(capsys):
+    assert main(["cluster", "walk.csv", "--out", "results"]) == 0
+    out, err = capsys.readouterr()
+    assert "using ECG (ECG); skipped PPG, Resp" in err
+    assert float(re.search(r"accuracy (\S+),", out)[1]) > 0.9
+    windows = pd.read_csv("results/walk_ECG.clusters.csv")
+    assert windows.loc[10].tolist() == [20, 22, -1, "unlabelled"]
+    assert {"clean", "motion", "sensor failure"} <= set(windows["name"])
+    assert Path("results/walk_ECG.clusters.png").read_bytes().startswith(b"\x89PNG")
+    assert main(["cluster", "walk.csv", "--out", "results"]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+
+
+def test_clusters_without_labels_are_not_named(walk, capsys):
+    walk.drop(columns="label").to_csv("bare.csv", index=False)
+    assert main(["cluster", "bare.csv", "--channel", "ppg", "-k", "3"]) == 0
+    out = capsys.readouterr().out
+    assert re.findall(r"^ +(\d) +\d+$", out, re.M) == ["0", "1", "2"]
+    assert "clean" not in out
+
+
+@pytest.mark.parametrize("modality", ["ecg", "PPG"])
+def test_demo_prints_a_table_and_replaces_no_file(modality, capsys):
+    mine = Path("biosig_noise_demo.png")
+    mine.write_text("mine")
+    assert main(["demo", "--modality", modality]) == 0
+    assert re.search(r"sensor failure +0 +False +flat for", capsys.readouterr().out)
+    assert Path("biosig_noise_demo_2.png").read_bytes().startswith(b"\x89PNG")
+    assert Path("biosig_noise_demo_2.html").exists()
+    assert main(["demo", "--out", str(mine)]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", _EXAMPLES)
+def test_help_has_examples_that_parse(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    examples = re.findall(r"^  biosig-noise (.*)", capsys.readouterr().out, re.M)
+    assert {make_parser().parse_args(shlex.split(x)).command for x in examples} == {command}
