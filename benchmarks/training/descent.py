@@ -11,8 +11,8 @@ from biosig_noise.quality._network import DILATIONS, N_CLASSES, QUESTIONS, Netwo
 
 from .clip import Clip
 
-WIDTH = {"ecg": 48, "ppg": 32}
-STEPS = {"ecg": 5000, "ppg": 2000}
+WIDTH = {"ecg": 64, "ppg": 32}
+STEPS = {"ecg": 8000, "ppg": 2000}
 ROW_WINDOWS, BATCH_ROWS = 320, 12
 VERDICT_WINDOWS = 20  # a label of a whole clip counts as much as this many of a window
 

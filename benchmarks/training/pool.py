@@ -23,16 +23,16 @@ LONGEST_SECONDS = 150
 # How many clips each group of hearts gives.
 N_CLIPS = {
     "ecg": {
-        "mitdb": 1500,
-        "mitdb turned": 1800,
-        "ecgnext": 600,
-        "cinc2011": 2200,
-        "cinc2017": 1000,
-        "simulated": 1100,
+        "mitdb": 3500,
+        "mitdb turned": 4000,
+        "ecgnext": 1000,
+        "cinc2011": 4000,
+        "cinc2017": 1800,
+        "simulated": 2000,
     },
     "ppg": {"troika": 1500, "graded": 1500, "simulated": 3000},
 }
-N_LIFELESS = {"ecg": 200, "ppg": 500}
+N_LIFELESS = {"ecg": 400, "ppg": 500}
 
 
 def make_pool(root: Path, modality: str, seed: int) -> list[tuple[Clip, Evidence]]:
@@ -186,15 +186,14 @@ def _judged_clips(
 
 def _labelled_ecg(root: Path, rng: np.random.Generator) -> Iterator[Clip]:
     for clip, labels in _marked_clips(
-        sets.ecg_protocol(root), "ecgnext", "ecg", 90, (0.85, 1.18), rng
+        sets.ecg_protocol(root), "ecgnext", "ecg", 190, (0.85, 1.18), rng
     ):
         clip.mark(labels == Label.CLEAN, [Label.CLEAN], readable=1)
         for label in Label.MOTION, Label.MUSCLE:
             clip.mark(labels == label, [label], readable=np.nan)
-        clip.weight = 1.5  # the only real noise whose kind is known
         yield clip
-    yield from _judged_clips(sets.ecg_leads(root), "cinc2011", 0.6, 2, rng)
-    yield from _judged_clips(sets.ecg_handheld(root), "cinc2017", 0.65, 3, rng)
+    yield from _judged_clips(sets.ecg_leads(root), "cinc2011", 0.6, 5, rng)
+    yield from _judged_clips(sets.ecg_handheld(root), "cinc2017", 0.65, 5, rng)
 
 
 def _labelled_ppg(root: Path, rng: np.random.Generator) -> Iterator[Clip]:

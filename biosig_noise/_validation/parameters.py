@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 Modality = Literal["ecg", "ppg"]
 
 LOWEST_RATE = {"ecg": 100, "ppg": 15}
+HIGHEST_RATE = 50_000
 RATE_TOLERANCE = 0.02
 
 
@@ -21,7 +22,7 @@ def _unwrap(value: Any) -> Any:
 
 
 def check_fs(fs: Any, modality: Modality | None = None) -> float:
-    """Return the sampling rate in Hz. With a modality, it must be high enough to judge that."""
+    """Return the sampling rate in Hz. With a modality, it must be one at which that is judged."""
     if fs is None:
         raise ValueError(
             "fs is missing. Pass the signal's sampling rate in Hz, such as fs=360 or "
@@ -35,6 +36,11 @@ def check_fs(fs: Any, modality: Modality | None = None) -> float:
         raise ValueError(
             f"fs={fs:g} Hz is too low to judge {modality.upper()}, which needs at least "
             f"{LOWEST_RATE[modality]} Hz. Check fs and the modality."
+        )
+    if modality is not None and fs > HIGHEST_RATE:
+        raise ValueError(
+            f"fs={fs:g} Hz is above the limit of {HIGHEST_RATE:,} Hz. Check that it is in Hz, or "
+            "resample the signal."
         )
     return float(fs)
 

@@ -1,1 +1,52 @@
-def review_beats_file(): ...
+"""Reviewing the beats of one file."""
+
+from pathlib import Path
+
+from .._files import PathLike
+from ..beats import BeatReview, review_beats
+from ..io import guess_modality
+from ..quality import assess
+from ._inputs import LOGGER, Channel, Input
+from ._single import choose, targets
+
+
+def review_beats_file(
+    path: PathLike,
+    out: PathLike | None = None,
+    *,
+    channel: Channel | None = None,
+    fs: float | None = None,
+    keep_unusable: bool = False,
+    overwrite: bool = False,
+) -> BeatReview:
+    """Find, group and classify the beats of a file's ECG.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A recording.
+    out : str or path-like, optional
+        A folder in which to write the page, the table of beats and the WFDB annotations.
+    channel, fs, overwrite
+        As in `assess_files`, but for one channel: by default the first ECG.
+    keep_unusable : bool, default=False
+        Keep the beats in the stretches that `assess` calls unusable.
+    """
+    file = Input.of(path)
+    chosen, _ = choose(file, channel, "ecg", fs)
+    if guess_modality(chosen.name) == "ppg":
+        raise ValueError(f"{chosen.name!r} is a PPG, whose pulses have no classes. Choose an ECG.")
+    endings = ".beats.html", ".beats.csv", ".beats"
+    paths = [] if out is None else targets(out, file, chosen.name, endings, overwrite=overwrite)
+    recording = chosen.read()
+    report = None if keep_unusable else assess(recording, modality="ecg")
+    review = review_beats(recording.signal, recording.fs, report=report)
+    counts = len(review.beats), review.n_left_out
+    LOGGER.info("Kept %d beats, and left out %d in unusable stretches", *counts)
+    if paths:
+        title = f"{Path(file.address).name}, {chosen.name}"
+        review.to_html(paths[0], title=title, overwrite=overwrite)
+        review.to_csv(paths[1], overwrite=overwrite)
+        review.to_wfdb(paths[2], overwrite=overwrite)
+        LOGGER.info("The report is %s", paths[0])
+    return review

@@ -1,5 +1,35 @@
 """Heartbeats: find them, group them by shape, and classify them."""
 
 from ._detect import detect_beats
+from ._review import BeatReview, review_beats
+from ._segmenter import BeatSegmenter
+from ._table import read_beat_table
+from .classes import (
+    BeatClassifier,
+    ClassMeanClassifier,
+    UpsampledClassifier,
+    beat_classes,
+    beat_features,
+    classify_beats,
+    load_beat_classifier,
+)
+from .groups import BeatClusterer, Success, cluster_beats, success_score
 
-__all__ = ["detect_beats"]
+__all__ = [
+    "BeatClassifier",
+    "BeatClusterer",
+    "BeatReview",
+    "BeatSegmenter",
+    "ClassMeanClassifier",
+    "Success",
+    "UpsampledClassifier",
+    "beat_classes",
+    "beat_features",
+    "classify_beats",
+    "cluster_beats",
+    "detect_beats",
+    "load_beat_classifier",
+    "read_beat_table",
+    "review_beats",
+    "success_score",
+]

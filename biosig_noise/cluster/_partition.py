@@ -43,7 +43,7 @@ def partition(
     """
     if method == "kmeans":
         kmeans = KMeans(n_clusters, n_init=10, random_state=random_state)
-        points, nearest = _kmeans(X, kmeans, weights)
+        points, nearest = kmeans_points(X, kmeans, weights)
         groups = np.arange(len(points))
     else:
         points, nearest = X, np.arange(len(X))
@@ -61,7 +61,7 @@ def condense(
     n_centres = max(N_CENTRES, 2 * n_clusters)
     if len(X) <= n_centres:
         return X, np.arange(len(X))
-    return _kmeans(X, KMeans(n_centres, max_iter=20, random_state=random_state), weights)
+    return kmeans_points(X, KMeans(n_centres, max_iter=20, random_state=random_state), weights)
 
 
 def group_means(X: Floats, groups: Indices, weights: Floats | None = None) -> tuple[Floats, Floats]:
@@ -72,7 +72,7 @@ def group_means(X: Floats, groups: Indices, weights: Floats | None = None) -> tu
     return sums / totals[:, None], totals
 
 
-def _kmeans(X: Floats, kmeans: KMeans, weights: Floats | None) -> tuple[Floats, Indices]:
+def kmeans_points(X: Floats, kmeans: KMeans, weights: Floats | None) -> tuple[Floats, Indices]:
     """Return the centres that have members, and each row's."""
     with warnings.catch_warnings():
         # Too few distinct rows: the clusterer says so in its own words.

@@ -1,5 +1,6 @@
 """Pictures of results. Each function takes `ax` and returns a `Display` of what it drew."""
 
+from ._beats import plot_beat_counts, plot_beat_group, plot_beat_means
 from ._clusters import plot_clusters, plot_silhouette, plot_typical_windows
 from ._display import Display
 from ._signal import plot_labels, plot_predictions
@@ -8,6 +9,9 @@ from ._style import LABEL_COLORS
 __all__ = [
     "LABEL_COLORS",
     "Display",
+    "plot_beat_counts",
+    "plot_beat_group",
+    "plot_beat_means",
     "plot_clusters",
     "plot_labels",
     "plot_predictions",

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from ..labels import ClassName, Label, class_names
+from ..report._colors import BEAT_COLORS
 from ..report._colors import LABEL_COLORS as LABEL_COLORS
 
 # Paul Tol's "muted" palette, also colour-blind-safe, so that no cluster looks like a label.
@@ -38,6 +39,7 @@ def cluster_style(cluster: int) -> Style:
 def class_styles(classes: Iterable[ClassName]) -> dict[ClassName, Style]:
     """Return the style of each class, and of -1."""
     by_text = {label.text: color for label, color in LABEL_COLORS.items()}
+    by_text |= {name.lower(): color for name, color in BEAT_COLORS.items()}
     styles: dict[ClassName, Style] = {}
     for value, name in class_names([*classes, -1]).items():
         # A user's own class takes its colour from its name, so that it keeps it between plots.

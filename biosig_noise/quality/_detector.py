@@ -30,8 +30,6 @@ from ._report import QualityReport
 from ._stream import QualityStream
 from ._stretch import WINDOW_SECONDS, check_length, sample_at
 
-HIGHEST_RATE = 50_000
-
 
 class NoiseDetector(BaseEstimator):
     """Name the noise at every sample of an ECG or PPG, with a model that comes fitted.
@@ -200,13 +198,7 @@ class NoiseDetector(BaseEstimator):
     def _settings(self, fs: float | None = None) -> tuple[float, Modality]:
         modality = check_modality(self.modality)
         check_share(self.threshold, "threshold")
-        fs = check_fs(self.fs if fs is None else fs, modality)
-        if fs > HIGHEST_RATE:
-            raise ValueError(
-                f"fs={fs:g} Hz is above the limit of {HIGHEST_RATE:,} Hz. Check that it is in Hz, "
-                "or resample the signal."
-            )
-        return fs, modality
+        return check_fs(self.fs if fs is None else fs, modality), modality
 
     def _network(self, modality: Modality) -> Network:
         network = getattr(self, "network_", None) or shipped_network(modality)

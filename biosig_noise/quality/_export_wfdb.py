@@ -1,16 +1,14 @@
 """A report as WFDB ``~`` annotations, which mark each change of signal quality."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._files import PathLike, check_free, write_file
+from .._files import PathLike, local_path
 from .._validation import rates_agree
 from ..io._annotations import CHANNELS_WITH_QUALITY_BITS
 from ..io._read import select
-from ..io._wfdb import SUFFIXES, Record
+from ..io._wfdb import Record, write_annotations
 from ..labels import Label
 
 if TYPE_CHECKING:
@@ -32,14 +30,7 @@ def export_wfdb(
     report: "QualityReport", path: PathLike, record: PathLike | None, overwrite: bool
 ) -> None:
     """Write an annotation at the start of each interval."""
-    import wfdb
-
-    file = check_free(path, overwrite=overwrite)
-    if file.suffix.lower() in ("", *SUFFIXES):
-        raise ValueError(
-            f"{file} is not a name for an annotation file. Give the record's name and a suffix of "
-            f"its own, such as '{file.stem}.qual'."
-        )
+    file = local_path(path)
     if record is None and file.with_suffix(".hea").is_file():
         record = file.with_suffix(".hea")
     index, per_frame, frame_rate = (
@@ -57,19 +48,16 @@ def export_wfdb(
     later = np.append(frames[1:], -(-len(report.signal) // per_frame))
     kept = frames < np.minimum.accumulate(later[::-1])[::-1]
 
-    with TemporaryDirectory() as folder:  # wfdb writes only to names of its own liking.
-        wfdb.wrann(
-            "report",
-            "qual",
-            frames[kept],
-            symbol=["~"] * int(kept.sum()),
-            subtype=np.array(_subtypes(index))[grades[kept]],
-            chan=np.full(kept.sum(), min(index or 0, _LAST_CHAN)),
-            aux_note=intervals["name"][kept].tolist(),
-            fs=frame_rate,
-            write_dir=folder,
-        )
-        write_file(file, Path(folder, "report.qual").read_bytes(), overwrite=overwrite)
+    write_annotations(
+        file,
+        frames[kept],
+        frame_rate,
+        overwrite=overwrite,
+        symbol=["~"] * int(kept.sum()),
+        subtype=np.array(_subtypes(index))[grades[kept]],
+        chan=np.full(kept.sum(), min(index or 0, _LAST_CHAN)),
+        aux_note=intervals["name"][kept].tolist(),
+    )
 
 
 def _find_place(report: "QualityReport", record: PathLike) -> _Place:

@@ -126,6 +126,17 @@ class QualityReport:
         """
         return Intervals.of(self._judgement, self._timeline, self.threshold).table(self.fs)
 
+    def is_usable_at(self, samples: Any) -> Array:
+        """Tell whether some samples are usable, without building `usable_mask`.
+
+        Parameters
+        ----------
+        samples : array-like of int
+            Sample indices, such as those of beats. One outside the signal is not usable.
+        """
+        spans = self._timeline.edges.searchsorted(samples, side="right")
+        return np.concatenate([[False], self._is_usable, [False]])[spans]
+
     def usable_stretches(self, min_duration: float = 0.0) -> pd.DataFrame:
         """Return the unbroken usable stretches, whatever their labels.
 

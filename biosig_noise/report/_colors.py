@@ -15,3 +15,8 @@ LABEL_COLORS = MappingProxyType(
         Label.INTERFERENCE: "#CC79A7",
     }
 )
+
+#: The same for the classes of beat.
+BEAT_COLORS = MappingProxyType(
+    {"N": "#009E73", "S": "#0072B2", "V": "#D55E00", "F": "#E69F00", "Q": "#CC79A7"}
+)

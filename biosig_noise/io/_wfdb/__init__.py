@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from .annotations import Annotations
+from .annotations import SUFFIXES, Annotations, write_annotations
 from .folders import LocalFolder, PhysioNetFolder
 from .header import parse_header
 from .record import Record
@@ -15,9 +15,8 @@ __all__ = [
     "open_local",
     "open_physionet",
     "whole_records",
+    "write_annotations",
 ]
-
-SUFFIXES = (".hea", ".dat", ".mat")
 
 
 def header_beside(path: Path) -> Path | None:

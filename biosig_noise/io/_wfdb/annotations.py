@@ -1,13 +1,17 @@
-"""A record's annotation file, which wfdb decodes."""
+"""A record's annotation file, which wfdb decodes and encodes."""
 
 import re
-from typing import NamedTuple
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._files import PathLike, check_free, write_file
 from ..._validation import Array, Indices
 from .folders import Folder
 
+SUFFIXES = (".hea", ".dat", ".mat")  # of the record itself
 END_OF_FILE = b"\0\0"
 _OWN_RATE = re.compile(r"## time resolution: (\d+(?:\.\d*)?)")
 
@@ -54,3 +58,23 @@ def read_annotations(
     order = np.argsort(samples, kind="stable")
     symbols = ann_label_table.set_index("label_store")["symbol"].reindex(codes).to_numpy(object)
     return Annotations(samples[order], symbols[order], subtypes[order])
+
+
+def write_annotations(
+    path: PathLike, samples: Array, rate: float, *, overwrite: bool, **fields: Any
+) -> None:
+    """Write annotations that count at `rate`, with any further fields of ``wfdb.wrann``."""
+    import wfdb
+
+    file = check_free(path, overwrite=overwrite)
+    if file.suffix.lower() in ("", *SUFFIXES):
+        raise ValueError(
+            f"{file} is not a name for an annotation file. Give the record's name and a suffix of "
+            f"its own, such as '{file.stem}.qual'."
+        )
+    content = END_OF_FILE
+    if len(samples):
+        with TemporaryDirectory() as folder:  # wfdb writes only to names of its own liking.
+            wfdb.wrann("record", "ann", samples, fs=rate, write_dir=folder, **fields)
+            content = Path(folder, "record.ann").read_bytes()
+    write_file(file, content, overwrite=overwrite)

@@ -1,0 +1,140 @@
+"""A recording's beats, grouped and classified for review."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._files import PathLike, write_csv, write_file
+from .._validation import Array, Floats, as_channel, check_fs
+from ..io._wfdb import write_annotations
+from ..quality import QualityReport
+from ._detect import check_report
+from ._segmenter import BeatSegmenter, peaks_of
+from .classes import classify_beats
+from .classes._symbols import CLASS_NAMES
+from .groups import cluster_beats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BeatReview:
+    """A recording's beats, each with its group and class. `review_beats` makes it.
+
+    Attributes
+    ----------
+    beats : pandas.DataFrame
+        A row for each beat: its ``sample``, ``time`` in seconds, ``group``, ``class``, and
+        ``distance`` from its group's mean, in median beats' lengths.
+    matrix : ndarray of shape (n_beats, 86)
+        The beats as `BeatSegmenter` cuts them.
+    n_left_out : int
+        How many more were found in unusable stretches.
+    signal : ndarray of shape (time,)
+        The ECG, not a copy.
+    fs : float
+        Its sampling rate in Hz.
+    """
+
+    beats: pd.DataFrame
+    matrix: Floats
+    n_left_out: int
+    signal: Array
+    fs: float
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """A row for each group: its ``beats``, their ``share`` of all, and how many are N to Q."""
+        counts = pd.crosstab(self.beats["group"], self.beats["class"])
+        counts = counts.reindex(columns=list(CLASS_NAMES), fill_value=0).rename_axis(columns=None)
+        sizes = counts.sum(axis=1)
+        return pd.DataFrame({"beats": sizes, "share": sizes / len(self.beats)}).join(counts)
+
+    def to_csv(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write `beats` as CSV.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        write_csv(path, self.beats.round(6), overwrite=overwrite)
+
+    def to_wfdb(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write WFDB annotations: each beat's class as its symbol, and its group in ``aux_note``.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The annotation file, such as ``"100.beats"``. It counts at the signal's own rate.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        write_annotations(
+            path,
+            self.beats["sample"].to_numpy(),
+            self.fs,
+            overwrite=overwrite,
+            symbol=self.beats["class"].tolist(),
+            aux_note=[f"group {group}" for group in self.beats["group"]],
+        )
+
+    def to_html(self, path: PathLike, *, title: str | None = None, overwrite: bool = False) -> None:
+        """Write one page, which works offline, where a click on a group shows its beats.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        title : str, optional
+            The page's heading.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        from ..report._beats import beats_page
+
+        write_file(path, beats_page(self, title=title), overwrite=overwrite)
+
+    def __repr__(self) -> str:
+        groups = self.groups.round(3)
+        return f"<BeatReview: {len(self.beats):,} beats in {len(groups)} groups>\n{groups}"
+
+
+def review_beats(
+    signal: Any, fs: float, peaks: Any = None, *, report: QualityReport | None = None
+) -> BeatReview:
+    """Find, group and classify an ECG's beats in one call.
+
+    Parameters
+    ----------
+    signal, fs, peaks
+        As in `cluster_beats`.
+    report : QualityReport, optional
+        What `assess` said of this signal. Beats in its unusable stretches are left out.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.simulate_ecg(300, 250, ectopic_share=0.2, random_state=0)
+    >>> review = bn.review_beats(ecg, 250, report=bn.assess(ecg, 250))
+    >>> review.groups[["N", "V"]].idxmax(axis=1).tolist()
+    ['N', 'V']
+    """
+    signal, fs = as_channel(signal), check_fs(fs, "ecg")
+    check_report(report, len(signal))
+    found = peaks_of(signal, fs, peaks)
+    is_kept = np.ones(len(found), bool) if report is None else report.is_usable_at(found)
+    peaks = found[is_kept]
+    groups, matrix = cluster_beats(signal, fs, peaks), BeatSegmenter(fs).transform(signal, peaks)
+    means = pd.DataFrame(matrix).groupby(groups).transform("mean").to_numpy()
+    columns = {
+        "sample": peaks,
+        "time": peaks / fs,
+        "group": groups,
+        # From all that were found, since a beat is early or late against its true neighbours.
+        "class": classify_beats(signal, fs, found)[is_kept],
+        "distance": np.linalg.norm(matrix - means, axis=1),
+    }
+    return BeatReview(pd.DataFrame(columns), matrix, len(found) - len(peaks), signal, fs)

@@ -1,0 +1,190 @@
+"""Simple classifiers of whole beats."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import normalize
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..._validation import Array, Floats, check_choice
+
+
+class ClassMeanClassifier(ClassifierMixin, BaseEstimator):
+    """Give each beat the class whose mean beat it correlates with best.
+
+    Each class has one mean whatever its size, so the classes need no balancing.
+
+    Parameters
+    ----------
+    average : {"mean", "median"}, default="mean"
+        How a class's beats are averaged.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes.
+    templates_ : ndarray of shape (n_classes, n_features)
+        Each class's average beat.
+
+    Examples
+    --------
+    >>> from biosig_noise import ClassMeanClassifier
+    >>> model = ClassMeanClassifier().fit([[0, 1, 0], [1, 0, 1]], ["N", "V"])
+    >>> model.predict([[5, 9, 5]]).tolist()
+    ['N']
+    """
+
+    def __init__(self, average: str = "mean") -> None:
+        self.average = average
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Average each class's beats.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            Beats, without NaN.
+        y : array-like of shape (n_beats,)
+            Classes.
+        """
+        average = getattr(np, check_choice(self.average, "average", ("mean", "median")))
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        self.templates_ = np.array([average(X[y == name], axis=0) for name in self.classes_])
+        return self
+
+    def correlations(self, X: Any) -> Floats:
+        """Return Pearson's correlation of each beat with each class's average; 0 if one is flat.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            Beats.
+        """
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=np.float64)
+        return _standardized(X) @ _standardized(self.templates_).T
+
+    def predict(self, X: Any) -> Array:
+        """Return each beat's class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            Beats.
+        """
+        best = self.correlations(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def correlation_table(self, X: Any, y: Any) -> pd.DataFrame:
+        """Return the mean correlation of each true class's beats (rows) with each average.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        """
+        table = pd.DataFrame(self.correlations(X), columns=self.classes_)
+        return table.groupby(np.asarray(y)).mean().rename_axis(index="true", columns="average")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on points in a plane, which have no shape
+        return tags
+
+
+def _standardized(rows: Floats) -> Floats:
+    return normalize(rows - rows.mean(axis=1, keepdims=True))
+
+
+class UpsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Fit a classifier on classes of equal size, made by repeating the rarer ones' rows.
+
+    The copies are made inside `fit`, so they never reach a test fold.
+
+    Parameters
+    ----------
+    estimator : classifier, optional
+        By default, five nearest neighbours.
+    random_state : int or RandomState, optional
+        Seeds the choice of the rows that are repeated once more than the others.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted clone.
+    classes_ : ndarray
+        The classes.
+
+    Examples
+    --------
+    >>> from biosig_noise import UpsampledClassifier
+    >>> X, y = [[0], [1], [2], [3], [9]], list("NNNNV")
+    >>> UpsampledClassifier().fit(X, y).predict([[8]]).tolist()
+    ['V']
+    """
+
+    def __init__(self, estimator: Any = None, random_state: Any = None) -> None:
+        self.estimator = estimator
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Balance the classes, and fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            Beats or their features.
+        y : array-like of shape (n_beats,)
+            Classes.
+        """
+        X, y = validate_data(self, X, y, ensure_all_finite=False)
+        check_classification_targets(y)
+        self.classes_, counts = np.unique(y, return_counts=True)
+        rng = check_random_state(self.random_state)
+        members = (rng.permutation(np.flatnonzero(y == name)) for name in self.classes_)
+        rows = np.sort(np.concatenate([np.resize(own, counts.max()) for own in members]))
+        self.estimator_ = clone(self._inner()).fit(X[rows], y[rows])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            As in `fit`.
+        """
+        rows = self._check(X)
+        return self.estimator_.predict(rows)
+
+    @available_if(lambda self: hasattr(self._inner(), "predict_proba"))
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities of `classes_`, as if they were equally common.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            As in `fit`.
+        """
+        rows = self._check(X)
+        return self.estimator_.predict_proba(rows)
+
+    def _inner(self) -> Any:
+        return KNeighborsClassifier() if self.estimator is None else self.estimator
+
+    def _check(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, ensure_all_finite=False)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = get_tags(self._inner()).input_tags.allow_nan
+        return tags

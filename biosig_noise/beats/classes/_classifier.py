@@ -1,0 +1,176 @@
+"""A classifier whose every answer is a sum, with one term for each feature."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..._validation import Array, Floats, check_share
+
+_BENDS = (-1.0, 0.0, 1.0)  # in standard deviations
+_MOST_OF_A_CLASS = 10_000
+
+
+class BeatClassifier(ClassifierMixin, BaseEstimator):
+    """Classify beats from `beat_features`, and say which features drove each answer.
+
+    It is a logistic regression in which each feature acts through a curve of four straight
+    pieces. It predicts only the classes that it was fitted on. Evaluate it on other patients than
+    it was fitted on, since one patient's beats are near copies of each other.
+
+    Parameters
+    ----------
+    random_state : int or RandomState, optional
+        Seeds the choice of the 10,000 beats that stand in for any larger class.
+    C : float, default=0.003
+        The inverse of the penalty. It is small, since the patients are far fewer than the beats.
+    balance : float, default=0.4
+        How much more a rare class's beats weigh: from 0 for not at all, to 1 for equal classes.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, in the order of `predict_proba`.
+    knots_ : ndarray of shape (n_features, 5)
+        The values of each feature at which its curves begin, bend and end. Beyond, they are level.
+    curves_ : ndarray of shape (n_features, 5, n_classes)
+        What each knot adds to each class's logit. A NaN adds nothing, as the mean beat does.
+    intercept_ : ndarray of shape (n_classes,)
+        The logits of a beat of which nothing is known.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from biosig_noise import BeatClassifier
+    >>> X = pd.DataFrame({"width": [1, 1.1, 2, 2.1], "noise": [0, 1, 0, 1]})
+    >>> model = BeatClassifier().fit(X, list("NNVV"))
+    >>> model.predict(X).tolist(), model.explain(X).idxmax(axis=1)[3]
+    (['N', 'N', 'V', 'V'], 'width')
+    """
+
+    def __init__(self, random_state: Any = None, *, C: float = 0.003, balance: float = 0.4) -> None:
+        self.random_state = random_state
+        self.C = C
+        self.balance = balance
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the curves.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            Features. Rows that are all NaN take no part.
+        y : array-like of shape (n_beats,)
+            Classes, such as `beat_classes` gives.
+        """
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        is_known = ~np.isnan(X).all(axis=1)
+        self.classes_, codes = np.unique(y[is_known], return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(
+                f"The beats that have features hold {len(self.classes_)} class(es), and one class "
+                "cannot be told from another. Add other patients, or use classify_beats."
+            )
+        rows, weights = self._sample(codes)
+        X = X[is_known][rows]
+
+        table = pd.DataFrame(X)
+        mean, scale = table.mean().fillna(0).to_numpy(), table.std(ddof=0).to_numpy()
+        scale = np.where(scale > 0, scale, 1)
+        ends = (table.quantile([0.002, 0.998]).to_numpy() - mean) / scale
+        low, high = np.fmin(ends[0], 1.01 * _BENDS[0]), np.fmax(ends[1], 1.01 * _BENDS[-1])
+        knots = np.column_stack([low, np.tile(_BENDS, (len(low), 1)), high])
+        scaled = np.nan_to_num((X - mean) / scale).clip(low, high)
+        regression = LogisticRegression(C=self.C, max_iter=1000)
+        regression.fit(_pieces(scaled).reshape(len(X), -1), codes[rows], sample_weight=weights)
+
+        slopes, intercept = regression.coef_, regression.intercept_
+        if len(self.classes_) == 2:
+            slopes, intercept = np.vstack([-slopes, slopes]) / 2, np.r_[-intercept, intercept] / 2
+        slopes = slopes.reshape(len(self.classes_), len(knots), -1)
+        curves = np.einsum("fkp,cfp->fkc", _pieces(knots), slopes)
+        at_mean = curves[:, 1 + _BENDS.index(0)]
+        self.knots_ = mean[:, None] + scale[:, None] * knots
+        self.curves_, self.intercept_ = curves - at_mean[:, None], intercept + at_mean.sum(axis=0)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities of `classes_`, as the balanced classes have them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            Features.
+        """
+        return softmax(self._logits(self._check(X)), axis=1)
+
+    def predict(self, X: Any) -> Array:
+        """Return each beat's likeliest class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            Features.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return how far each feature speaks for each beat's class, and against the runner-up.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_beats, n_features)
+            Features.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Log odds, shaped as `X`. With the difference of the two classes' `intercept_`, a row
+            adds up to exactly their log odds.
+        """
+        rows = self._check(X)
+        second, best = np.argsort(self._logits(rows), axis=1)[:, -2:].T
+        beats = np.arange(len(rows))
+        terms = [term[beats, best] - term[beats, second] for term in self._terms(rows)]
+        names = getattr(self, "feature_names_in_", None)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(np.column_stack(terms), index, names)
+
+    def _sample(self, codes: Array) -> tuple[Array, Floats]:
+        """Return the rows to fit on, and their weights."""
+        balance, rng = check_share(self.balance, "balance"), check_random_state(self.random_state)
+        counts = np.bincount(codes)
+        members = (np.flatnonzero(codes == code) for code in range(len(counts)))
+        rows = np.sort(np.concatenate([rng.permutation(x)[:_MOST_OF_A_CLASS] for x in members]))
+        weights = (counts.max() / counts) ** balance * np.maximum(counts / _MOST_OF_A_CLASS, 1)
+        return rows, weights[codes[rows]]
+
+    def _check(self, X: Any) -> Floats:
+        check_is_fitted(self, "curves_")
+        return validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+
+    def _terms(self, X: Floats) -> Iterator[Floats]:
+        for column, knots, curves in zip(X.T, self.knots_, self.curves_, strict=True):
+            yield np.nan_to_num(np.column_stack([np.interp(column, knots, y) for y in curves.T]))
+
+    def _logits(self, X: Floats) -> Floats:
+        return sum(self._terms(X), self.intercept_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _pieces(scaled: Floats) -> Floats:
+    """Return each value, and its excess over each bend, on a last axis."""
+    return np.stack([scaled, *(np.maximum(scaled - bend, 0) for bend in _BENDS)], axis=-1)

@@ -1,0 +1,71 @@
+"""A row of named features for each beat."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._running import intervals_before, lateness, running
+from .._segmenter import peaks_of
+from .._trace import check_signal
+from .._waves import Beats, cut_beats
+from ._shape import OFFSETS, dominant_beats, shape_features
+from ._timing import timing_features
+
+FEATURES = (
+    *("interval_vs_local", "interval_vs_long_run", "interval_vs_slower", "next_interval_vs_local"),
+    *("irregularity", "earliness", "long_run_earliness", "pause"),
+    *("qrs_unlikeness", "qrs_surprise", "qrs_size_ratio", "qrs_slope_ratio", "qrs_width"),
+    *("qrs_width_ratio", "qrs_duration", "t_surprise", "noise"),
+    *("p_likeness", "p_steadiness", "p_loss", "p_surprise"),
+    *("peer_interval", "peer_next_interval", "peer_p_likeness", "peer_qrs_unlikeness"),
+    "spike",
+)
+_FEWEST_BEATS = 4
+
+
+def beat_features(signal: Any, fs: float, peaks: Any = None) -> pd.DataFrame:
+    """Describe each beat of an ECG against the patient's own rhythm and dominant beat.
+
+    The features do not depend on unit, offset or polarity. The manual's page on heartbeats
+    explains each.
+
+    Parameters
+    ----------
+    signal : array-like of shape (time,)
+        One channel, with NaN for missing samples.
+    fs : float
+        The sampling rate in Hz, at least 100.
+    peaks : array-like of int, optional
+        The sample index of every beat, not of a selection. By default, from `detect_beats`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each peak. It is NaN for a beat with missing or held samples, and for all if
+        fewer than four can be compared.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.simulate_ecg(60, 250, random_state=0)
+    >>> bn.beat_features(ecg, 250).columns[:2].tolist()
+    ['interval_vs_local', 'interval_vs_long_run']
+    """
+    signal, fs = check_signal(signal, fs)
+    peaks = peaks_of(signal, fs, peaks)
+    table = np.full((len(peaks), len(FEATURES)), np.nan)
+    for beats in cut_beats(signal, fs, peaks, OFFSETS):
+        if len(beats.rows) >= _FEWEST_BEATS:
+            features = _describe(beats)
+            table[beats.rows] = np.column_stack([features[name] for name in FEATURES])
+    return pd.DataFrame(table, columns=FEATURES)
+
+
+def _describe(beats: Beats) -> dict[str, Any]:
+    waves = beats.waves / np.median(np.abs(beats.waves).max(axis=1))
+    intervals = intervals_before(beats.times, beats.follows_gap)
+    late = lateness(intervals)
+    is_usual = dominant_beats(waves, late)
+    features = timing_features(intervals, is_usual) | shape_features(waves, is_usual, late)
+    return features | {"spike": np.log(running(beats.spikes, 1) + 0.1)}

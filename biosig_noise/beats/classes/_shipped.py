@@ -1,0 +1,64 @@
+"""Classifying beats with the model that comes with the package."""
+
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._validation import Array
+from ._classifier import BeatClassifier
+from ._features import FEATURES, beat_features
+
+FITTED = ("classes_", "knots_", "curves_", "intercept_")
+
+
+def load_beat_classifier() -> BeatClassifier:
+    """Return the fitted `BeatClassifier` behind `classify_beats`, for its probabilities and reasons.
+
+    Examples
+    --------
+    >>> from biosig_noise import load_beat_classifier
+    >>> load_beat_classifier().classes_.tolist()
+    ['F', 'N', 'Q', 'S', 'V']
+    """
+    model = BeatClassifier()
+    with (files(__package__) / "models" / "beats.npz").open("rb") as file, np.load(file) as arrays:
+        for name in FITTED:
+            setattr(model, name, arrays[name])
+    model.feature_names_in_, model.n_features_in_ = np.array(FEATURES, object), len(FEATURES)
+    return model
+
+
+def classify_beats(signal: Any, fs: float, peaks: Any = None) -> Array:
+    """Label each beat of an ECG as N, S, V, F or Q, with no training.
+
+    The classes are normal, supraventricular ectopic, ventricular ectopic, fusion, and paced or
+    unclassifiable. It is a research tool, not a medical device.
+
+    Parameters
+    ----------
+    signal, fs, peaks
+        As in `beat_features`.
+
+    Returns
+    -------
+    ndarray of shape (n_beats,)
+        One letter for each peak. It is Q for a beat that has no features.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.simulate_ecg(120, 250, ectopic_share=0.2, random_state=0)
+    >>> sorted(set(bn.classify_beats(ecg, 250).tolist()))
+    ['N', 'V']
+    """
+    return classes_of(beat_features(signal, fs, peaks), load_beat_classifier())
+
+
+def classes_of(features: pd.DataFrame, model: BeatClassifier) -> Array:
+    """Return the model's classes, and Q where there is nothing to go by."""
+    classes = np.full(len(features), "Q")
+    if (is_known := features.notna().any(axis=1).to_numpy()).any():
+        classes[is_known] = model.predict(features[is_known])
+    return classes

@@ -1,0 +1,26 @@
+"""When each beat comes, against the rhythm around it."""
+
+import numpy as np
+
+from ..._validation import Array, Floats
+from .._running import lateness, running
+
+
+def timing_features(intervals: Floats, is_usual: Array) -> dict[str, Floats]:
+    """Return the features of timing. `is_usual` marks the beats of the dominant shape."""
+    local, long_run = lateness(intervals), lateness(intervals, 600)
+    following = np.r_[local[1:], 0]
+    # An interval that ends in, or follows, an odd beat says little of the underlying rhythm.
+    is_plain = is_usual & np.roll(is_usual, 1) & np.roll(is_usual, 2)
+    changes = np.abs(np.diff(np.log(intervals), prepend=np.nan))
+    irregularity = np.nan_to_num(running(changes, 61, 0.35, among=is_plain))
+    return {
+        "interval_vs_local": local,
+        "interval_vs_long_run": long_run,
+        "interval_vs_slower": np.nan_to_num(np.log(intervals / running(intervals, 41, 0.75))),
+        "next_interval_vs_local": following,
+        "irregularity": np.log(irregularity + 0.01),
+        "earliness": -np.arcsinh(local / (irregularity + 0.015)),
+        "long_run_earliness": -np.arcsinh(long_run / (irregularity + 0.03)),
+        "pause": np.arcsinh((following - local) / (irregularity + 0.015)),
+    }

@@ -1,0 +1,80 @@
+"""Three ways to make first groups, and the merging that follows any of them."""
+
+import heapq
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+from sklearn.cluster import KMeans, kmeans_plusplus
+from sklearn.metrics import pairwise_distances_argmin_min
+
+from ..._kernels.competition import compete
+from ..._kernels.ward import ward_groups
+from ..._validation import Floats, Indices
+from ...cluster._partition import group_means, kmeans_points
+
+_N_CENTRES = 150
+_EPOCHS = 4
+# The mean of a few beats is mostly noise, so small groups count as closer than they are.
+_TRUSTED_BEATS = 10
+
+
+def agglomerative(X: Floats, n_groups: int, random_state: np.random.RandomState) -> Indices:
+    """Join the groups whose weighted averages are nearest, by Ward's rule."""
+    points, nearest = X, np.arange(len(X))
+    if len(X) > (n_centres := max(_N_CENTRES, 2 * n_groups)):
+        # k-means++ spreads the centres over the rare shapes too, and a few steps are enough.
+        kmeans = KMeans(n_centres, n_init=1, max_iter=8, random_state=random_state)
+        points, nearest = kmeans_points(X, kmeans, None)
+    return ward_groups(points, np.bincount(nearest).astype(np.float64), n_groups)[nearest]
+
+
+def competitive(X: Floats, n_groups: int, random_state: np.random.RandomState) -> Indices:
+    """Let units compete for the beats, one beat at a time. The winner moves towards it."""
+    units, _ = kmeans_plusplus(X, n_groups, random_state=random_state)
+    for _ in range(_EPOCHS):
+        wins = compete(X, random_state.permutation(len(X)), units)
+        nearest, distances = pairwise_distances_argmin_min(X, units)
+        # A unit that won nothing starts again at one of the beats that fit worst.
+        idle = np.flatnonzero(wins == 0)
+        units[idle] = X[np.argsort(-distances)[: len(idle)]]
+    return nearest
+
+
+def partition(X: Floats, n_groups: int, tightness: float) -> Indices:
+    """Split groups in two at their mean intensity, the loosest first, until all are tight."""
+    groups = np.zeros(len(X), np.intp)
+    queue = [(-np.inf, 0)]
+    count = 1
+    while queue and count < n_groups:
+        rows = np.flatnonzero(groups == (group := heapq.heappop(queue)[1]))
+        centred = X[rows] - X[rows].mean(axis=0)
+        if np.mean(np.sum(centred**2, axis=1)) <= tightness**2:
+            continue
+        # The intensity is taken where the group's beats differ most.
+        intensity = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+        is_above = intensity > 0
+        if is_above.all() or not is_above.any():
+            continue
+        groups[rows[is_above]] = count
+        for half, members in (group, ~is_above), (count, is_above):
+            heapq.heappush(queue, (-centred[members].var(axis=0).sum() * members.sum(), half))
+        count += 1
+    return groups
+
+
+def merge_close(X: Floats, groups: Indices, epsilon: float) -> Indices:
+    """Return each group's group, once the nearest have been joined until none is within `epsilon`."""
+    means, sizes = group_means(X, groups)
+    merged = np.arange(len(means))
+    while len(means) > 1:
+        harmonic = 1 / (1 / sizes[:, None] + 1 / sizes)
+        distances = squareform(pdist(means)) * np.sqrt(harmonic / (harmonic + _TRUSTED_BEATS))
+        np.fill_diagonal(distances, np.inf)
+        kept, gone = sorted(np.unravel_index(distances.argmin(), distances.shape))
+        if distances[kept, gone] > epsilon:
+            break
+        means[kept] = np.average(means[[kept, gone]], axis=0, weights=sizes[[kept, gone]])
+        sizes[kept] += sizes[gone]
+        means, sizes = np.delete(means, gone, axis=0), np.delete(sizes, gone)
+        merged = np.where(merged == gone, kept, merged - (merged > gone))
+    return merged

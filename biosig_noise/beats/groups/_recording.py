@@ -1,0 +1,78 @@
+"""The one call that groups a recording's beats."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from ..._kernels.shapes import ramp
+from ..._validation import Indices
+from .._running import intervals_before, lateness
+from .._segmenter import BeatSegmenter, peaks_of
+from .._trace import check_signal
+from ._clusterer import EPSILON, BeatClusterer
+
+_COMPONENTS = 16
+_EARLY = (0.12, 0.22)  # in log intervals: from plainly on time to plainly early
+_EARLY_WEIGHT = 0.6
+_P_WEIGHT = 0.5
+
+
+def cluster_beats(
+    signal: Any,
+    fs: float,
+    peaks: Any = None,
+    *,
+    method: str = "agglomerative",
+    epsilon: float = EPSILON,
+    random_state: Any = 0,
+) -> Indices:
+    """Group an ECG's beats by shape, so that a few groups can be reviewed in their place.
+
+    Early beats get groups of their own, even if they look like the rest.
+
+    Parameters
+    ----------
+    signal : array-like of shape (time,)
+        One channel, with NaN for missing samples.
+    fs : float
+        The sampling rate in Hz, at least 100.
+    peaks : array-like of int, optional
+        The sample index of each beat. By default, from `detect_beats`.
+    method, epsilon, random_state
+        As in `BeatClusterer`. A smaller `epsilon` gives more groups.
+
+    Returns
+    -------
+    ndarray of shape (n_beats,)
+        Each peak's group, from 0 for the largest; -1 for a beat with missing or held samples.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> ecg = bn.datasets.simulate_ecg(300, 250, ectopic_share=0.2, random_state=0)
+    >>> set(bn.cluster_beats(ecg, 250).tolist())
+    {0, 1}
+    """
+    signal, fs = check_signal(signal, fs)
+    peaks = peaks_of(signal, fs, peaks)
+    segmenter = BeatSegmenter(fs)
+    beats = segmenter.transform(signal, peaks)
+    groups = np.full(len(peaks), -1, np.intp)
+    rows = np.flatnonzero(np.isfinite(beats[:, 0]))
+    if not len(rows):
+        return groups
+    # Before the QRS complex lies the last beat's T wave too, which tells of the rate alone.
+    beats = beats[rows] * np.where(segmenter.offsets() < -0.1, _P_WEIGHT, 1)
+    # By the root, so that size counts, but tall beats do not scatter into many groups.
+    sizes = np.linalg.norm(beats, axis=1, keepdims=True).clip(1e-9)
+    beats /= np.sqrt(sizes * np.median(sizes))
+    if len(rows) > 10 * _COMPONENTS and np.ptp(beats, axis=0).any():
+        pca = PCA(_COMPONENTS, svd_solver="covariance_eigh").fit(beats)
+        axes = np.linalg.qr(np.column_stack([pca.mean_, pca.components_.T]))[0]
+        beats = beats @ axes
+    intervals = intervals_before(peaks[rows] / fs, np.diff(rows, prepend=-2) > 1)
+    early = ramp(-(lateness(intervals) + lateness(intervals, 600)) / 2, *_EARLY)
+    clusterer = BeatClusterer(method, epsilon, random_state=random_state)
+    groups[rows] = clusterer.fit_predict(np.column_stack([beats, _EARLY_WEIGHT * early]))
+    return groups
