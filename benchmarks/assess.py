@@ -143,6 +143,22 @@ def by_neurokit(cases: list[sets.Case], modality: str, figure: Callable) -> floa
     )
 
 
+def stream_agreement(root: Path) -> pd.DataFrame:
+    """Return the share of the samples on which a live stream says what `assess` does."""
+    records = [bn.read_recording(x, 0, stop=900) for x in sets.files(root / "nstdb", "11?e*.hea")]
+    rows = {}
+    for delay in 3, 5, 10, 21:
+        labels, verdicts = [], []
+        for record in records:
+            report, stream = bn.assess(record), bn.NoiseDetector(record.fs).stream(delay)
+            live = pd.concat([stream.push(record.signal), stream.close()])
+            lengths = ((live["end"] - live["start"]) * record.fs).round().astype(int)
+            labels.append(np.mean(live["label"].repeat(lengths) == report.sample_labels))
+            verdicts.append(np.mean(live["usable"].repeat(lengths) == report.usable_mask))
+        rows[f"delay {delay} s"] = {"label": np.mean(labels), "usable": np.mean(verdicts)}
+    return pd.DataFrame(rows)
+
+
 def main() -> None:
     """Print a row for each set."""
     parser = argparse.ArgumentParser(
@@ -170,6 +186,7 @@ def main() -> None:
             row["NeuroKit2"] = by_neurokit(cases, modality, figure)
         rows[f"{load.__name__}, {figure.__name__}"] = row
     print(pd.DataFrame(rows).T.round(3).to_string())
+    print("\nA stream's agreement with assess:", stream_agreement(options.data).round(3), sep="\n")
 
 
 if __name__ == "__main__":

@@ -36,7 +36,9 @@ def on_annotated_peaks(root: Path) -> dict[str, dict[str, float]]:
     X = pd.concat([bn.beat_features(p.signal, fs, p.beats) for p in patients]).fillna(0)
     y = np.concatenate([bn.beat_classes(p.symbols) for p in patients])
     names = np.repeat([p.name for p in patients], [len(p.beats) for p in patients])
-    beats = bn.BeatSegmenter(fs).transform([p.signal for p in patients], [p.beats for p in patients])
+    beats = bn.BeatSegmenter(fs).transform(
+        [p.signal for p in patients], [p.beats for p in patients]
+    )
     beats = np.nan_to_num(beats)
 
     def unseen(model: object, rows: NDArray) -> dict[str, float]:

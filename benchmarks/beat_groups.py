@@ -71,7 +71,9 @@ def main() -> None:
     for cause in "snr", "kinds":
         for effect in "success", "time":
             summary[f"{effect}~{cause}"] = [spearmanr(x[cause], x[effect])[0] for _, x in by_method]
-    print(f"\nAt epsilon {EPSILON}; ~ is a rank correlation:", summary.round(2).to_string(), sep="\n")
+    print(
+        f"\nAt epsilon {EPSILON}; ~ is a rank correlation:", summary.round(2).to_string(), sep="\n"
+    )
     studies = {
         "epsilon": (table, table["epsilon"]),
         "SNR in dB": (usual, pd.qcut(usual["snr"], 3, precision=0)),

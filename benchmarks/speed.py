@@ -1,10 +1,12 @@
-"""The nine basic features on a day of ECG, against SciPy and against one FFT.
+"""The nine basic features and `assess` against their peers, on one thread and on all.
 
 python benchmarks/speed.py
 """
 
 import time
+import warnings
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,23 +56,60 @@ def with_kernels(windows: NDArray, n_jobs: int = -1) -> NDArray:
     return make_union(*parts).fit_transform(windows)
 
 
+def with_tsfel(windows: NDArray, n_jobs: int) -> object:
+    """Return tsfel's nearest equivalents. It has no power above a given frequency."""
+    import tsfel
+
+    wanted = {"Mean", "Variance", "Median", "Skewness", "Kurtosis", "Zero crossing rate"}
+    wanted |= {"Absolute energy", "Average power", "Human range energy"}
+    settings = tsfel.get_features_by_domain()
+    for name, feature in (item for domain in settings.values() for item in domain.items()):
+        feature["use"] = "yes" if name in wanted else "no"
+    processes = None if n_jobs == 1 else n_jobs
+    return tsfel.time_series_features_extractor(
+        settings, list(windows[..., None]), fs=FS, verbose=0, n_jobs=processes
+    )
+
+
+def with_mne_features(windows: NDArray, n_jobs: int) -> object:
+    """Return mne-features' nearest equivalents."""
+    from mne_features.feature_extraction import extract_features
+
+    wanted = ["mean", "variance", "quantile", "skewness", "kurtosis", "zero_crossings", "rms"]
+    options = {"quantile__q": 0.5, "pow_freq_bands__freq_bands": np.array([0, 30, FS / 2])}
+    wanted.append("pow_freq_bands")
+    return extract_features(windows[:, None], FS, wanted, options, n_jobs=n_jobs)
+
+
+def with_neurokit(signal: NDArray) -> object:
+    """Return NeuroKit2's template match of each 10 s."""
+    import neurokit2 as nk
+
+    parts = (nk.ecg_clean(part, FS) for part in signal.reshape(-1, 10 * FS))
+    return [nk.ecg_quality(part, sampling_rate=FS, method="templatematch") for part in parts]
+
+
 def main() -> None:
     """Print the error and the ratios."""
-    half_hour = bn.datasets.make_recording(fs=FS, duration=1800, random_state=0).signal
-    windows = bn.WindowSegmenter(FS).transform(np.tile(half_hour, 48))
-    # SciPy has no skewness for a flat window.
-    windows = np.resize(windows[np.ptp(windows, axis=1) > 0], windows.shape)
-    expected = with_scipy(windows)
-    error = np.max(np.abs(with_kernels(windows) - expected) / np.abs(expected).max(axis=0))
+    half_hour = bn.datasets.simulate_ecg(1800, FS, ectopic_share=0.05, random_state=0)
+    day = bn.WindowSegmenter(FS).transform(np.tile(half_hour, 48))
+    hour = day[:1800]  # enough for the slow peers
+    expected = with_scipy(hour)
+    error = np.max(np.abs(with_kernels(hour) - expected) / np.abs(expected).max(axis=0))
     print(f"Largest error, relative to each feature's largest value: {error:.1e}")
+    warnings.simplefilter("ignore")
     for name, n_jobs in ("One thread", 1), ("All threads", -1):
-
-        def ours(n_jobs: int = n_jobs) -> NDArray:
-            return with_kernels(windows, n_jobs)
-
-        faster = time_ratio(lambda: with_scipy(windows), ours, pairs=3)
-        ffts = time_ratio(ours, lambda n_jobs=n_jobs: fft.rfft(windows, workers=n_jobs))
-        print(f"{name}: {faster:.1f} times faster than SciPy, {ffts:.2f} times one FFT")
+        ours, briefly = (partial(with_kernels, windows, n_jobs) for windows in (day, hour))
+        assess = partial(bn.assess, hour.ravel(), FS, n_jobs=n_jobs)
+        ratios = {
+            "features over one FFT": (ours, partial(fft.rfft, day, workers=n_jobs), 7),
+            "SciPy over features": (partial(with_scipy, day), ours, 3),
+            "tsfel over features": (partial(with_tsfel, hour, n_jobs), briefly, 1),
+            "mne-features over features": (partial(with_mne_features, hour, n_jobs), briefly, 1),
+            "NeuroKit2 over assess": (partial(with_neurokit, hour.ravel()), assess, 2),
+        }
+        for what, arguments in ratios.items():
+            print(f"{name}, time of {what}: {time_ratio(*arguments):.2f}", flush=True)
 
 
 if __name__ == "__main__":

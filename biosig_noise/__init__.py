@@ -7,40 +7,108 @@ from importlib import import_module
 from types import ModuleType
 
 from . import datasets
+from ._version import __version__ as __version__
+from .batch import assess_files
+from .beats import (
+    BeatClassifier,
+    BeatClusterer,
+    BeatReview,
+    BeatSegmenter,
+    ClassMeanClassifier,
+    HRVFeatures,
+    Success,
+    UpsampledClassifier,
+    beat_classes,
+    beat_features,
+    classify_beats,
+    cluster_beats,
+    detect_beats,
+    hrv_from_peaks,
+    load_beat_classifier,
+    read_beat_table,
+    review_beats,
+    success_score,
+)
 from .cluster import NoiseClusterer
 from .compose import WindowedModel, clean_mask, compare_clusterings, make_noise_pipeline
+from .emg import ChannelPCADenoiser, make_emg_pipeline
 from .features import QualityFeatures, SpectralFeatures, TimeFeatures
-from .io import Recording, list_channels, read_recording
-from .labels import Label
+from .io import (
+    Recording,
+    StoredSignal,
+    describe_channels,
+    find_recordings,
+    guess_modality,
+    list_channels,
+    open_recording,
+    read_beat_annotations,
+    read_labels,
+    read_quality_annotations,
+    read_recording,
+)
+from .labels import Label, NIRSArtifact
 from .metrics import Evaluation, evaluate, evaluate_labels, label_scorer
-from .quality import NoiseDetector, QualityReport, assess
+from .nirs import NIRSArtifactClassifier, NIRSFeatures, make_nirs_pipeline
+from .quality import NoiseDetector, QualityReport, QualityStream, assess
 from .windows import WindowSegmenter, split_recording
 
-__version__ = "0.1.0"
-
 __all__ = [
+    "BeatClassifier",
+    "BeatClusterer",
+    "BeatReview",
+    "BeatSegmenter",
+    "ChannelPCADenoiser",
+    "ClassMeanClassifier",
     "Evaluation",
+    "HRVFeatures",
     "Label",
+    "NIRSArtifact",
+    "NIRSArtifactClassifier",
+    "NIRSFeatures",
     "NoiseClusterer",
     "NoiseDetector",
     "QualityFeatures",
     "QualityReport",
+    "QualityStream",
     "Recording",
     "SpectralFeatures",
+    "StoredSignal",
+    "Success",
     "TimeFeatures",
+    "UpsampledClassifier",
     "WindowSegmenter",
     "WindowedModel",
     "assess",
+    "assess_files",
+    "beat_classes",
+    "beat_features",
+    "classify_beats",
     "clean_mask",
+    "cluster_beats",
     "compare_clusterings",
     "datasets",
+    "describe_channels",
+    "detect_beats",
     "evaluate",
     "evaluate_labels",
+    "find_recordings",
+    "guess_modality",
+    "hrv_from_peaks",
     "label_scorer",
     "list_channels",
+    "load_beat_classifier",
+    "make_emg_pipeline",
+    "make_nirs_pipeline",
     "make_noise_pipeline",
+    "open_recording",
+    "read_beat_annotations",
+    "read_beat_table",
+    "read_labels",
+    "read_quality_annotations",
     "read_recording",
+    "review_beats",
     "split_recording",
+    "success_score",
 ]
 
 

@@ -8,12 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-__all__ = ["Label"]
+__all__ = ["Label", "NIRSArtifact"]
 
 ClassName = int | str
 
 
-class Label(IntEnum):
+class _Worded(IntEnum):
+    @property
+    def text(self) -> str:
+        """The label as tables and plots write it."""
+        return self.name.lower().replace("_", " ")
+
+
+class Label(_Worded):
     """What a stretch of signal holds.
 
     Examples
@@ -29,10 +36,17 @@ class Label(IntEnum):
     SENSOR_FAILURE = 3
     INTERFERENCE = 4
 
-    @property
-    def text(self) -> str:
-        """The label as tables and plots write it."""
-        return self.name.lower().replace("_", " ")
+
+class NIRSArtifact(_Worded):
+    """What spoils a NIRS spectrum, numbered as in the study of Russell-Buckland and others."""
+
+    CONTROL = 0
+    HORIZONTAL_MOTION = 1
+    VERTICAL_MOTION = 2
+    PRESSURE = 3
+    FROWN = 4
+    ROOM_LIGHT = 5
+    TORCH = 6
 
 
 #: What `assess` can say of a sample, in the order of its probabilities.
@@ -52,7 +66,7 @@ def as_label_array(y: Any) -> NDArray[Any]:
 def split_labels(y: Any) -> tuple[list[NDArray[Any]], bool]:
     """Return one array of labels per recording, and whether `y` was a single flat array."""
     if y is None:
-        raise ValueError("Labels are needed here, but y is None. Pass y.")
+        raise ValueError("This requires y to be passed, but the target y is None. Pass labels.")
     is_sequence = isinstance(y, list | tuple)
     whole = y if is_sequence else as_label_array(y)
     if not is_sequence and whole.ndim == 0:

@@ -1,4 +1,8 @@
-"""Cluster a real ECG, let a search choose k, and name the clusters from known noisy minutes.
+"""
+Cluster a real record
+=====================
+
+Cluster a real ECG, let a search choose k, and name the clusters from known noisy minutes::
 
     python examples/cluster_a_record.py physionet:nstdb/118e06
 

@@ -1,4 +1,8 @@
-"""Label half an hour of ECG by looking at a dozen windows.
+"""
+Label a record at a glance
+==========================
+
+Label half an hour of ECG by looking at a dozen windows::
 
     python examples/label_with_a_glance.py physionet:nstdb/119e06
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import wfdb
 
 import biosig_noise as bn
 from biosig_noise.cli import main
@@ -89,6 +90,22 @@ def test_clusters_without_labels_are_not_named(walk, capsys):
     out = capsys.readouterr().out
     assert re.findall(r"^ +(\d) +\d+$", out, re.M) == ["0", "1", "2"]
     assert "clean" not in out
+
+
+def test_beats_writes_a_report_a_table_and_annotations(capsys):
+    assert main(["beats", "walk.csv", "--out", "results"]) == 0
+    out, err = capsys.readouterr()
+    assert out.split()[:8] == ["group", "beats", "share", *"NSVFQ"]
+    beats, notes = (
+        pd.read_csv("results/walk_ECG.beats.csv"),
+        wfdb.rdann("results/walk_ECG", "beats"),
+    )
+    assert f"Kept {len(beats)} beats" in err
+    assert bn.assess(bn.read_recording("walk.csv", "ECG")).usable_mask[beats["sample"]].all()
+    assert (notes.sample.tolist(), notes.symbol) == (list(beats["sample"]), list(beats["class"]))
+    assert Path("results/walk_ECG.beats.html").exists()
+    assert main(["beats", "walk.csv", "--channel", "PPG"]) == 1
+    assert "is a PPG" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("modality", ["ecg", "PPG"])

@@ -2,7 +2,6 @@
 
 import json
 
-import mne
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,6 +73,7 @@ def test_wfdb_annotations_count_frames(data_dir, tmp_path):
 
 
 def test_mne_leaves_out_what_is_unusable(report, signal):
+    mne = pytest.importorskip("mne")
     raw = mne.io.RawArray([signal], mne.create_info(["II"], FS, "ecg"), verbose="error")
     raw.set_annotations(report.to_mne("II"))
     assert {"BAD_sensor_failure", "BAD_motion"} <= set(raw.annotations.description)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import biosig_noise as bn
-from biosig_noise.report import _intervals, report_page
+from biosig_noise.report import _beats, _intervals, report_page
 
 FS = 250
 MARKUP = "</script><img src=x onerror=alert(1)>{{ 7*7 }}"
@@ -144,3 +144,23 @@ def test_the_index_sorts_searches_and_links(visit, tmp_path):
     page.fill("#search", "#1")
     page.click("tbody a")
     assert page.inner_text("h1") == "a #1 &amp;.npy"
+
+
+def test_a_click_on_a_group_shows_its_beats(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(_beats, "_MOST_STRIPS", 150)
+    ecg = bn.datasets.simulate_ecg(300, FS, ectopic_share=0.1, random_state=0)
+    review = bn.review_beats(ecg, FS)
+    review.to_html(tmp_path / "a.html", title=MARKUP)
+    page = visit(tmp_path / "a.html")
+    assert page.inner_text("h1") == MARKUP
+    assert page.inner_text("#range").endswith(f"a sample of its {review.groups['beats'][0]}")
+
+    page.click("#groups button >> nth=1")
+    page.click("#next")
+    times = review.beats.query("group == 1")["time"].to_numpy()
+    assert page.inner_text("#range").endswith(f" of {len(times)}"), "a small group is whole"
+    minutes, seconds, kind = re.split("[: ·]+", page.inner_text("#beats li").strip())
+    assert (60 * int(minutes) + float(seconds), kind) == (pytest.approx(times[16], abs=0.06), "V")
+
+    bn.review_beats(np.zeros(999), FS).to_html(tmp_path / "b.html")
+    assert "No beats were found" in visit(tmp_path / "b.html").inner_text("main")

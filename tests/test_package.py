@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 import biosig_noise
@@ -77,8 +78,9 @@ def test_the_code_in_the_docs_runs(page, run_beside_data):
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_examples_run_and_save_a_picture(script, run_beside_data, monkeypatch):
+@pytest.mark.filterwarnings("ignore:.*non-interactive")
+def test_examples_run_and_draw(script, run_beside_data, monkeypatch):
     run_beside_data(script.read_text("utf-8"))
     monkeypatch.setattr(sys, "argv", [str(script)])
     runpy.run_path(str(script), run_name="__main__")
-    assert Path(f"{script.stem}.png").exists()
+    assert any(ax.has_data() for ax in plt.gcf().axes)

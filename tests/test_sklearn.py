@@ -13,9 +13,11 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 import biosig_noise as bn
 from biosig_noise._validation import as_recordings
+from biosig_noise.emg._pipeline import LogAmplitudes
 
 FS = 360
 GRID = {"noiseclusterer__n_clusters": range(2, 9)}
@@ -41,6 +43,44 @@ class StretchedDetector(bn.NoiseDetector):
         return super()._signals([np.resize(row, 200) for row in rows], fs)[0], is_single
 
 
+class StretchedHRVFeatures(bn.HRVFeatures):
+    """Each row's first value sets a heart rate."""
+
+    def _plan(self, length):
+        names, measure = super()._plan(1200)
+        periods = np.arange(1200) % np.arange(60, 67)[:, None]
+        return names, lambda rows: measure(
+            1.0 * (periods == 9)[np.nan_to_num(rows[:, 0] % 7).astype(int)]
+        )
+
+
+class StretchedNIRSFeatures(bn.NIRSFeatures):
+    def _plan(self, length):
+        names, measure = super()._plan(64)
+        return names, lambda rows: measure(rows[:, np.arange(64) % length])
+
+
+class StretchedSegmenter(bn.BeatSegmenter):
+    """Each row is a recording with one beat."""
+
+    def transform(self, X, peaks=None):
+        rows = [np.resize(row, 200) for row in as_recordings(X)[0]]
+        return super().transform(rows, [[100]] * len(rows))
+
+
+class DenoiserOfTables(bn.ChannelPCADenoiser):
+    """The checks' tables have no axis of time, so each row is a window of one sample."""
+
+    def fit(self, X, y=None):
+        return super().fit(validate_data(self, X, ensure_all_finite=False)[..., None])
+
+    def transform(self, X):
+        check_is_fitted(self)
+        table = validate_data(self, X, reset=False, ensure_all_finite=False)
+        return super().transform(table[..., None])[..., 0]
+
+
+IN_ORDER = "the rows are one recording in order of time, so each depends on the others"
 ANY_LENGTH = "recordings have any length, so there is no number of features to keep or quote"
 ONE_RECORDING = "a 1-D array is valid input: it is one recording"
 TAKES_RECORDINGS = {
@@ -50,6 +90,11 @@ TAKES_RECORDINGS = {
     "check_fit2d_predict1d": ONE_RECORDING,
 }
 EXPECTED_FAILURES = {
+    StretchedSegmenter: TAKES_RECORDINGS | {"check_fit1d": ONE_RECORDING},
+    bn.NIRSArtifactClassifier: {
+        "check_methods_sample_order_invariance": IN_ORDER,
+        "check_methods_subset_invariance": IN_ORDER,
+    },
     bn.WindowSegmenter: TAKES_RECORDINGS,
     StretchedDetector: TAKES_RECORDINGS | {"check_fit2d_1feature": "a held value teaches nothing"},
     bn.WindowedModel: TAKES_RECORDINGS | {"check_fit1d": ONE_RECORDING},
@@ -64,6 +109,17 @@ EXPECTED_FAILURES = {
         StretchedQualityFeatures(100),
         StretchedQualityFeatures(15, "ppg"),
         StretchedDetector(100),
+        StretchedHRVFeatures(100, features=["heart_rate", "sdnn"], usable_only=False),
+        StretchedNIRSFeatures(),
+        bn.NIRSFeatures(passthrough=True),
+        bn.NIRSArtifactClassifier(fs=1),
+        StretchedSegmenter(100),
+        *map(bn.BeatClusterer, ["agglomerative", "competitive", "partition"]),
+        bn.BeatClassifier(C=1),
+        bn.ClassMeanClassifier(),
+        bn.UpsampledClassifier(),
+        DenoiserOfTables(),
+        LogAmplitudes(),
         bn.NoiseClusterer(2),
         bn.NoiseClusterer(2, "agglomerative"),
         bn.WindowedModel(
@@ -82,7 +138,12 @@ def test_estimator_checks(estimator, check):
 
 @pytest.mark.parametrize(
     "transformer",
-    [bn.TimeFeatures(), bn.SpectralFeatures(100), StretchedQualityFeatures(100)],
+    [
+        bn.TimeFeatures(),
+        bn.SpectralFeatures(100),
+        StretchedQualityFeatures(100),
+        StretchedNIRSFeatures(),
+    ],
     ids=repr,
 )
 @pytest.mark.parametrize(

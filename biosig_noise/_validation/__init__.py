@@ -12,6 +12,7 @@ from .arrays import (
     as_windows,
     held_like,
     layout_hint,
+    refuse_gaps,
     weights_per_sample,
 )
 from .models import describe, final_step, flat_steps, is_unnamed, refuse_unnamed
@@ -52,6 +53,7 @@ __all__ = [
     "is_unnamed",
     "layout_hint",
     "rates_agree",
+    "refuse_gaps",
     "refuse_unnamed",
     "weights_per_sample",
 ]

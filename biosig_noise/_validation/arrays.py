@@ -149,6 +149,18 @@ def as_windows(X: Any) -> Array:
     return windows
 
 
+def refuse_gaps(table: Any) -> Any:
+    """Return a table of features, unless a classifier would have to guess at a row of it."""
+    has_gap = np.any(~np.isfinite(np.asarray(table, dtype=np.float64)), axis=1)
+    if has_gap.any():
+        raise ValueError(
+            f"{has_gap.sum()} of {len(table)} rows hold NaN or infinity, the first being row "
+            f"{has_gap.argmax()}. Leave them out. WindowedModel and NIRSArtifactClassifier do "
+            "that for whole recordings, and predict -1 there."
+        )
+    return table
+
+
 def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Return one weight for each row of X, or None if none are given."""
     if sample_weight is None:

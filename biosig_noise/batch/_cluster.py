@@ -130,7 +130,7 @@ def _picture(model: WindowedModel, recording: Recording) -> "Figure":
 
     rows = len(model.pipeline_[-1].cluster_centers_)
     figure = Figure(figsize=(12, 3 + 0.95 * rows), layout="constrained")
-    above, below = figure.subfigures(2, height_ratios=[3, 0.95 * rows])
+    above, below = figure.subfigures(2, height_ratios=[3, 0.95 * rows], squeeze=False)[:, 0]
     plot_predictions(model, recording.signal, ax=above.subplots())
     plot_typical_windows(model, recording.signal, n=4, ax=below.subplots())
     return figure

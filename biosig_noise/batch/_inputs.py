@@ -91,8 +91,8 @@ class OpenFile:
             picks = self.names if self._modality or is_vague else []
         if not picks:
             raise ValueError(
-                f"No channel is named like {' or '.join(map(str.upper, wanted))}. Pass as channel one of "
-                f"{', '.join(map(repr, self.names))}, and its modality."
+                f"No channel is named like {' or '.join(map(str.upper, wanted))}. Pass as channel "
+                f"one of {', '.join(map(repr, self.names))}, and its modality."
             )
         return picks
 

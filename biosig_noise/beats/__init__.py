@@ -1,6 +1,7 @@
 """Heartbeats: find them, group them by shape, and classify them."""
 
 from ._detect import detect_beats
+from ._hrv import HRVFeatures, hrv_from_peaks
 from ._review import BeatReview, review_beats
 from ._segmenter import BeatSegmenter
 from ._table import read_beat_table
@@ -21,6 +22,7 @@ __all__ = [
     "BeatReview",
     "BeatSegmenter",
     "ClassMeanClassifier",
+    "HRVFeatures",
     "Success",
     "UpsampledClassifier",
     "beat_classes",
@@ -28,6 +30,7 @@ __all__ = [
     "classify_beats",
     "cluster_beats",
     "detect_beats",
+    "hrv_from_peaks",
     "load_beat_classifier",
     "read_beat_table",
     "review_beats",

@@ -29,11 +29,16 @@ class _Rules(NamedTuple):
     stiffness: float  # the cost of an interval that departs from a steady rhythm
 
 
-_RULES = {"ecg": _Rules(0.22, 2.2, 0.55, 1.0), "ppg": _Rules(0.2, 0.0, 0.5, 3.0)}
+_RULES = {"ecg": _Rules(0.22, 3.2, 0.55, 1.0), "ppg": _Rules(0.2, 0.0, 0.5, 3.0)}
 
 
 def detect_beats(
-    signal: Any, fs: float, modality: str = "ecg", *, report: QualityReport | None = None, n_jobs: int | None = None
+    signal: Any,
+    fs: float,
+    modality: str = "ecg",
+    *,
+    report: QualityReport | None = None,
+    n_jobs: int | None = None,
 ) -> Indices:
     """Find the R peaks of an ECG, or the systolic peaks of a PPG.
 
@@ -104,7 +109,7 @@ def check_report(report: QualityReport | None, n_samples: int) -> None:
 
 def _r_peaks(trace: Trace) -> Floats:
     # A little of the lower band lets in wide ventricular beats, and too little for T waves.
-    power = trace.band(9, 35) ** 2 + 0.03 * trace.band(3, 10) ** 2
+    power = trace.band(9, 35) ** 2 + 0.12 * trace.band(3, 10) ** 2
     places = _choose(trace, np.sqrt(gaussian_filter1d(power, 0.03 * _RATE)), _RULES["ecg"])
     wave = trace.band(2)
     near = places[:, None] + np.arange(-round(0.06 * _RATE), round(0.06 * _RATE) + 1)
@@ -179,7 +184,8 @@ def _levels(trace: Trace, envelope: Array, places: Indices) -> tuple[Floats, Flo
     level = np.fmax(
         running_quantile(highest, 5, 5, 0.4), 0.35 * running_quantile(highest, 60, 60, 0.5)
     )
-    floor = running_quantile(np.median(seconds, axis=1).astype(np.float64), 1, 1, 0.5)
+    # The lower quartile, since a run of wide beats fills more than half of the time.
+    floor = running_quantile(np.quantile(seconds, 0.25, axis=1).astype(np.float64), 1, 1, 0.5)
     at, known = places / _RATE - 0.5, np.arange(len(seconds))
     level = np.nan_to_num(level, nan=envelope.max()).clip(_LEAST_HEIGHT)
     return np.interp(at, known, level), np.interp(at, known, floor)

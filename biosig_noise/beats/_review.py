@@ -93,7 +93,7 @@ class BeatReview:
         overwrite : bool, default=False
             Replace the file if it exists.
         """
-        from ..report._beats import beats_page
+        from ..report import beats_page
 
         write_file(path, beats_page(self, title=title), overwrite=overwrite)
 

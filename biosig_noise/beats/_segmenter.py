@@ -74,15 +74,18 @@ class BeatSegmenter(TransformerMixin, BaseEstimator):
         self.form = form
         self.normalize = normalize
 
-    def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Check the parameters. Nothing is learnt.
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters and the recordings. Nothing is learnt.
 
         Parameters
         ----------
-        X, y
+        X : array-like or list of array-like
+            One recording, or several.
+        y : None
             Ignored.
         """
         check_fs(self.fs, "ecg")
+        _recordings(X)
         self.offsets()
         return self
 
@@ -97,7 +100,7 @@ class BeatSegmenter(TransformerMixin, BaseEstimator):
             The sample index of each beat, for each recording. By default, from `detect_beats`.
         """
         offsets = self.offsets()
-        recordings, is_single = ([X], True) if isinstance(X, StoredSignal) else as_recordings(X)
+        recordings, is_single = _recordings(X)
         given = [peaks] * len(recordings) if is_single or peaks is None else list(peaks)
         if len(given) != len(recordings):
             raise ValueError(
@@ -114,7 +117,7 @@ class BeatSegmenter(TransformerMixin, BaseEstimator):
                 parts.append(self._aligned(signal, fs, own, offsets))
         return np.concatenate(parts)
 
-    def fit_transform(self, X: Any, y: Any = None, peaks: Any = None) -> Floats:  # type: ignore[override]
+    def fit_transform(self, X: Any, y: Any = None, peaks: Any = None) -> Floats:
         """Check the parameters, and return the beats.
 
         Parameters
@@ -124,7 +127,7 @@ class BeatSegmenter(TransformerMixin, BaseEstimator):
         y
             Ignored.
         """
-        return self.fit().transform(X, peaks)
+        return self.fit(X).transform(X, peaks)
 
     def offsets(self) -> Floats:
         """Return each column's time, in seconds from its beat."""
@@ -164,6 +167,10 @@ class BeatSegmenter(TransformerMixin, BaseEstimator):
         tags.requires_fit = False
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _recordings(X: Any) -> tuple[list[Any], bool]:
+    return ([X], True) if isinstance(X, StoredSignal) else as_recordings(X)
 
 
 def peaks_of(signal: Samples, fs: float, peaks: Any) -> Indices:

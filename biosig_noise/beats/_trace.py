@@ -16,7 +16,6 @@ _HELD_SECONDS = 1.0
 MARGIN = 2.0  # seconds added at each end, in which filters settle and the first beat finds room
 
 
-
 def check_signal(signal: Any, fs: Any, modality: Modality = "ecg") -> tuple[Samples, float]:
     """Return one channel, which may stay on disk, and its rate."""
     fs = check_fs(fs, modality)

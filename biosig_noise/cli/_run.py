@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ _AS_OPTIONS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     options = vars(make_parser().parse_args(arguments))
+    run: dict[str, Callable[..., int]]
     run = {"assess": _assess, "cluster": _cluster, "beats": _beats, "info": _info, "demo": _demo}
     with _messages():
         try:

@@ -49,6 +49,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
     """A transformer that measures every channel of every window on its own."""
 
     n_jobs: int | None
+    _fixed_by_fit = "channels, window length and sampling rate"
 
     @abstractmethod
     def _plan(self, length: int) -> tuple[list[str], Measure]:
@@ -97,10 +98,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
                 out[block] = measure(rows).reshape(-1, out.shape[1])
 
         map_blocks(fill, len(windows), windows[0].size, self.n_jobs)
-        finite = np.isfinite(out)
-        if not finite.all():
-            out[~finite.all(axis=1)] = np.nan
-        return out
+        return self._with_gaps_marked(out)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the column names: ``variance``, or ``ch0__variance`` if there are channels.
@@ -125,6 +123,12 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
             names = [f"ch{channel}__{name}" for channel in range(channels[0]) for name in names]
         return np.array(names, dtype=object)
 
+    def _with_gaps_marked(self, table: Floats) -> Floats:
+        finite = np.isfinite(table)
+        if not finite.all():
+            table[~finite.all(axis=1)] = np.nan
+        return table
+
     def _check_like_fitted(self, X: Any) -> Array:
         windows = as_windows(X)
         if hasattr(X, "columns"):
@@ -133,9 +137,9 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
             # The first sentence is scikit-learn's own, which its checks look for.
             raise ValueError(
                 f"X has {windows[0].size} features, but {type(self).__name__} is expecting "
-                f"{np.prod(self.window_shape_)} features as input. It was fitted on windows of "
-                f"shape {self.window_shape_} and got {windows.shape[1:]}: use the same channels, "
-                "window length and sampling rate, or fit again."
+                f"{np.prod(self.window_shape_)} features as input. It was fitted on rows of "
+                f"shape {self.window_shape_} and got {windows.shape[1:]}: use the same "
+                f"{self._fixed_by_fit}, or fit again."
             )
         return windows
 

@@ -3,6 +3,8 @@
 from ._beats import plot_beat_counts, plot_beat_group, plot_beat_means
 from ._clusters import plot_clusters, plot_silhouette, plot_typical_windows
 from ._display import Display
+from ._emg import plot_denoising, plot_scree
+from ._nirs import plot_feature_distribution, plot_spectra
 from ._signal import plot_labels, plot_predictions
 from ._style import LABEL_COLORS
 
@@ -13,8 +15,12 @@ __all__ = [
     "plot_beat_group",
     "plot_beat_means",
     "plot_clusters",
+    "plot_denoising",
+    "plot_feature_distribution",
     "plot_labels",
     "plot_predictions",
+    "plot_scree",
     "plot_silhouette",
+    "plot_spectra",
     "plot_typical_windows",
 ]

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._validation import Array, Indices, as_recording, check_fs, check_seconds, is_unnamed
+from .._validation import Array, Indices, as_recording, check_fs, is_unnamed
 from ..compose._windowed import as_windowed
 from ..labels import ClassName, decode_labels, encode_labels, labels_per_sample, run_edges
 from ._display import Display, axes_or_new, legend_beside
 from ._style import Style, class_styles, cluster_style
-from ._trace import draw_traces
+from ._trace import check_stretch, draw_traces
 
 _STRIP_HEIGHT = 0.05
 
@@ -106,14 +106,7 @@ def draw_shaded(
     ax: Axes | None,
 ) -> Display:
     """Draw a recording over a shade for each run: its borders in samples, and its label."""
-    duration = edges[-1] / fs
-    start = check_seconds(start, "start", allow_zero=True)
-    stop = duration if stop is None else min(check_seconds(stop, "stop"), duration)
-    if start >= stop:
-        raise ValueError(
-            f"There is nothing to draw from {start:g} s on. The recording lasts {duration:g} s, "
-            "and start must come before stop."
-        )
+    start, stop = check_stretch(start, stop, edges[-1] / fs)
     ax = axes_or_new(ax, (11, 3))
     runs = np.column_stack([edges[:-1], np.diff(edges)]) / fs
     artists: dict[str, Any] = {}

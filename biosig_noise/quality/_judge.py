@@ -93,7 +93,7 @@ def judge(
 
 def judge_piece(piece: Piece, network: Network) -> Judgement:
     """Judge a piece's own windows."""
-    present = piece.evidence.present
+    present, windows = piece.evidence.present, piece.windows
     logits = _steadied(network.logits(piece.hidden), present)[piece.own]
     classes = logits[:, :N_CLASSES]
     # The two answers never contradict each other: clean is usable, and sensor failure is not.
@@ -106,9 +106,9 @@ def judge_piece(piece: Piece, network: Network) -> Judgement:
     is_dead = ((present == 0) | (living < _LEAST_LIVING_SECONDS))[piece.own]
     proba[is_dead], quality[is_dead] = np.arange(N_CLASSES) == Label.SENSOR_FAILURE, 0
 
-    limits = (window_start(w, piece.stretch.fs) for w in (piece.windows.start, piece.windows.stop))
+    first, end = (window_start(w, piece.stretch.fs) for w in (windows.start, windows.stop))
     dead = piece.stretch.dead.copy()
-    dead[:, :2] = dead[:, :2].clip(*limits)
+    dead[:, :2] = dead[:, :2].clip(first, end)
     return Judgement(
         proba,
         quality,

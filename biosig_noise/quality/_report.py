@@ -137,6 +137,18 @@ class QualityReport:
         spans = self._timeline.edges.searchsorted(samples, side="right")
         return np.concatenate([[False], self._is_usable, [False]])[spans]
 
+    def is_usable_between(self, first: Any, last: Any) -> Array:
+        """Tell whether all samples from each of `first` to each of `last` are usable.
+
+        Parameters
+        ----------
+        first, last : array-like of int
+            Sample indices, such as those of neighbouring beats.
+        """
+        runs = self._timeline.runs(self._is_usable)[1]
+        is_one_run = runs.searchsorted(first, side="right") == runs.searchsorted(last, side="right")
+        return is_one_run & self.is_usable_at(first)
+
     def usable_stretches(self, min_duration: float = 0.0) -> pd.DataFrame:
         """Return the unbroken usable stretches, whatever their labels.
 

@@ -14,7 +14,7 @@ FITTED = ("classes_", "knots_", "curves_", "intercept_")
 
 
 def load_beat_classifier() -> BeatClassifier:
-    """Return the fitted `BeatClassifier` behind `classify_beats`, for its probabilities and reasons.
+    """Return the fitted model behind `classify_beats`, for its probabilities and its reasons.
 
     Examples
     --------

@@ -103,7 +103,7 @@ class BeatClusterer(ClusterMixin, BaseEstimator):
         merged = merge_close(rows, first, reach)
         merged = np.argsort(np.argsort(-np.bincount(merged[first]), kind="stable"))[merged]
 
-        self._partition = Partition(group_means(rows, first)[0], merged)
+        self._partition: Partition = Partition(group_means(rows, first)[0], merged)
         self.labels_ = np.full(len(X), -1, np.intp)
         self.labels_[complete] = merged[first]
         self.cluster_centers_ = group_means(rows, merged[first])[0]
@@ -128,7 +128,9 @@ class BeatClusterer(ClusterMixin, BaseEstimator):
     def _check_rows(self, X: Any, *, reset: bool) -> tuple[Floats, Array]:
         if getattr(X, "shape", [1])[:1] == (0,):
             raise ValueError("There are no beats (0 sample(s)). Check the signal, and its fs.")
-        X = validate_data(self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False)
+        X = validate_data(
+            self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False
+        )
         return X, np.isfinite(X).all(axis=1)
 
     def __sklearn_tags__(self) -> Tags:

@@ -63,7 +63,7 @@ def partition(X: Floats, n_groups: int, tightness: float) -> Indices:
 
 
 def merge_close(X: Floats, groups: Indices, epsilon: float) -> Indices:
-    """Return each group's group, once the nearest have been joined until none is within `epsilon`."""
+    """Join the nearest groups until none is within `epsilon`, and return where each went."""
     means, sizes = group_means(X, groups)
     merged = np.arange(len(means))
     while len(means) > 1:

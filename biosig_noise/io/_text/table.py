@@ -175,11 +175,11 @@ class Table:
             times = body.numbers(column)
             if clock.cycle:
                 times = (
-                    times + clock.cycle * np.cumsum(pd.Series(times).ffill().diff() < 0).to_numpy()
+                    times + clock.cycle * (pd.Series(times).ffill().diff() < 0).cumsum().to_numpy()
                 )
         else:
             times = parse_times(body.cells(column))
-            for row in np.flatnonzero(np.isnan(times) & body.cells(column).notna()):
+            for row in np.flatnonzero(np.isnan(times) & body.cells(column).notna()).tolist():
                 if body.cells(column).iloc[row].strip(PADDING):
                     raise body.error(
                         f"column {column + 1} is not a time like those above it. Correct the "

@@ -31,8 +31,8 @@ def open_local(path: Path) -> Record | None:
         return Record(LocalFolder(path.parent), header.stem)
     if path.suffix == ".dat" and path.is_file():
         raise FileNotFoundError(
-            f"{path} has no header {path.stem}.hea beside it, and a WFDB signal file cannot be read "
-            "without one. Copy the header there, or pass the .hea file that names this file."
+            f"{path} has no header {path.stem}.hea beside it, and a WFDB signal file cannot be "
+            "read without one. Copy the header there, or pass the .hea file that names this file."
         )
     return None
 

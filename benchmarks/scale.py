@@ -1,0 +1,99 @@
+"""Time and peak memory as recordings grow, and the cost of starting. Each run is a new process.
+
+python benchmarks/scale.py
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import edfio
+import numpy as np
+
+import biosig_noise as bn
+
+FS, HALF_HOURS_A_WEEK = 250, 336
+
+# The peak is read from /proc, since getrusage's is inherited from the process that starts it.
+RUNNER = """
+import json, re, time
+{setup}
+start = time.perf_counter()
+{work}
+seconds = time.perf_counter() - start
+peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+print(json.dumps([seconds, peak / 1e6]))
+"""
+JOBS = {
+    "nine features": "bn.make_noise_pipeline(250, features='basic')[:2].fit_transform(x)",
+    "quality features": "bn.make_noise_pipeline(250)[:2].fit_transform(x)",
+    "assess": "bn.assess(x, 250)",
+    "cluster_beats": "bn.cluster_beats(x, 250)",
+    "classify_beats": "bn.classify_beats(x, 250)",
+}
+IMPORTS = "import numpy as np, biosig_noise as bn"
+
+
+def run(setup: str, work: str, **variables: str) -> tuple[float, float]:
+    """Return the seconds that `work` takes, and the process's peak in MB."""
+    command = [sys.executable, "-c", RUNNER.format(setup=setup, work=work)]
+    done = subprocess.run(command, env=os.environ | variables, check=True, stdout=subprocess.PIPE)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def starting(folder: Path) -> None:
+    """Print the cost of the import and the first call."""
+    peer = "import numpy as np, sklearn.cluster, sklearn.pipeline"
+    first = "bn.assess(np.random.default_rng(0).normal(size=15000), 250)"
+    cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    cold = run(IMPORTS, first, **cache)[0]
+    steps = [("", peer), (peer, IMPORTS), (IMPORTS, first)]
+    base, imported, cached = (np.median([run(*x, **cache)[0] for _ in range(3)]) for x in steps)
+    print(f"Importing scikit-learn takes {base:.2f} s. As multiples of that, ours adds")
+    print(
+        f"{imported / base:.2f}, a first assess {cold / base:.2f} cold, {cached / base:.2f} cached"
+    )
+
+
+def growing(path: Path) -> None:
+    """Print each job's time and memory at 1, 10 and 100 half hours, with the array's own."""
+    for name, job in JOBS.items():
+        setup = f"{IMPORTS}\nx = np.load({str(path)!r})\n{job}\nx = np.tile(x, {{}})"
+        results = [run(setup.format(count), job) for count in (1, 10, 100)]
+        texts = (f"{seconds / results[0][0]:.1f} times, {mb:.0f} MB" for seconds, mb in results)
+        print(f"{name}: {'; '.join(texts)}", flush=True)
+
+
+def a_week(half_hour: np.ndarray, folder: Path) -> None:
+    """Print the peak memory of assessing seven days in each form."""
+    counts = np.tile(np.round(half_hour * 1000).astype("<i2"), HALF_HOURS_A_WEEK)
+    counts.tofile(folder / "week.dat")
+    (folder / "week.hea").write_text(f"week 1 {FS} {len(counts)}\nweek.dat 16 1000 16 0 0 0 0 II\n")
+    edfio.Edf([edfio.EdfSignal.from_digital(counts, FS, label="II")]).write(folder / "week.edf")
+    np.save(folder / "week.npy", counts / 1000)
+    mapped = f"np.load({str(folder / 'week.npy')!r}, mmap_mode='r')"
+    jobs = {"assess of a memory map": f"bn.assess({mapped}, {FS}).intervals"}
+    for suffix in "hea", "edf":
+        arguments = ["assess", str(folder / f"week.{suffix}"), "--out", str(folder / suffix)]
+        jobs[f"the command on week.{suffix}"] = f"assert main({arguments!r}) == 0"
+    for name, job in jobs.items():
+        seconds, mb = run(f"{IMPORTS}\nfrom biosig_noise.cli import main", job)
+        print(f"A week, {name}: {mb:.0f} MB, {7 * 86_400 / seconds:,.0f} times real time")
+
+
+def main() -> None:
+    """Print all three."""
+    half_hour = bn.datasets.make_recording(fs=FS, duration=1800, random_state=0).signal
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "half_hour.npy", half_hour)
+        starting(folder)
+        growing(folder / "half_hour.npy")
+        a_week(half_hour, folder)
+
+
+if __name__ == "__main__":
+    main()

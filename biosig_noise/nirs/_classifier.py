@@ -1,0 +1,217 @@
+"""Naming NIRS artefacts from how the spectra change."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._validation import (
+    Array,
+    Floats,
+    as_numbers,
+    check_count,
+    check_fs,
+    check_seconds,
+    weights_per_sample,
+)
+from ..labels import decode_labels, encode_labels, labels_per_sample
+from ..metrics._scorer import weighted_macro_f1
+from ._context import in_context
+from ._features import FEWEST_WAVELENGTHS, NIRSFeatures
+
+
+class NIRSArtifactClassifier(BaseEstimator):
+    """Name the artefact in each spectrum, from its recording's baseline and the moments around it.
+
+    A recording is one subject's rows in order of time: spectra, or fewer than 64 features. Its
+    baseline is its median, so it needs a fair share of undisturbed rows. Neither the elapsed time
+    nor the order of the classes is used. A row with a NaN takes no part, and is predicted -1.
+
+    Parameters
+    ----------
+    fs : float
+        The rows a second.
+    random_state : int or RandomState, optional
+        Seeds the forest, whose probabilities are averaged with a logistic regression's.
+    context : float, default=3.0
+        The most seconds to look either way.
+    extra_columns : int, default=0
+        How many of the last columns are not wavelengths, such as an accelerometer's. Among
+        features, such columns need no mention.
+    wavelengths : array-like, optional
+        As in `NIRSFeatures`.
+    n_jobs : int, optional
+        The threads for the features and the forest.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, in the order of `predict_proba`.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> *known, new = (bn.datasets.make_spectra(random_state=seed) for seed in range(3))
+    >>> model = bn.NIRSArtifactClassifier(fs=5, random_state=0)
+    >>> _ = model.fit([x.spectra for x in known], [x.labels for x in known])
+    >>> bool(model.score(new.spectra, new.labels) > 0.7)
+    True
+    """
+
+    def __init__(
+        self,
+        fs: float | None = None,
+        random_state: Any = None,
+        *,
+        context: float = 3.0,
+        extra_columns: int = 0,
+        wavelengths: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.fs = fs
+        self.random_state = random_state
+        self.context = context
+        self.extra_columns = extra_columns
+        self.wavelengths = wavelengths
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from labelled recordings.
+
+        Parameters
+        ----------
+        X : array-like of shape (time, columns), or list of them
+            One recording, or several.
+        y : array-like of shape (time,), or list of them
+            A label for each row: integers such as `NIRSArtifact`'s, or strings; -1 for none.
+        """
+        recordings, _ = self._recordings(X, reset=True)
+        labels = np.concatenate(labels_per_sample(y, [len(rows) for rows in recordings]))
+        rows = np.concatenate([self._describe(recording) for recording in recordings])
+        is_known = np.isfinite(rows[:, 0]) & (encode_labels(labels)[1] >= 0)
+        self.classes_, codes = encode_labels(labels[is_known])
+        if len(self.classes_) < 2:
+            raise ValueError(
+                f"The complete, labelled rows hold {len(self.classes_)} class(es), and one class "
+                "cannot be told from another. Label some undisturbed rows and some artefacts."
+            )
+        forest = ExtraTreesClassifier(
+            200,
+            min_samples_leaf=6,
+            class_weight="balanced",
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+        )
+        weights = np.sqrt(len(codes) / len(self.classes_) / np.bincount(codes))
+        linear = LogisticRegression(C=0.05, class_weight=dict(enumerate(weights)), max_iter=1000)
+        models = forest, make_pipeline(StandardScaler(), linear)
+        self.models_ = [model.fit(rows[is_known], codes) for model in models]
+        return self
+
+    def predict_proba(self, X: Any) -> Floats | list[Floats]:
+        """Return the probabilities of `classes_` for each row; NaN where `predict` gives -1.
+
+        Parameters
+        ----------
+        X : array-like of shape (time, columns), or list of them
+            One recording, or several, for which the result is a list too.
+        """
+        parts, is_single = self._probabilities(X)
+        return parts[0] if is_single else parts
+
+    def predict(self, X: Any) -> Array | list[Array]:
+        """Return a label for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (time, columns), or list of them
+            One recording, or several, for which the result is a list too.
+        """
+        parts, is_single = self._probabilities(X)
+        codes = (np.where(np.isnan(part[:, 0]), -1, part.argmax(axis=1)) for part in parts)
+        labels = [decode_labels(self.classes_, own) for own in codes]
+        return labels[0] if is_single else labels
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return macro F1 over the labelled rows.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        sample_weight : array-like, optional
+            A weight for each recording, or for each row of a bare one.
+        """
+        predicted = self.predict(X)
+        is_single = not isinstance(predicted, list)
+        parts = [predicted] if is_single else predicted
+        lengths = [len(part) for part in parts]
+        truth = np.concatenate(labels_per_sample(y, lengths))
+        weights = weights_per_sample(sample_weight, lengths, is_single)
+        return weighted_macro_f1(truth, np.concatenate(parts), weights)
+
+    def _reaches(self) -> tuple[int, int]:
+        """Share the context's rows between the features and the smoothing of the answers."""
+        total = int(check_seconds(self.context, "context") * check_fs(self.fs) + 1e-9)
+        if total < 1:
+            raise ValueError(
+                f"context={self.context} s holds no other row at fs={self.fs}. Check fs, or "
+                "lengthen the context."
+            )
+        return total - total // 5, total // 5
+
+    def _recordings(self, X: Any, *, reset: bool) -> tuple[list[Floats], bool]:
+        has_items = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim)
+        is_single = not (has_items and len(X) and np.ndim(X[0]) >= 2)
+        recordings = [
+            validate_data(
+                self,
+                rows if hasattr(rows, "columns") else as_numbers(rows),
+                reset=reset and not index,
+                dtype=np.float64,
+                ensure_all_finite=False,
+            )
+            for index, rows in enumerate([X] if is_single else X)
+        ]
+        return recordings, is_single
+
+    def _describe(self, recording: Floats) -> Floats:
+        """Return a row for each row: NaN where it has a gap."""
+        n_own = recording.shape[1] - check_count(self.extra_columns, "extra_columns", minimum=0)
+        if n_own < 1:
+            raise ValueError(
+                f"extra_columns={self.extra_columns} leaves none of the {recording.shape[1]} "
+                "columns. Lower it."
+            )
+        table = recording
+        if n_own >= FEWEST_WAVELENGTHS:
+            features = NIRSFeatures(self.wavelengths, n_jobs=self.n_jobs)
+            table = np.hstack([features.fit_transform(table[:, :n_own]), table[:, n_own:]])
+        is_whole = np.isfinite(table).all(axis=1, keepdims=True)
+        known = np.where(is_whole, table, np.nan) if is_whole.any() else np.zeros_like(table)
+        return np.where(is_whole, in_context(known, self._reaches()[0]), np.nan)
+
+    def _probabilities(self, X: Any) -> tuple[list[Floats], bool]:
+        check_is_fitted(self, "models_")
+        recordings, is_single = self._recordings(X, reset=False)
+        parts = []
+        for rows in map(self._describe, recordings):
+            proba = np.mean([m.predict_proba(np.nan_to_num(rows)) for m in self.models_], axis=0)
+            table = pd.DataFrame(np.where(np.isnan(rows[:, :1]), np.nan, proba))
+            smooth = table.rolling(2 * self._reaches()[1] + 1, min_periods=1, center=True).mean()
+            parts.append(smooth.where(table.notna()).to_numpy(copy=True))
+        return parts, is_single
+
+    def __sklearn_tags__(self) -> Tags:
+        # Not a classifier, or searches would stratify rows and tear the recordings apart.
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,113 @@
+"""Four numbers for each spectrum."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from .._validation import Floats, as_numbers, check_count
+from ..features._base import Measure, WindowFeatures
+from ..features._time import plan_entropy
+
+FEWEST_WAVELENGTHS = 64
+
+_NAMES = ["low_frequency_share", "sample_entropy", "autocorrelation", "area"]
+
+
+class NIRSFeatures(WindowFeatures):
+    """Describe each broadband spectrum, a row of intensities, by four numbers.
+
+    - ``low_frequency_share``: the share of its power in the lowest 1% of FFT bins, its mean
+      included. The lines of fluorescent light lower it.
+    - ``sample_entropy``: of order 2, with a tolerance of 0.2 standard deviations.
+    - ``autocorrelation``: Pearson's, between the spectrum and itself `lag` wavelengths on.
+    - ``area``: by the trapezoid rule.
+
+    A constant spectrum has a share of 1, and an entropy and an autocorrelation of 0. One with a
+    NaN gets a row of NaN.
+
+    Parameters
+    ----------
+    wavelengths : array-like of shape (n_wavelengths,), optional
+        Each column's wavelength, rising or falling. By default, they are 1 apart.
+    lag : int, default=10
+        The autocorrelation's lag, in columns.
+    passthrough : bool, default=False
+        Take rows of fewer than 64 values, which no broadband spectrum has, as features already.
+    n_jobs : int, optional
+        The most threads to use. By default, every core that thread limits allow.
+
+    Attributes
+    ----------
+    window_shape_ : tuple of int
+        The shape of one row.
+
+    Examples
+    --------
+    >>> import biosig_noise as bn
+    >>> subject = bn.datasets.make_spectra(random_state=0)
+    >>> bn.NIRSFeatures(subject.wavelengths).fit_transform(subject.spectra[:5]).shape
+    (5, 4)
+    """
+
+    _fixed_by_fit = "wavelengths"
+
+    def __init__(
+        self,
+        wavelengths: Any = None,
+        *,
+        lag: int = 10,
+        passthrough: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.wavelengths = wavelengths
+        self.lag = lag
+        self.passthrough = passthrough
+        self.n_jobs = n_jobs
+
+    def _plan(self, length: int) -> tuple[list[str], Measure]:
+        if length < FEWEST_WAVELENGTHS and self.passthrough:
+            names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(length)])
+            return list(names), lambda rows: rows
+        lag = check_count(self.lag, "lag")
+        if length < max(FEWEST_WAVELENGTHS, lag + 2):
+            raise ValueError(
+                f"The spectra have {length} wavelengths (n_features = {length}), but need at least "
+                f"{max(FEWEST_WAVELENGTHS, lag + 2)}. Give a spectrum in each row."
+            )
+        steps, entropy = self._steps(length), plan_entropy(length, 2, 0.2)
+        weights = (np.r_[steps, 0] + np.r_[0, steps]) / 2
+
+        def measure(rows: Floats) -> Floats:
+            columns = _low_share(rows), entropy(rows), _autocorrelation(rows, lag)
+            return np.column_stack([*columns, (rows * weights).sum(axis=1)])
+
+        return _NAMES, measure
+
+    def _steps(self, length: int) -> Floats:
+        if self.wavelengths is None:
+            return np.ones(length - 1)
+        steps = np.diff(as_numbers(self.wavelengths, "wavelengths").astype(np.float64).ravel())
+        if len(steps) != length - 1:
+            raise ValueError(
+                f"There are {len(steps) + 1} wavelengths, but the spectra have {length} values. "
+                "Give a spectrum in each row, and a wavelength for each column."
+            )
+        if not ((steps > 0).all() or (steps < 0).all()):
+            raise ValueError("wavelengths must rise or fall throughout. Sort the columns by them.")
+        return np.abs(steps)
+
+
+def _low_share(rows: Floats) -> Floats:
+    power = np.abs(fft.rfft(rows, workers=1)) ** 2
+    total = power.sum(axis=1)
+    return np.where(total == 0, 1, power[:, : math.ceil(power.shape[1] / 100)].sum(axis=1) / total)
+
+
+def _autocorrelation(rows: Floats, lag: int) -> Floats:
+    # Less the first value, so that a constant spectrum leaves no rounding errors to correlate.
+    parts = (part - part[:, :1] for part in (rows[:, :-lag], rows[:, lag:]))
+    early, late = (part - part.mean(axis=1, keepdims=True) for part in parts)
+    scale = np.linalg.norm(early, axis=1) * np.linalg.norm(late, axis=1)
+    return np.where(scale == 0, 0, (early * late).sum(axis=1) / scale)

@@ -1,0 +1,167 @@
+"""Finding beats, and cutting them out."""
+
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from wfdb.processing import compare_annotations
+
+import biosig_noise as bn
+from biosig_noise._kernels.rhythm import PAUSE, best_run
+from biosig_noise.beats import _detect, _waves
+
+FS = 250
+SIMULATE = {"ecg": bn.datasets.simulate_ecg, "ppg": bn.datasets.simulate_ppg}
+
+
+def heart(modality="ecg", seconds=60, fs=FS, seed=0, **rhythm):
+    return SIMULATE[modality](seconds, fs, random_state=seed, return_beats=True, **rhythm)
+
+
+def f1(truth, found, tolerance):
+    match = compare_annotations(truth, found, tolerance)
+    return 2 * match.tp / (2 * match.tp + match.fp + match.fn)
+
+
+@given(
+    st.lists(st.tuples(st.floats(0.05, 2), st.floats(-1, 1)), max_size=7),
+    st.floats(0.4, 1.5),
+    st.floats(0, 3),
+)
+def test_the_best_run_is_the_best_of_all_subsets(candidates, usual, stiffness):
+    steps, gains = np.array(candidates).reshape(-1, 2).T.copy()
+    times, pause = steps.cumsum(), stiffness * np.log(PAUSE) ** 2
+
+    def worth(run):
+        intervals = [times[b] - times[a] for a, b in pairwise(run)]
+        if min(intervals, default=1) < 0.2:
+            return -np.inf
+        costs = [stiffness * np.log(min(x / usual, PAUSE)) ** 2 for x in intervals]
+        return gains[list(run)].sum() - sum(costs) - pause * (len(run) and times[run[0]] >= usual)
+
+    ones, n = np.ones(len(times)), len(times)
+    best = max(worth(run) for size in range(n + 1) for run in combinations(range(n), size))
+    assert worth(best_run(times, gains, usual * ones, stiffness * ones, 0.2)) == pytest.approx(best)
+
+
+@given(
+    st.floats(100, 2000),
+    st.floats(30, 220),
+    st.sampled_from([{}, {"irregularity": 0.8}, {"ectopic_share": 0.3}]),
+    st.sampled_from([1e-6, -1, 4000]),
+    st.integers(0, 99),
+)
+def test_any_rate_rhythm_unit_and_polarity(fs, heart_rate, rhythm, gain, seed):
+    rhythm = rhythm if heart_rate < 130 else {}
+    ecg, truth = heart("ecg", 40, fs, seed, heart_rate=heart_rate, **rhythm)
+    found = bn.detect_beats(gain * (ecg + 100), fs)
+    assert f1(truth, found, round(0.06 * fs)) > 0.95
+
+
+@pytest.mark.parametrize("fs", [15, 64, 1000])
+@pytest.mark.parametrize("heart_rate", [35, 70, 170])
+@pytest.mark.parametrize("gain", [1, -1])
+def test_pulses(fs, heart_rate, gain):
+    ppg, truth = heart("ppg", fs=fs, heart_rate=heart_rate)
+    assert f1(truth, bn.detect_beats(gain * ppg, fs, "ppg"), round(0.05 * fs) + 2) > 0.97
+
+
+@pytest.mark.parametrize("modality", ["ecg", "ppg"])
+@pytest.mark.parametrize("n", [0, 5, 100, 5000])
+@pytest.mark.parametrize("value", [0, 3.3, np.nan, np.inf])
+def test_a_flat_line_has_no_beats(modality, n, value):
+    found = bn.detect_beats(np.full(n, value), FS, modality)
+    assert (found.shape, found.dtype) == ((0,), np.intp)
+
+
+@pytest.mark.parametrize("level", [np.nan, 9.0, "pause"])
+def test_gaps_rails_and_pauses_hold_no_beats_and_spoil_no_others(level):
+    ecg, truth = heart(heart_rate=60)
+    start, stop = truth[[20, 35]] + FS // 2
+    hiss = 0.004 * np.random.default_rng(0).normal(size=stop - start)
+    ecg[start:stop] = (
+        np.linspace(ecg[start], ecg[stop], len(hiss)) + hiss if level == "pause" else level
+    )
+    ecg[truth[5]] = np.nan
+    assert_allclose(bn.detect_beats(ecg, FS), np.delete(truth, range(21, 36)), atol=2)
+
+
+def test_pieces_and_threads_change_nothing(monkeypatch):
+    ecg, _ = heart(seconds=400, ectopic_share=0.2)
+    whole = bn.detect_beats(ecg, FS)
+    monkeypatch.setattr(_detect, "_PIECE_SECONDS", whole[20] / FS)
+    assert_allclose(bn.detect_beats(ecg, FS), whole, atol=1)
+    assert_array_equal(bn.detect_beats(ecg, FS, n_jobs=1), bn.detect_beats(ecg, FS))
+
+
+def test_a_report_leaves_out_the_unusable():
+    ecg = bn.datasets.make_recording(duration=300, random_state=0)
+    report, every = bn.assess(ecg.signal, FS), bn.detect_beats(ecg.signal, FS)
+    kept = bn.detect_beats(ecg.signal, FS, report=report)
+    assert_array_equal(kept, every[report.usable_mask[every]])
+    assert len(kept) < len(every)
+    with pytest.raises(ValueError, match="report of this signal"):
+        bn.detect_beats(ecg.signal[1:], FS, report=report)
+
+
+@pytest.mark.parametrize("record", ["100", "107", "108", "208"])
+def test_real_records(data_dir, record):
+    path = data_dir / "mitdb" / record
+    truth = bn.read_beat_annotations(path, 0)["sample"].to_numpy()
+    assert f1(truth, bn.detect_beats(bn.open_recording(path, 0).signal, 360), 54) > 0.99
+
+
+def test_beats_are_aligned_level_and_of_one_intensity(monkeypatch):
+    ecg, peaks = heart()
+    beats = bn.BeatSegmenter(FS).transform(ecg, peaks)
+    assert_allclose(np.median(beats, axis=1), 0, atol=1e-12)
+    assert np.median(np.linalg.norm(beats, axis=1)) == pytest.approx(1)
+    each = bn.BeatSegmenter(FS, normalize="beat").transform(ecg, peaks)
+    assert_allclose(np.linalg.norm(each, axis=1), 1)
+
+    jitter = np.random.default_rng(0).integers(-5, 6, len(peaks))
+    fast, _ = heart(fs=4 * FS)
+    monkeypatch.setattr(_waves, "_BLOCK_BEATS", 20)
+    other = bn.BeatSegmenter(4 * FS).transform(1e3 * fast + 2**23, 4 * (peaks + jitter))
+    assert np.linalg.norm(other - beats, axis=1).max() < 0.15
+
+
+@pytest.mark.parametrize("form", ["aligned", "table"])
+def test_every_peak_keeps_its_row(form):
+    ecg, peaks = heart()
+    ecg, peaks = ecg[peaks[0] : peaks[-1] + 2], peaks - peaks[0]
+    ecg[peaks[7] + 20 :][:30] = np.nan
+    segmenter = bn.BeatSegmenter(FS, form=form).set_output(transform="pandas")
+    beats = segmenter.fit_transform([ecg, ecg], peaks=[peaks, peaks[:3]])
+    assert len(beats) == len(peaks) + 3
+    assert beats.index[beats.isna().any(axis=1)].tolist() == {"aligned": [7], "table": [6, 7]}[form]
+    assert segmenter.transform(np.zeros(999)).shape == (0, beats.shape[1])
+
+
+def test_the_table_s_form():
+    ecg, peaks = heart(heart_rate=75)
+    rows = bn.BeatSegmenter(FS, form="table").transform(ecg, peaks)[:-2]
+    assert rows.shape[1] == 187
+    assert_allclose([rows.min(axis=1), 1 - rows.max(axis=1)], 0, atol=1e-9)
+    assert (rows[:, 0] > 0.7).all(), "a row starts at its R peak"
+    assert_allclose(187 - (rows[:, ::-1] > 0).argmax(axis=1), 1.2 * 0.8 * 125, atol=6)
+
+
+@pytest.mark.parametrize("call", [bn.cluster_beats, bn.beat_features, bn.classify_beats])
+@pytest.mark.parametrize(
+    ("peaks", "message"),
+    [
+        ([10, 5000], "outside the signal"),
+        ([-1, 5], "outside the signal"),
+        ([500, 100], "out of order"),
+        ([100, 100], "repeated"),
+        ([0.5, 1.3], "times in seconds"),
+        ([True, False], "boolean mask"),
+    ],
+)
+def test_bad_peaks(call, peaks, message):
+    with pytest.raises(ValueError, match=message):
+        call(np.zeros(5000), FS, peaks)
