@@ -13,6 +13,8 @@ from .clip import Clip
 
 WIDTH = {"ecg": 64, "ppg": 32}
 STEPS = {"ecg": 8000, "ppg": 2000}
+# Taken from the logits of clean and of readable, since unseen subjects' noise is underrated.
+CAUTION = {"ecg": (0.0, 0.7), "ppg": (0.5, 0.7)}
 ROW_WINDOWS, BATCH_ROWS = 320, 12
 VERDICT_WINDOWS = 20  # a label of a whole clip counts as much as this many of a window
 
@@ -136,6 +138,7 @@ def fit_network(pool: list[tuple[Clip, Evidence]], modality: str, seed: int) -> 
         expected = model(features[None], present[None])[0].numpy()
     hidden = network.hidden((features * scale + mean).numpy(), present.numpy() > 0)
     np.testing.assert_allclose(network.logits(hidden), expected, atol=1e-2, rtol=1e-3)
+    network.head[-1, [Label.CLEAN, N_CLASSES]] -= np.float32(CAUTION[modality])
     return network
 
 
