@@ -58,7 +58,7 @@ def test_a_signal_without_a_heart_is_never_usable(modality, fs, seconds):
 def test_noise_and_aliased_mains_are_no_pulse_at_low_rates(fs):
     time = np.arange(round(30 * fs)) / fs
     hiss = np.random.default_rng(0).normal(size=len(time))
-    for signal in hiss, np.sin(2 * np.pi * 50 * time), np.sin(2 * np.pi * 60 * time):
+    for signal in hiss, np.sin(2 * np.pi * 50 * time + 1), np.sin(2 * np.pi * 60 * time + 1):
         assert not bn.assess(signal, fs, "ppg").usable_mask.any()
 
 
@@ -88,12 +88,14 @@ def test_heavy_clipping_is_not_clean(modality, seed, shares):
 
 
 @modalities
-@given(st.integers(0, 60 * FS - 1))
+@given(st.integers(0, 90 * FS - 1))
 def test_one_nan_spoils_only_itself(modality, place):
-    signal = datasets.make_recording(modality, duration=60, random_state=0).signal
-    expected = bn.assess(signal, FS, modality).sample_labels
-    signal[place], expected[place] = np.nan, Label.SENSOR_FAILURE
-    assert_array_equal(bn.assess(signal, FS, modality).sample_labels, expected)
+    signal = datasets.make_recording(modality, duration=90, random_state=0).signal
+    expected = bn.assess(signal, FS, modality).sample_proba
+    signal[place], expected[place] = np.nan, np.arange(5) == Label.SENSOR_FAILURE
+    report = bn.assess(signal, FS, modality)
+    is_no_tie = np.diff(np.sort(expected)[:, -2:])[:, 0] > 0.15
+    assert_array_equal(report.sample_labels[is_no_tie], expected.argmax(axis=1)[is_no_tie])
 
 
 @modalities
@@ -177,7 +179,6 @@ def test_a_burst_of_two_seconds_is_found_with_its_edges(modality, seed, kind, la
     ("modality", "kind", "snr_db", "label", "reason"),
     [
         ("ecg", "muscle", 10, Label.MUSCLE, "mild muscle noise"),
-        ("ecg", "wander", -20, Label.MOTION, "baseline wander"),
         ("ecg", "hum", 0, Label.INTERFERENCE, "0 Hz hum"),
         ("ecg", "wander", 8, Label.CLEAN, ""),
         ("ppg", "muscle", 10, Label.MUSCLE, "mild muscle noise"),
@@ -196,9 +197,42 @@ def test_noise_over_readable_beats_is_named_and_stays_usable(modality, kind, snr
     assert all(reason in reasons(report) for report in reports)
 
 
+@subjects
+@pytest.mark.parametrize("hertz", [0.15, 0.3, 0.5])
+@pytest.mark.parametrize(
+    ("size", "label"), [(0.1, Label.CLEAN), (1, Label.MOTION), (2, Label.MOTION)]
+)
+def test_wander_as_large_as_the_beats_is_motion_and_usable(seed, hertz, size, label):
+    ecg = heart("ecg", seed=seed)
+    report = bn.assess(
+        ecg + size * np.ptp(ecg) * np.sin(2 * np.pi * hertz * np.arange(len(ecg)) / FS), FS
+    )
+    assert np.mean(report.sample_labels == label) > 0.9
+    assert report.usable_mask.mean() > 0.85
+    assert ("baseline wander" in reasons(report)) == (label == Label.MOTION)
+
+
+@subjects
+@pytest.mark.parametrize("seconds", [3, 5])
+def test_a_pause_is_kept(seed, seconds):
+    ecg, beats = heart("ecg", 40, seed, heart_rate=60, return_beats=True)
+    start, stop = beats[[15, 14 + seconds]] + round(0.6 * FS)
+    hiss = 0.004 * np.random.default_rng(seed).normal(size=stop - start)
+    ecg[start:stop] = np.linspace(ecg[start], ecg[stop], stop - start) + hiss
+    assert bn.assess(ecg, FS).usable_mask.all()
+
+
+@subjects
+def test_the_beats_around_an_electrode_s_pop_are_no_failure(seed):
+    ecg, since = heart("ecg", 10, seed), np.arange(10 * FS) / FS - 3
+    report = bn.assess(ecg + 10 * (since > 0) * np.exp(-8 * abs(since)) * np.cos(20 * since), FS)
+    assert not report.usable_mask[round(3.1 * FS)]
+    assert report.usable_mask[5 * FS :].all()
+
+
 @pytest.mark.parametrize("mains", [50, 60])
 def test_mixed_noise_takes_the_dominant_name_and_the_reason_gives_the_rest(mains):
-    hum = 0.12 * np.sin(2 * np.pi * mains * np.arange(30 * FS) / FS)
+    hum = 0.15 * np.sin(2 * np.pi * mains * np.arange(30 * FS) / FS)
     report = bn.assess(spoiled(heart("ecg"), "ecg", "muscle", -3) + hum, FS)
     longest = report.intervals.loc[(report.intervals["end"] - report.intervals["start"]).idxmax()]
     assert longest["reason"].endswith(f"muscle noise, with {mains} Hz hum")

@@ -25,6 +25,7 @@ class Design(NamedTuple):
     beat_band: str  # its swing is the beat's size
     sharp_band: str  # it is lopsided while there are beats
     floor_band: str
+    plain_wander: float  # in dB against the beats' size: from here on it is never clean
     lowest_tone: float  # mains that is aliased below this many Hz cannot be told from the heart
 
 
@@ -52,6 +53,7 @@ DESIGNS = {
         beat_band="whole",
         sharp_band="whole",
         floor_band="high",
+        plain_wander=-9,
         lowest_tone=30,
     ),
     "ppg": Design(
@@ -85,6 +87,7 @@ DESIGNS = {
         beat_band="pulse",
         sharp_band="slope",
         floor_band="high",
+        plain_wander=3,
         lowest_tone=8,
     ),
 }

@@ -34,6 +34,7 @@ class Evidence(NamedTuple):
     features: Array
     present: Array  # the share of living samples
     hum: Array  # the power at 50 and 60 Hz that broadband noise does not explain, over the beats'
+    wander: Array  # in dB above the level that is plainly not clean
     clipping: Array  # the share of samples on a rail
 
 
@@ -65,8 +66,10 @@ def gather_evidence(stretch: Stretch, design: Design) -> Evidence:
     by_frame = np.vstack([by_frame, stretch.present]).astype(np.float32)
     features = np.hstack([by_frame.T.reshape(len(present), -1), history.T / 20], dtype=np.float32)
 
-    hum = ((tones[:2] - 1.5 * tones[2]) / 10 ** (size / 10)).clip(-1, 1)
-    return Evidence(features, present, _by_window(hum).T, _by_window(clipping))
+    hum = ((tones[:2] - 1.25 * tones[2]) / 10 ** (size / 10)).clip(-1, 1)
+    wander = _by_window(relative[list(levels).index("wander")]) - design.plain_wander
+    wander = running_quantile(wander.astype(np.float64), NEAR_WINDOWS, NEAR_WINDOWS, 0.5)
+    return Evidence(features, present, _by_window(hum).T, wander, _by_window(clipping))
 
 
 def _decibels(power: Array) -> Array:

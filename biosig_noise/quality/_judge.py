@@ -99,6 +99,9 @@ def judge_piece(piece: Piece, network: Network) -> Judgement:
     # The two answers never contradict each other: clean is usable, and sensor failure is not.
     readable = np.maximum(logits[:, N_CLASSES], _lead(classes, Label.CLEAN))
     quality = expit(np.minimum(readable, -_lead(classes, Label.SENSOR_FAILURE)))
+    classes, noises = _with_wander(
+        classes, logits[:, N_CLASSES + 1 :], piece.evidence.wander[piece.own]
+    )
     proba = softmax(classes, axis=1)
 
     # A scrap between gaps is too short to show a heartbeat.
@@ -112,11 +115,23 @@ def judge_piece(piece: Piece, network: Network) -> Judgement:
     return Judgement(
         proba,
         quality,
-        expit(logits[:, N_CLASSES + 1 :]),
+        expit(noises),
         piece.evidence.hum[piece.own].astype(np.float32),
         piece.evidence.clipping[piece.own].astype(np.float32),
         dead[dead[:, 0] < dead[:, 1]],
     )
+
+
+def _with_wander(classes: Array, noises: Array, wander: Array) -> tuple[Array, Array]:
+    """Let plain wander turn clean into motion, and muscle too where there is no muscle noise.
+
+    The network has seen real wander under both those labels, so a measure overrules it here.
+    """
+    classes, (jolts, swaying, muscle) = classes.copy(), noises.T
+    clean = classes[:, Label.CLEAN]
+    rival = np.where(muscle < 0, np.maximum(clean, classes[:, Label.MUSCLE]), clean)
+    classes[:, Label.MOTION] = np.maximum(classes[:, Label.MOTION], rival + wander.clip(max=1))
+    return classes, np.column_stack([jolts, np.maximum(swaying, wander), muscle]).astype(np.float32)
 
 
 def _steadied(logits: Array, present: Array) -> Array:

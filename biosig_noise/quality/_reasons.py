@@ -4,7 +4,7 @@ from ..labels import Label
 
 _NOISES = ("motion artifact", "baseline wander", "muscle noise")
 _HUMS = ("50 Hz hum", "60 Hz hum")
-_PLAIN_HUM = 10 ** (-28 / 10)  # against the beats' size: the level from which the model names it
+_PLAIN_HUM = 10 ** (-32 / 10)  # against the beats' size: the level from which the model names it
 _PLAIN_CLIPPING = 0.1
 
 

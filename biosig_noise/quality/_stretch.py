@@ -16,6 +16,7 @@ FRAMES_A_SECOND = 4
 SHORTEST_SECONDS = 2.0
 HELD_SECONDS = 1.0  # no living sensor repeats one value for this long
 _UNNOTICED_SECONDS = 0.04  # a shorter gap is bridged, and its surroundings judged as without it
+_ROUNDING = 1e-11  # of the offset; a range this small is no converter's, but arithmetic's
 _PAD_SECONDS = 2.0  # more than any filter at the signal's own rate reaches
 
 
@@ -67,6 +68,8 @@ class Stretch:
 
         low, high = samples.min() / 2, samples.max() / 2
         samples -= low + high
+        if high - low < _ROUNDING * abs(low + high):
+            samples[:] = 0
         padded = np.empty(borders[-1] - first + 2 * pad, np.float32)
         np.divide(
             samples, high - low or 1.0, out=padded[pad : pad + len(samples)], casting="unsafe"
