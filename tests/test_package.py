@@ -15,7 +15,7 @@ import biosig_noise
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-REAL_RECORDS = re.compile(r"""["'](mitdb|nstdb|wfdb_records)/""")
+REAL_RECORDS = re.compile(r"""["'](mitdb|nstdb|wfdb_records|heartbeat_csv)/""")
 
 
 def run_python(code, **options):
@@ -84,3 +84,11 @@ def test_examples_run_and_draw(script, run_beside_data, monkeypatch):
     monkeypatch.setattr(sys, "argv", [str(script)])
     runpy.run_path(str(script), run_name="__main__")
     assert any(ax.has_data() for ax in plt.gcf().axes)
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set((ROOT / "docs/api.rst").read_text().split())
+    names = set(biosig_noise.__all__) - {"datasets"}
+    for module in "datasets", "plotting":
+        names |= {f"{module}.{name}" for name in getattr(biosig_noise, module).__all__}
+    assert names - listed == {"plotting.LABEL_COLORS"}

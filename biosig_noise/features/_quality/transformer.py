@@ -44,7 +44,7 @@ class QualityFeatures(WindowFeatures):
     """Measures of what spoils each ECG or PPG window, from 0 (none) to 1.
 
     They do not depend on gain, unit, offset or polarity, and barely on the sampling rate. They
-    share one scale, so they need no scaler. docs/features.md defines each.
+    share one scale, so they need no scaler. The manual's page on features defines each.
 
     - ``no_pulse``: no heartbeat can be seen. The features down to ``impulsiveness`` are
       relative to the heartbeat, and go to 1 with this one, so that all failures look alike.
