@@ -89,6 +89,14 @@ def test_the_pipeline_takes_spectra_or_features_and_sees_light(subjects, tables)
         pipeline.predict(np.nan * second.spectra[:2])
 
 
+@pytest.mark.parametrize("n_columns", [1, 4])
+def test_a_long_table_of_features_keeps_its_names(n_columns):
+    table = pd.DataFrame(np.arange(5000).repeat(n_columns).reshape(5000, -1)).add_prefix("f")
+    pipeline = bn.make_nirs_pipeline().set_params(classifier__n_estimators=3)
+    assert pipeline.fit(table, table["f0"] > 99).score(table, table["f0"] > 99) > 0.99
+    assert pipeline[:-1].get_feature_names_out().tolist() == list(table)
+
+
 def test_context_sees_motion_too(model, subjects, tables):
     assert f1_score(subjects[2].labels, model.predict(tables[2]), average=None).min() > 0.7
     rescaled = tables[2] * [1, 2, 3, 1000] + 5

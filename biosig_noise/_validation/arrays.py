@@ -123,7 +123,7 @@ def _check_channels(recordings: list[Array]) -> None:
             )
 
 
-def as_windows(X: Any) -> Array:
+def as_windows(X: Any, *, may_be_narrow: bool = False) -> Array:
     """Return windows shaped ``(n, time)`` or ``(n, channels, time)``."""
     windows = as_numbers(X)
     if windows.ndim not in (2, 3):
@@ -134,7 +134,7 @@ def as_windows(X: Any) -> Array:
         )
     # Windows can be this short, but such a shape is far likelier to be a table of samples.
     widest = 16 if isinstance(X, pd.DataFrame) else 3
-    if _is_narrow(windows, widest):
+    if not may_be_narrow and _is_narrow(windows, widest):
         raise ValueError(
             f"Expected windows, but got {len(windows):,} rows of {windows.shape[1]} samples, which "
             "looks like time by channels. WindowSegmenter cuts [x.T] into windows."

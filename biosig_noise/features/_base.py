@@ -65,7 +65,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
         y : None
             Ignored.
         """
-        windows = as_windows(X)
+        windows = self._as_windows(X)
         self._plan(windows.shape[-1])
         thread_count(self.n_jobs)
         validate_data(self, X if hasattr(X, "columns") else windows, skip_check_array=True)
@@ -123,6 +123,9 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
             names = [f"ch{channel}__{name}" for channel in range(channels[0]) for name in names]
         return np.array(names, dtype=object)
 
+    def _as_windows(self, X: Any) -> Array:
+        return as_windows(X)
+
     def _with_gaps_marked(self, table: Floats) -> Floats:
         finite = np.isfinite(table)
         if not finite.all():
@@ -130,7 +133,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
         return table
 
     def _check_like_fitted(self, X: Any) -> Array:
-        windows = as_windows(X)
+        windows = self._as_windows(X)
         if hasattr(X, "columns"):
             validate_data(self, X, reset=False, skip_check_array=True)
         if windows.shape[1:] != self.window_shape_:

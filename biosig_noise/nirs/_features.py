@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from .._validation import Floats, as_numbers, check_count
+from .._validation import Array, Floats, as_numbers, as_windows, check_count
 from ..features._base import Measure, WindowFeatures
 from ..features._time import plan_entropy
 
@@ -65,6 +65,9 @@ class NIRSFeatures(WindowFeatures):
         self.lag = lag
         self.passthrough = passthrough
         self.n_jobs = n_jobs
+
+    def _as_windows(self, X: Any) -> Array:
+        return as_windows(X, may_be_narrow=True)
 
     def _plan(self, length: int) -> tuple[list[str], Measure]:
         if length < FEWEST_WAVELENGTHS and self.passthrough:
