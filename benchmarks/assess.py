@@ -114,7 +114,7 @@ def fold_cases(load: Callable, root: Path, fold: int, cases: list[sets.Case]) ->
     return [case for case in cases if fold_of(case.subject) == fold]
 
 
-def neurokit_quality(signal: NDArray, fs: float, modality: str) -> NDArray:
+def neurokit_quality(signal: NDArray, fs: float, modality: str, by_beat: bool) -> NDArray:
     """Return NeuroKit2's template match for stretches of about 10 s, and 0 where it fails."""
     import neurokit2 as nk
 
@@ -126,15 +126,18 @@ def neurokit_quality(signal: NDArray, fs: float, modality: str) -> NDArray:
                 quality = rate(clean(part, int(fs)), sampling_rate=int(fs), method="templatematch")
             except Exception:  # it raises many kinds of error where it finds too few beats
                 quality = 0
-        parts.append(np.nan_to_num(quality) * np.ones(len(part)))
+        quality = np.nan_to_num(quality)
+        parts.append((quality if by_beat else quality.mean()) * np.ones(len(part)))
     return np.concatenate(parts)
 
 
 def by_neurokit(cases: list[sets.Case], modality: str, figure: Callable) -> float:
-    """Return NeuroKit2's figure. For Dice it gets the best cut-off; it names no noise."""
+    """Return NeuroKit2's figure. For Dice it judges each beat, at its best cut-off."""
     if figure is macro_f1:
         return np.nan
-    qualities = Parallel(-1)(delayed(neurokit_quality)(c.signal, c.fs, modality) for c in cases)
+    qualities = Parallel(-1)(
+        delayed(neurokit_quality)(c.signal, c.fs, modality, figure is dice) for c in cases
+    )
     pairs = list(zip(cases, qualities, strict=True))
     cut_offs = 1 - np.geomspace(0.002, 0.6, 20) if figure is dice else [NEUROKIT_CUT_OFF]
     return max(

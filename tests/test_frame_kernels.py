@@ -99,3 +99,27 @@ def test_the_network_equals_a_loop_over_windows(n):
         }
     result = network.hidden(features, np.isin(range(n), living))
     assert_allclose(result, [state.get(i, none) for i in range(n)], rtol=1e-3, atol=1e-2)
+
+
+@given(st.integers(1, 130), st.integers(0, 99))
+def test_the_network_against_a_loop_over_windows(n, seed):
+    rng, network = np.random.default_rng(seed), shipped_network("ppg")
+    features = rng.normal(size=(n, len(network.first) - 1)).astype(np.float32) / 10
+    is_present = rng.random(n) < 0.8
+    states = {
+        i: np.maximum(np.append(features[i], 1) @ network.first, 0)
+        for i in np.flatnonzero(is_present)
+    }
+    nothing = np.zeros(network.first.shape[1])
+    for reach, layer in zip(DILATIONS, network.layers, strict=True):
+        states = {
+            i: own
+            + np.maximum(
+                np.hstack([*(states.get(i + step, nothing) for step in (-reach, reach, 0)), 1])
+                @ layer,
+                0,
+            )
+            for i, own in states.items()
+        }
+    expected = [np.append(states.get(i, nothing), 1) @ network.head for i in range(n)]
+    assert_allclose(network.logits(network.hidden(features, is_present)), expected, 1e-3, 1e-3)

@@ -35,7 +35,7 @@ class ChannelPCADenoiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         The number that is kept.
     explained_variance_ratio_ : ndarray of shape (n_channels,)
         Every component's share of the variance, kept or not.
-    components_ : ndarray of shape (n_components_, n_channels)
+    components_ : ndarray of shape (n_components, n_channels)
         The kept components, on the scaled channels.
 
     Examples

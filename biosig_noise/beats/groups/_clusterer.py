@@ -43,7 +43,7 @@ class BeatClusterer(ClusterMixin, BaseEstimator):
         Each training row's group. Group 0 is the largest.
     n_groups_ : int
         The number of groups.
-    cluster_centers_ : ndarray of shape (n_groups_, n_features)
+    cluster_centers_ : ndarray of shape (n_groups, n_features)
         Each group's mean.
 
     Examples
