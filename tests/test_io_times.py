@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from biosig_noise.io import read_labels, read_recording
+from biosig_noise.io._text import timeline
 
 ROWS = np.arange(6000)
 VALUES = np.random.default_rng(0).normal(size=len(ROWS)).round(3)
@@ -45,8 +46,11 @@ CLOCKS = {
 }
 
 
-@pytest.fixture
-def table(tmp_path):
+@pytest.fixture(params=["short", "long"])
+def table(tmp_path, request, monkeypatch):
+    if request.param == "long":  # a long table is first tried on the grid of its head
+        monkeypatch.setattr(timeline, "HEAD_ROWS", 1000)
+
     def write(times, values, **more):
         pd.DataFrame({"time (s)": times, "x": values, **more}).to_csv(path, index=False)
         return path

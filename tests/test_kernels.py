@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from biosig_noise._kernels import levels, similarity, threads
+from biosig_noise._kernels.grid import grid_positions
 from biosig_noise._kernels.order import quantile
 from biosig_noise._kernels.ward import ward_groups
 
@@ -148,3 +149,14 @@ def test_joblib_workers_do_not_take_every_core(config):
     with joblib.parallel_config(**config):
         counts = joblib.Parallel(2)(joblib.delayed(threads.thread_count)(None) for _ in range(4))
     assert counts == [1] * 4
+
+
+@given(st.lists(st.floats(0.1, 5), min_size=1, max_size=30), st.floats(0.5, 2))
+def test_grid_positions(steps, period):
+    times = np.cumsum([1e6, *steps])
+    advances = np.rint(np.diff(times) / period).clip(1)
+    positions, gaps, farthest = grid_positions(times, period)
+    assert positions.tolist() == [0, *advances.cumsum()]
+    assert gaps.tolist() == np.flatnonzero(advances > 1).tolist()
+    line = np.interp(times, times[[0, -1]], positions[[0, -1]])
+    assert farthest == pytest.approx(np.abs(line - positions).max(), abs=1e-6)

@@ -60,11 +60,20 @@ class Body:
     def _parse(self) -> Any:
         layout = self._layout
         text_columns = [i for i, kind in enumerate(layout.kinds) if kind in ("text", "time")]
-        with self._file.lines(layout.first_line) as stream, warnings.catch_warnings():
+        # Given a path, pandas reads on all cores. It miscounts lines around a stray quote, though.
+        cell = rf'(?:"[^"]*"|[^"{layout.separator}]*)'
+        tidy_line = re.compile(rf"{cell}(?:[{layout.separator}]{cell})*")
+        above = self._file.head[: layout.first_line]
+        by_path = self._file.is_plain and all(map(tidy_line.fullmatch, above))
+        unseen = 0 if by_path else layout.first_line
+        with self._file.lines(unseen) as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `numbers` names the cell.
             try:
                 return pd.read_csv(
-                    stream,
+                    self._file.path.absolute() if by_path else stream,
+                    skiprows=layout.first_line - unseen,
+                    compression=None,
+                    encoding_errors="replace",
                     sep=r"\s+" if layout.separator == " " else layout.separator,
                     decimal=layout.decimal,
                     names=range(layout.fields),
@@ -79,12 +88,12 @@ class Body:
                 )
             except (pd.errors.ParserError, OverflowError) as error:
                 if found := re.search(r"fields in line (\d+)", str(error)):
-                    raise self._too_many_cells(layout.first_line + int(found[1]) - 1) from None
+                    raise self._too_many_cells(unseen + int(found[1]) - 1) from None
                 found = re.search(r"starting at row (\d+)", str(error))
                 raise self._file.error(
                     "the table is truncated or damaged, or a quotation mark is never closed. "
                     "Correct it, or export it again.",
-                    layout.first_line + int(found[1]) if found else None,
+                    unseen + int(found[1]) if found else None,
                 ) from None
 
     def _to_numbers(self, cells: Any) -> Any:

@@ -36,6 +36,8 @@ class TextFile:
             matches, key=lambda x: (x.encoding == "utf_8") * x.multi_byte_usage, default=None
         )
         self._encoding = best.encoding if best else "utf_8"
+        has_plain_ends = head.rstrip(b"\r").count(b"\r") == head.count(b"\r\n")
+        self.is_plain = self._encoding == "utf_8" and has_plain_ends and not self._is_packed
         with self.lines() as stream:
             lines = stream.read(HEAD_BYTES).removeprefix("\ufeff").split("\n")
         self.head: list[str] = lines if is_whole else lines[:-1] or lines
@@ -52,9 +54,13 @@ class TextFile:
         """Return an error about the file, or about a line of it, counted from 0."""
         return ValueError(f"{self.path}{'' if line is None else f', line {line + 1}'}: {problem}")
 
+    @property
+    def _is_packed(self) -> bool:
+        return self.path.suffix.lower() == ".gz"
+
     @contextmanager
     def _open(self, mode: str, **options: Any) -> Iterator[IO[Any]]:
-        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
+        opener: Any = gzip.open if self._is_packed else open
         try:
             with opener(self.path, mode, **options) as stream:
                 yield stream

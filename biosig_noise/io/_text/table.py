@@ -191,7 +191,7 @@ class Table:
             own = [body.cells(i).notna() for i in self._channels if self._clock(i) == clock]
             rows = np.flatnonzero(np.any([~untimed, *own], axis=0))
             times = fill_times(times[rows])
-        is_wrong = (abs(times) > 1e30) | np.append(False, times[1:] < times[:-1])
+        is_wrong = (times > 1e30) | (times < -1e30) | np.append(False, times[1:] < times[:-1])
         if is_wrong.any():
             raise body.error(
                 f"the time in column {column + 1} runs backwards or is out of range. Correct it, "

@@ -11,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import minimum_filter1d
 
+from ..._kernels.grid import grid_positions
 from ..._validation import Array, Floats, Indices
 
+HEAD_ROWS = 100_000
 CATCH_UP_ROWS = 32
 QUEUE_ROWS = 256  # The same, where rows are often held up.
 CLOCK_DRIFT = 1e-4  # Between a sensor's crystal and its logger's.
@@ -47,7 +49,9 @@ class Timeline:
         if self.is_regular:
             rows = slice(*np.searchsorted(self.positions, [samples.start, samples.stop]))
             placed = np.full(len(samples), np.nan)
-            placed[self.positions[rows].astype(np.intp) - samples.start] = values[rows]
+            places = self.positions[rows].astype(np.intp)
+            places -= samples.start
+            placed[places] = values[rows]
         else:
             placed = np.interp(np.arange(samples.start, samples.stop), self.positions, values)
             placed[self.nearest_rows(samples) < 0] = np.nan
@@ -66,6 +70,18 @@ class Timeline:
 
 def find_timeline(times: Floats) -> Timeline:
     """Lay out times that never fall, and end later than they begin."""
+    # Most long tables keep to the grid that their head shows, which one pass can confirm.
+    if len(times) > 2 * HEAD_ROWS and times[HEAD_ROWS - 1] > times[0]:
+        head = _weigh_steps(times[:HEAD_ROWS])
+        positions, gaps, farthest = grid_positions(times, head.period)
+        period = (times[-1] - times[0]) / positions[-1]
+        if head.is_regular and farthest < 0.45 and abs(period / head.period - 1) < 0.005:
+            tolerance = 2 * (len(gaps) + 1) * farthest / len(times)
+            return Timeline(period, tolerance, positions, gaps)
+    return _weigh_steps(times)
+
+
+def _weigh_steps(times: Floats) -> Timeline:
     origin, times = times[0], times - times[0]
     steps = np.diff(times)
     shortest, longest = steps.min(), steps.max()
