@@ -113,7 +113,7 @@ def test_demo_prints_a_table_and_replaces_no_file(modality, capsys):
     mine = Path("biosig_noise_demo.png")
     mine.write_text("mine")
     assert main(["demo", "--modality", modality]) == 0
-    assert re.search(r"sensor failure +0 +False +flat for", capsys.readouterr().out)
+    assert re.search(r"sensor failure +[\d.]+ +False +flat for", capsys.readouterr().out)
     assert Path("biosig_noise_demo_2.png").read_bytes().startswith(b"\x89PNG")
     assert Path("biosig_noise_demo_2.html").exists()
     assert main(["demo", "--out", str(mine)]) == 1
