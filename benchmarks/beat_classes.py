@@ -18,7 +18,6 @@ from sklearn.preprocessing import StandardScaler
 
 import biosig_noise as bn
 from biosig_noise.beats.classes._features import FEATURES
-from biosig_noise.beats.classes._shipped import classes_of
 
 N_FOLDS = 8
 # De Chazal, O'Dwyer and Reilly's test patients. The other unpaced ones are their DS1.
@@ -67,7 +66,7 @@ def on_detected_peaks(root: Path) -> dict[str, dict[str, float]]:
     predicted = np.empty(len(table), "U6")
     for train, test in GroupKFold(N_FOLDS).split(table, groups=table["patient"]):
         model = fit(table.iloc[train], simulated)
-        predicted[test] = classes_of(table.iloc[test][list(FEATURES)], model)
+        predicted[test] = model.predict(table.iloc[test][list(FEATURES)])
     predicted[~table["is_detected"]] = "missed"
     truth, views = table["truth"].to_numpy(str), {view: table["view"] == view for view in VIEWS}
     return {f"classify_beats, {x}": scores(truth[own], predicted[own]) for x, own in views.items()}

@@ -9,7 +9,7 @@ import wfdb
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import resample_poly
+from scipy.signal import butter, resample_poly, sosfiltfilt
 
 import biosig_noise as bn
 from biosig_noise import Label, datasets
@@ -96,6 +96,27 @@ def test_one_nan_spoils_only_itself(modality, place):
     report = bn.assess(signal, FS, modality)
     is_no_tie = np.diff(np.sort(expected)[:, -2:])[:, 0] > 0.15
     assert_array_equal(report.sample_labels[is_no_tie], expected.argmax(axis=1)[is_no_tie])
+
+
+@modalities
+@pytest.mark.parametrize("code", [-999, 2**31 - 1, 1e300])
+def test_a_code_for_missing_spoils_only_itself(modality, code):
+    volts = heart(modality) / 1e4
+    beats = bn.detect_beats(volts, FS, modality)
+    volts[1000] = code
+    assert np.flatnonzero(~bn.assess(volts, FS, modality).usable_mask).tolist() == [1000]
+    assert_allclose(bn.detect_beats(volts, FS, modality), beats, atol=1)
+
+
+@subjects
+@pytest.mark.parametrize("band", [(0.5, 4), (1, 10), (5, 15), (3, 30)])
+def test_steady_noise_of_any_band_is_no_heart(seed, band):
+    sections = butter(3, band, "band", fs=FS, output="sos")
+    noise = sosfiltfilt(sections, np.random.default_rng(seed).normal(size=30 * FS))
+    assert bn.assess(noise, FS).usable_mask.mean() < 0.05
+    ecg = heart("ecg", 90, seed)
+    ecg[30 * FS : 60 * FS] += 5 * noise / noise.std()
+    assert np.mean(bn.assess(ecg, FS).sample_labels[30 * FS : 60 * FS] == Label.CLEAN) < 0.05
 
 
 @modalities

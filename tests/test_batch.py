@@ -114,6 +114,15 @@ def test_results_are_replaced_only_if_asked(tmp_path, change):
     assert (out / "rest/notes.txt").read_text() == "mine"
 
 
+def test_a_changed_segment_is_noticed(tmp_path):
+    ecg = bn.datasets.simulate_ecg(10, FS, random_state=0)[:, None]
+    wfdb.wrsamp("part", FS, ["mV"], ["II"], ecg, fmt=["16"], write_dir=tmp_path)
+    (tmp_path / "whole.hea").write_text("whole/2 1 250 5000\npart 2500\npart 2500\n")
+    assert bn.assess_files(tmp_path / "whole", tmp_path / "out")["error"].item() == ""
+    os.utime(tmp_path / "part.dat", ns=(0, 0))
+    assert "file changed" in bn.assess_files(tmp_path / "whole", tmp_path / "out")["error"].item()
+
+
 def test_the_summary_keeps_earlier_batches_and_a_user_s_own_files(cohort, tmp_path):
     out = tmp_path / "out"
     mine = save_table(out / "rest/ECG.intervals.csv")
@@ -165,6 +174,8 @@ def test_results_of_format_1_are_resumed(tmp_path, assessed):
         ("a.csv", ["A1", "A2"], {"channel": "A2", "modality": "ecg"}, ["A2 ecg"]),
         ("a.csv", ["A1"], {"modality": "ecg"}, ["A1 ecg"]),
         ("BVP.csv", ["value"], {}, ["value ppg"]),
+        ("ppg_finger.csv", ["V"], {}, ["V ppg"]),
+        ("a.csv", ["V"], {"modality": "ppg"}, ["V ppg"]),
         ("a.csv", ["value"], {}, "Pass the modality"),
         ("ecg_study.csv", ["chest belt"], {}, "No channel is named like ECG or PPG"),
         ("a.csv", ["Pleth"], {"modality": "ecg"}, "No channel is named like ECG."),

@@ -61,6 +61,14 @@ def test_features_ignore_unit_offset_and_polarity(gain, offset):
     assert_allclose(bn.beat_features(gain * (ecg + offset), FS, peaks), expected, atol=0.02)
 
 
+@pytest.mark.parametrize("mains", [50, 60])
+@pytest.mark.parametrize("fs", [250, 500])
+def test_hum_is_no_pacemaker(mains, fs):
+    ecg = bn.datasets.simulate_ecg(120, fs, random_state=1000)
+    hum = 0.3 * np.ptp(ecg) * np.sin(2 * np.pi * mains * np.arange(len(ecg)) / fs)
+    assert np.mean(bn.classify_beats(ecg + hum, fs) == "N") > 0.95
+
+
 def test_a_gap_makes_no_neighbour_ectopic():
     ecg, peaks, _ = holter("N", 100)
     ecg[peaks[40] - 10 : peaks[42] + 10] = np.nan

@@ -3,7 +3,9 @@
 from itertools import combinations, pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -137,8 +139,21 @@ def test_every_peak_keeps_its_row(form):
     segmenter = bn.BeatSegmenter(FS, form=form).set_output(transform="pandas")
     beats = segmenter.fit_transform([ecg, ecg], peaks=[peaks, peaks[:3]])
     assert len(beats) == len(peaks) + 3
-    assert beats.index[beats.isna().any(axis=1)].tolist() == {"aligned": [7], "table": [6, 7]}[form]
+    assert (
+        np.flatnonzero(np.isnan(beats).any(axis=1)).tolist()
+        == {"aligned": [7], "table": [6, 7]}[form]
+    )
     assert segmenter.transform(np.zeros(999)).shape == (0, beats.shape[1])
+
+
+def test_a_series_under_pandas_output_and_misplaced_peaks():
+    ecg, peaks = heart()
+    expected = bn.review_beats(ecg, FS).beats
+    with sklearn.config_context(transform_output="pandas"):
+        pd.testing.assert_frame_equal(bn.review_beats(pd.Series(ecg), FS).beats, expected)
+        assert len(bn.BeatSegmenter(FS).fit_transform(pd.Series(ecg))) == len(peaks)
+    with pytest.raises(ValueError, match="as peaks="):
+        bn.BeatSegmenter(FS).fit_transform(ecg, peaks[:5])
 
 
 def test_the_table_s_form():

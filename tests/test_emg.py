@@ -71,6 +71,8 @@ def test_bad_input_to_the_denoiser(n_components, X, message):
     [
         {},
         {"classifier": "knn", "metric": "manhattan", "scaler": "minmax"},
+        {"classifier": "knn", "metric": "seuclidean", "scaler": "minmax"},
+        {"classifier": "knn", "metric": "mahalanobis", "pca": 5},
         {"classifier": "SVM", "kernel": "linear", "pca": 0.95},
         {"classifier": RandomForestClassifier(20, random_state=0)},
     ],
@@ -88,7 +90,7 @@ def test_a_search_with_the_denoiser_and_named_columns(gestures):
     assert search.fit(windows, y, groups=trials).best_params_.popitem()[1] == 5
     table = bn.make_emg_pipeline(FS)[:-1].set_output(transform="pandas").fit_transform(windows)
     assert table.shape == (256, 64)
-    assert "log__ch3__rms" in table
+    assert "ch3__log_rms" in table
 
 
 def test_dead_and_changed_channels_and_gaps(gestures):
@@ -124,4 +126,7 @@ def test_real_gestures(data_dir):
     with np.load(data_dir / "myo_gestures.npz") as data:
         trials, y = data["signal"][0], data["gesture"].repeat(19)
     first, second, _ = (bn.WindowSegmenter(200, 0.26).transform(x) for x in trials)
-    assert bn.make_emg_pipeline(200).fit(first, y).score(second, y) > 0.9
+    model, second = bn.make_emg_pipeline(200).fit(first, y), second.copy()
+    assert model.score(second, y) > 0.9
+    second[:, 3] = 0
+    assert model.score(second, y) > 0.8, "an electrode that dies later costs little"

@@ -55,6 +55,14 @@ def test_intervals_across_a_fault_are_left_out(modality, fault):
     assert_allclose(found[:3], expected[:3], rtol=0.12)
 
 
+def test_a_low_rate_adds_little_jitter():
+    rmssd = [
+        bn.HRVFeatures(fs, "ppg").fit_transform([bn.datasets.simulate_ppg(60, fs, random_state=0)])
+        for fs in (20, 500)
+    ]
+    assert rmssd[0][0, 2] == pytest.approx(rmssd[1][0, 2], rel=0.15)
+
+
 def test_ectopic_beats_can_be_left_out():
     ecg = bn.datasets.simulate_ecg(200, FS, ectopic_share=0.05, random_state=0)
     every, normal = (
@@ -63,7 +71,7 @@ def test_ectopic_beats_can_be_left_out():
     assert normal[2] < every[2] / 3
     peaks = bn.detect_beats(ecg, FS)
     is_normal = bn.classify_beats(ecg, FS, peaks) == "N"
-    assert_allclose(bn.hrv_from_peaks(peaks, FS, normal=is_normal), normal)
+    assert_allclose(bn.hrv_from_peaks(peaks, FS, normal=is_normal), normal, rtol=0.05)
 
 
 @pytest.mark.parametrize(("seconds", "n_known"), [(3, 1), (10, 4), (100, 4), (120, 5)])

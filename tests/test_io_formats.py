@@ -191,12 +191,14 @@ def test_finding_recordings(tmp_path):
         "day 2/c.tsv.gz": "",
         "empty.csv": "",
         "long.hea": "long/2 1 10\nlayout 0\npart 5",
+        "s2_with_labels.csv": "ECG,label\n1.5,0\n",
     }
     others = ["layout.hea", "part.hea", "part.dat", "long.atr", "._a.EDF", ".git/x.csv", "b.json"]
     others = dict.fromkeys([*others, "LICENSE.txt", "s1_events.tsv", "tags.csv"], "1\n2\n")
     for name, content in (listed | others | {"protocol.txt": "Sit, then walk."}).items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
+    (tmp_path / "day 2/again").symlink_to(tmp_path)
     assert find_recordings(tmp_path) == [tmp_path / name for name in listed]
     with pytest.raises(NotADirectoryError, match="not a folder"):
         find_recordings(tmp_path / "a.EDF")

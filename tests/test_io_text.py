@@ -164,6 +164,22 @@ def test_a_counter_that_wraps_shows_lost_samples(save):
     assert_array_equal(read_recording(path, fs=250).signal, expected)
 
 
+@pytest.mark.parametrize(("key", "values"), [("channel", "12"), ("type", ["ECG", "PPG"])])
+def test_rows_that_take_turns_are_refused(save, key, values):
+    lines = [f"{i / 250},{value},{x}" for i, x in enumerate(ECG) for value in values]
+    with pytest.raises(ValueError, match="different signals"):
+        read_recording(save("\n".join([f"time,{key},ecg", *lines])), "ecg")
+
+
+@pytest.mark.parametrize("phase", [0, 3])
+def test_a_slower_column_has_its_own_rate(save, phase):
+    lines = [f"{i * 4},{i},{i if i % 4 == phase and i // 4 != 7 else ''}" for i in range(200)]
+    path = save("\n".join(["t (ms),ECG,PPG", *lines]))
+    assert describe_channels(path)["fs"].tolist() == [250, 62.5]
+    expected = np.where(np.arange(50) == 7, NAN, np.arange(phase, 200, 4))
+    assert_array_equal(read_recording(path, "PPG").signal, expected)
+
+
 def test_gzip(save):
     packed = gzip.compress(PLAIN.encode())
     assert_array_equal(read_recording(save(packed, "rec.csv.gz"), 0).signal, ECG)
@@ -201,6 +217,8 @@ class TestRate:
             "time,x\n" + rows("10:30,{x}"),
             "ECG sample rate: 250\nACC sample rate: 25\n" + rows("{x}"),
             "Sample rate: 1,000 Hz\n" + rows("{x}"),
+            "ACC sampling rate: 104 Hz\nECG\n" + rows("{x}"),
+            "Sampling rate: 104 Hz\nECG frequency: 250 Hz\nECG\n" + rows("{x}"),
         ],
     )
     def test_is_asked_for(self, save, content):
@@ -287,6 +305,10 @@ class TestRefusals:
             "10.12.1815,King",
             "Geburtsdatum,Dez 1815",
             "Patient: Ada King,F",
+            "Patient ID,Ada King",
+            "ECG of Ada King",
+            "Ada King",
+            "# Patient Ada King DOB 10 Dec 1815",
         ],
     )
     @pytest.mark.parametrize("template", ["{x}", "{x},{x}"])

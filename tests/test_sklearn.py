@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import biosig_noise as bn
 from biosig_noise._validation import as_recordings
-from biosig_noise.emg._pipeline import LogAmplitudes
+from biosig_noise.emg._features import GestureFeatures
 
 FS = 360
 GRID = {"noiseclusterer__n_clusters": range(2, 9)}
@@ -119,7 +119,7 @@ EXPECTED_FAILURES = {
         bn.ClassMeanClassifier(),
         bn.UpsampledClassifier(),
         DenoiserOfTables(),
-        LogAmplitudes(),
+        GestureFeatures(200),
         bn.NoiseClusterer(2),
         bn.NoiseClusterer(2, "agglomerative"),
         bn.WindowedModel(

@@ -6,7 +6,7 @@ import numpy as np
 import sets
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
-from scipy.signal import oaconvolve
+from scipy.signal import butter, oaconvolve, sosfiltfilt
 
 import biosig_noise as bn
 from biosig_noise import Label
@@ -79,6 +79,31 @@ def add_noise(
     clip.answers[:, 1:] = np.where(excess > 0, 1, np.where(excess < -doubt, 0, np.nan))[:3].T
     readable = _readability(clip, heart, hindering, *READING[modality])
     clip.answers[:, 0] = np.where(readable < 0.2, readable, readable * clip.answers[:, 0])
+
+
+def swamp(clip: Clip, size: float, rng: np.random.Generator) -> None:
+    """Bury a stretch of ECG, or all of it, in steady noise of one band, or leave only the noise."""
+    low = log_uniform(rng, 0.4, 8)
+    high = min(max(low * log_uniform(rng, 1.8, 10), 2), 0.45 * clip.fs)
+    sections = butter(int(rng.integers(2, 5)), [low, high], "band", fs=clip.fs, output="sos")
+    noise = sosfiltfilt(sections, rng.normal(size=len(clip.signal)))
+    seconds = np.inf if rng.random() < 0.4 else log_uniform(rng, 4, 60)
+    where = np.abs(clip.time - rng.uniform(0, clip.seconds)) < seconds / 2
+    noise *= (
+        size
+        * log_uniform(rng, 0.4, 20)
+        * uniform_filter1d(1.0 * where, round(clip.fs / 5))
+        / noise.std()
+    )
+    labels = [Label.MOTION, *[Label.MUSCLE] * (high > 20)]
+    if rng.random() < 0.35:
+        clip.signal = np.where(where, np.median(clip.signal), clip.signal) + noise
+        clip.mark(where, [*labels, Label.SENSOR_FAILURE], readable=0)
+        return
+    readable = _readability(clip, clip.signal, noise, *READING["ecg"])
+    clip.signal = clip.signal + noise
+    clip.mark(where, labels, readable=1)
+    clip.answers[:, 0] *= readable
 
 
 def _unit_noise(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from biosig_noise.quality._stretch import Stretch
 from . import sources
 from .clip import RATES, Clip, log_uniform, stretch_of
 from .faults import add_failure, add_flutter, add_gaps, add_pause, add_pop, lifeless
-from .noise import add_noise, beat_size
+from .noise import add_noise, beat_size, swamp
 
 LONGEST_SECONDS = 150
 # How many clips each group of hearts gives.
@@ -39,17 +40,25 @@ def make_pool(root: Path, modality: str, seed: int) -> list[tuple[Clip, Evidence
     """Return each clip, without its samples, and what the network sees of it."""
     rng = np.random.default_rng(seed)
     labelled = _labelled_ecg if modality == "ecg" else _labelled_ppg
-    pool = []
-    for clips in (
-        _made_clips(root, modality, rng),
+    clips = chain(
+        _made_clips(root, modality, N_CLIPS[modality], rng, swamped=False),
         _lifeless_clips(modality, rng),
         labelled(root, rng),
-    ):
-        for clip in clips:
-            stretch = Stretch.of(clip.signal, clip.fs, range(len(clip.allowed)))
-            evidence = gather_evidence(stretch, DESIGNS[modality])
-            pool.append((replace(clip, signal=np.empty(0)), evidence))
-    return pool
+        swamped_clips(root, seed) if modality == "ecg" else [],
+    )
+    return [measured(clip, modality) for clip in clips]
+
+
+def measured(clip: Clip, modality: str) -> tuple[Clip, Evidence]:
+    """Return a clip without its samples, and what the network sees of it."""
+    stretch = Stretch.of(clip.signal, clip.fs, range(len(clip.allowed)))
+    return replace(clip, signal=np.empty(0)), gather_evidence(stretch, DESIGNS[modality])
+
+
+def swamped_clips(root: Path, seed: int) -> Iterator[Clip]:
+    """Yield ECGs under steady noise, which without them would be learnt as flutter."""
+    counts = {group: count // 10 for group, count in N_CLIPS["ecg"].items()}
+    return _made_clips(root, "ecg", counts, np.random.default_rng([seed, 1]), swamped=True)
 
 
 def _draw_seconds(rng: np.random.Generator) -> float:
@@ -91,10 +100,12 @@ def _crop(
     return signal, new_fs, [stretch_of(values, start, n, len(signal)) for values in known]
 
 
-def _made_clips(root: Path, modality: str, rng: np.random.Generator) -> Iterator[Clip]:
+def _made_clips(
+    root: Path, modality: str, counts: dict[str, int], rng: np.random.Generator, *, swamped: bool
+) -> Iterator[Clip]:
     hearts = sources.ecg_hearts(root) if modality == "ecg" else sources.ppg_hearts(root)
     recorded = sources.ecg_noises(root) if modality == "ecg" else {}
-    for group, n_clips in N_CLIPS[modality].items():
+    for group, n_clips in counts.items():
         for _ in range(n_clips):
             seconds, pace = _draw_seconds(rng), log_uniform(rng, 0.75, 1.35)
             if group == "simulated":
@@ -110,7 +121,10 @@ def _made_clips(root: Path, modality: str, rng: np.random.Generator) -> Iterator
             clip.allowed[is_readable, Label.SENSOR_FAILURE] = False
             clip.allowed[is_clean, 1:] = False
             clip.answers[is_readable, 0] = 1
-            _spoil(clip, modality, recorded, rng)
+            if swamped:
+                swamp(clip, beat_size(clip, modality), rng)
+            else:
+                _spoil(clip, modality, recorded, rng)
             yield clip
 
 

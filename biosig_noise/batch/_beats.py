@@ -34,7 +34,12 @@ def review_beats_file(
     """
     file = Input.of(path)
     chosen, _ = choose(file, channel, "ecg", fs)
-    if guess_modality(chosen.name) == "ppg":
+    named = guess_modality(chosen.name) or guess_modality(file.stem)
+    if named is None and channel is None:
+        raise ValueError(
+            f"{chosen.name!r} is not named like an ECG. If it is one, give it as channel."
+        )
+    if named == "ppg":
         raise ValueError(f"{chosen.name!r} is a PPG, whose pulses have no classes. Choose an ECG.")
     endings = ".beats.html", ".beats.csv", ".beats"
     paths = [] if out is None else targets(out, file, chosen.name, endings, overwrite=overwrite)

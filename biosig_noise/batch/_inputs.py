@@ -23,7 +23,7 @@ Paths = PathLike | Iterable[PathLike]
 Channel = str | int
 
 _SAYS_NOTHING = re.compile(
-    r"(channel|ch|value|data|signal|sample|amplitude|voltage|x|y)s?[ _]?\d* ?([\[(].*)?"
+    r"(channel|ch|value|data|signal|sample|amplitude|voltage|v|x|y)s?[ _]?\d* ?([\[(].*)?"
 )
 
 
@@ -81,14 +81,17 @@ class OpenFile:
             )
         self._source = open_source(file.address, self._fs)
         self.names = unique_names(self._source.names)
+        self._kinds = list(map(guess_modality, self.names))
+        # A lone "V" is as likely volts as a chest lead.
+        is_vague = _SAYS_NOTHING.fullmatch(self.names[0].casefold())
+        self._is_lone_and_vague = len(self.names) == 1 and bool(is_vague)
 
     def picks(self) -> list[str]:
         """Return the ECG and PPG channels; only those of the modality, if that was given."""
         wanted = [self._modality] if self._modality else ["ecg", "ppg"]
         picks = [name for name in self.names if guess_modality(name) in wanted]
-        if len(self.names) == 1 and guess_modality(self.names[0]) is None:
-            is_vague = _SAYS_NOTHING.fullmatch(self.names[0].casefold())
-            picks = self.names if self._modality or is_vague else []
+        if self._is_lone_and_vague or (self._modality and self._kinds == [None]):
+            picks = self.names
         if not picks:
             raise ValueError(
                 f"No channel is named like {' or '.join(map(str.upper, wanted))}. Pass as channel "
@@ -102,7 +105,9 @@ class OpenFile:
         if isinstance(channel, str) and channel.isdecimal() and channel not in self.names:
             channel = int(channel)  # as a command line gives an index
         chosen = select_in(self._source, self._file.name, channel, self._fs)
-        modality = self._modality or guess_modality(chosen.name) or guess_modality(self._file.stem)
+        guesses = [self._kinds[chosen.position], guess_modality(self._file.stem)]
+        first, second = guesses[::-1] if self._is_lone_and_vague else guesses
+        modality = self._modality or first or second
         if modality is None:
             raise ValueError(
                 f"The name of channel {chosen.name!r} does not tell whether it is an ECG or a "

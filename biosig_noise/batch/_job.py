@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
-from glob import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._validation import Modality
 from .._version import __version__
 from ..io._formats import is_remote
-from ..io._wfdb import Record
+from ..io._wfdb import Record, record_files
 from ..quality import QualityReport, assess
 from ._folder import Receipt, file_name, read_receipt, write_receipt
 from ._inputs import Channel, Input, OpenFile, one_line
@@ -141,9 +140,7 @@ def _stamp(file: Input) -> list[list[int]]:
     path = Path(file.address)
     if is_remote(file.address) or not path.is_file():
         return []
-    files = [path]
-    if path.suffix == ".hea":
-        files += sorted(path.parent.glob(f"{escape(path.stem)}.[dm]at"))
+    files = record_files(path) if path.suffix == ".hea" else [path]
     return [[status.st_size, status.st_mtime_ns] for status in map(Path.stat, files)]
 
 

@@ -7,10 +7,10 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.signal import find_peaks
 
 from .._kernels.frames import running_quantile
-from .._kernels.pieces import take
+from .._kernels.pieces import Samples, take
 from .._kernels.rhythm import best_run
 from .._kernels.threads import BLOCK_VALUES, map_blocks
-from .._validation import Array, Floats, Indices, check_modality
+from .._validation import Array, Floats, Indices, Modality, check_modality
 from ..quality import QualityReport
 from ._trace import MARGIN, Trace, check_signal
 
@@ -73,12 +73,18 @@ def detect_beats(
     kind = check_modality(modality)
     samples, fs = check_signal(signal, fs, kind)
     check_report(report, len(samples))
+    peaks = np.rint(exact_peaks(samples, fs, kind, n_jobs)).astype(np.intp)
+    return peaks if report is None else peaks[report.is_usable_at(peaks)]
+
+
+def exact_peaks(samples: Samples, fs: float, kind: Modality, n_jobs: int | None) -> Floats:
+    """Return the beats' places between samples, which at a low rate is far more exact."""
     if len(samples) < _REFRACTORY * fs:
-        return np.empty(0, np.intp)
+        return np.empty(0)
     find, highest = (_r_peaks, 40) if kind == "ecg" else (_systolic_peaks, 12)
     length, context = round(_PIECE_SECONDS * fs), round(_CONTEXT_SECONDS * fs)
     starts = range(0, len(samples), length)
-    found: dict[int, Indices] = {}
+    found: dict[int, Floats] = {}
 
     def search(block: slice) -> None:
         start = starts[block.start]
@@ -90,8 +96,8 @@ def detect_beats(
 
     map_blocks(search, len(starts), BLOCK_VALUES, n_jobs)
     peaks = np.sort(np.concatenate(list(found.values())))
-    peaks = peaks[(np.diff(peaks, prepend=-fs) > 0.1 * fs) & (peaks >= 0) & (peaks < len(samples))]
-    return peaks if report is None else peaks[report.is_usable_at(peaks)]
+    is_inside = (peaks > -0.5) & (peaks < len(samples) - 0.5)
+    return peaks[is_inside & (np.diff(peaks, prepend=-fs) > 0.1 * fs)]
 
 
 def check_report(report: QualityReport | None, n_samples: int) -> None:

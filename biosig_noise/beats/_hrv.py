@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.interpolate import CubicSpline
 from scipy.signal import welch
 
-from .._kernels.frames import dead_runs
-from .._validation import Array, Floats, Indices, Modality, check_fs, check_modality
+from .._kernels.conditioning import condition
+from .._validation import Array, Floats, Modality, check_fs, check_modality
 from ..features._base import Measure, WindowFeatures, check_feature_names
 from ..quality import QualityReport, assess
-from ..quality._stretch import HELD_SECONDS, SHORTEST_SECONDS
-from ._detect import check_report, detect_beats
+from ..quality._stretch import SHORTEST_SECONDS
+from ._detect import check_report, exact_peaks
 from ._peaks import check_peaks
 from .classes import classify_beats
 
@@ -66,7 +66,7 @@ def hrv_from_peaks(
     return pd.Series(_measures(peaks, is_kept, check_fs(fs)), MEASURES)
 
 
-def _measures(peaks: Indices, is_kept: Array, fs: float) -> Floats:
+def _measures(peaks: Array, is_kept: Array, fs: float) -> Floats:
     every = 1000 * np.diff(peaks) / fs
     intervals, changes = every[is_kept], np.diff(every)[is_kept[:-1] & is_kept[1:]]
     measures = np.full(len(MEASURES), np.nan)
@@ -180,18 +180,19 @@ class HRVFeatures(WindowFeatures):
         ]
 
     def _measure(self, row: Floats, fs: float, modality: Modality) -> Floats:
-        peaks = detect_beats(row, fs, modality, n_jobs=1)
+        places = exact_peaks(row, fs, modality, n_jobs=1)
+        peaks = np.rint(places).astype(np.intp)
         if self.usable_only:
             is_kept = assess(row, fs, modality, n_jobs=1).is_usable_between(peaks[:-1], peaks[1:])
         else:
-            starts, stops, _ = dead_runs(row.copy(), round(HELD_SECONDS * fs)).T
+            starts, stops, _ = condition(row.copy(), fs)[0].T
             is_kept = starts.searchsorted(peaks[1:], "right") == stops.searchsorted(
                 peaks[:-1], "right"
             )
         if self.normal_only:
             is_normal = ~np.isin(classify_beats(row, fs, peaks), ["S", "V", "F"])
             is_kept &= is_normal[:-1] & is_normal[1:]
-        return _measures(peaks, is_kept, fs)
+        return _measures(places, is_kept, fs)
 
     def _with_gaps_marked(self, table: Floats) -> Floats:
         return table

@@ -1,5 +1,7 @@
 """The step that turns an ECG into a matrix of beats."""
 
+from collections.abc import Collection
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +31,7 @@ _LONGEST_SIDE = 1.5
 _TABLE_BEATS = 1000
 
 
-class BeatSegmenter(TransformerMixin, BaseEstimator):
+class BeatSegmenter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Cut an ECG into a matrix with a row for each beat, at 125 Hz whatever the signal's rate.
 
     Row i is always peak i. A beat at the recording's edge is continued at the edge's level, and
@@ -127,7 +129,20 @@ class BeatSegmenter(TransformerMixin, BaseEstimator):
         y
             Ignored.
         """
+        is_flat = isinstance(y, Collection) and all(isinstance(x, Integral) for x in y)
+        if peaks is None and is_flat and len(y) > 2 and (np.diff(np.asarray(y, int)) > 1).all():
+            raise ValueError("The second argument is y, but looks like peaks. Pass it as peaks=.")
         return self.fit(X).transform(X, peaks)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Accept a pipeline's choice of output, and go on returning arrays.
+
+        Parameters
+        ----------
+        transform : str, optional
+            Ignored: the rows are beats, to which the input's index does not apply.
+        """
+        return self
 
     def offsets(self) -> Floats:
         """Return each column's time, in seconds from its beat."""

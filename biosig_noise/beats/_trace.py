@@ -6,13 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.signal import butter, sosfiltfilt
 
-from .._kernels.frames import bridge, dead_runs
+from .._kernels.conditioning import condition
 from .._kernels.pieces import Samples
 from .._kernels.resample import resample, sinc_table
 from .._validation import Array, Floats, Indices, Modality, as_channel, check_fs
 from ..io import StoredSignal
 
-_HELD_SECONDS = 1.0
 MARGIN = 2.0  # seconds added at each end, in which filters settle and the first beat finds room
 
 
@@ -34,18 +33,13 @@ class Trace(NamedTuple):
     @classmethod
     def of(cls, samples: Floats, fs: float, rate: float, highest: float) -> Self:
         """Keep what lies below `highest` Hz. `samples` is overwritten."""
-        dead = dead_runs(samples, round(_HELD_SECONDS * fs))
-        bridge(samples, dead)
-        # From -1 to 1, so that single precision loses nothing to an offset or a unit.
-        low, high = samples.min() / 2, samples.max() / 2
-        samples -= low + high
-        samples /= high - low or 1.0
+        dead, gain = condition(samples, fs)
         table = sinc_table(fs, 0.75 * highest, 1.2 * highest)
         pad = math.ceil(MARGIN * fs) + table.shape[1]
         padded = np.pad(samples.astype(np.float32), pad, mode="edge")
         length = int((len(samples) / fs + 2 * MARGIN) * rate)
         values = resample(padded, table, pad - MARGIN * fs, fs / rate, length)
-        return cls(values, rate, fs, high - low, dead[:, :2])
+        return cls(values, rate, fs, gain, dead[:, :2])
 
     def band(self, low: float, high: float | None = None) -> Array:
         """Return a band of frequencies, with no delay."""
@@ -57,9 +51,9 @@ class Trace(NamedTuple):
         """Return where the signal's samples lie in `values`."""
         return (samples / self.fs + MARGIN) * self.rate
 
-    def samples(self, places: Array) -> Indices:
-        """Return the signal's nearest samples to places in `values`."""
-        return np.rint((places / self.rate - MARGIN) * self.fs).astype(np.intp)
+    def samples(self, places: Array) -> Floats:
+        """Undo `places`."""
+        return (places / self.rate - MARGIN) * self.fs
 
     def dead_seconds(self, first: Array, end: Array) -> Floats:
         """Return how much is missing or held between each two of the signal's samples."""

@@ -20,7 +20,9 @@ biosig-noise cluster walk.csv --clusters 4 --labels activity""",
     "info": "biosig-noise info recordings/",
     "demo": "biosig-noise demo",
 }
-_STATUS = "exit status: 0 if all went well, 1 if a file failed, 2 for wrong arguments"
+_STATUS = (
+    "exit status: 0 if all went well, 1 if anything failed, 2 if the arguments cannot be parsed"
+)
 
 
 def make_parser() -> ArgumentParser:

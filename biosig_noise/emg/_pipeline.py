@@ -1,45 +1,21 @@
 """The ready-made pipeline for gestures and other classes of EMG."""
 
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._validation import Floats, check_choice, check_fs, refuse_gaps
-from ..features import SpectralFeatures, TimeFeatures
+from .._validation import check_choice, check_fs, refuse_gaps
 from ..windows import WindowSegmenter
+from ._features import GestureFeatures
 
+_LEARNT_METRICS = ("seuclidean", "mahalanobis")
 _SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler}
-
-
-class LogAmplitudes(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """The log of amplitudes, in which a change of effort is a shift, and a dead channel finite."""
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Set the least amplitude to a hundredth of each column's usual one."""
-        table = pd.DataFrame(validate_data(self, X, dtype=np.float64, ensure_all_finite=False))
-        self.floor_ = table.where(table > 0).median().fillna(1).to_numpy() / 100
-        return self
-
-    def transform(self, X: Any) -> Floats:
-        """Return the logs."""
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite=False)
-        return np.log(np.maximum(X, self.floor_))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def make_emg_pipeline(
@@ -99,19 +75,22 @@ def make_emg_pipeline(
         classifier = known[check_choice(classifier, "classifier", known)]
     if window is None and step is not None:
         raise ValueError("step needs a window. Pass both, in seconds, or neither.")
-    spectral = ["mean_frequency", "median_frequency", "spectral_entropy"]
-    features = [
-        ("log", make_pipeline(TimeFeatures(["rms", "mav", "waveform_length"]), LogAmplitudes())),
-        ("time", TimeFeatures(["slope_sign_changes", "zcr"], crossings="mean")),
-        ("spectral", SpectralFeatures(fs, features=spectral)),
-    ]
+    scaling = _SCALERS[check_choice(scaler, "scaler", _SCALERS)]()
+    projection = None if pca is None else PCA(pca, svd_solver="full")
+    if getattr(classifier, "metric", None) in _LEARNT_METRICS and not classifier.metric_params:
+        # Their variances must come from the training rows, so a step learns them.
+        if projection or classifier.metric == "mahalanobis":
+            projection = PCA(pca or 1 - 1e-9, whiten=True, svd_solver="full")
+        else:
+            scaling = StandardScaler()
+        classifier = clone(classifier).set_params(metric="euclidean")
     return Pipeline(
         [
             *([] if window is None else [("segmenter", WindowSegmenter(fs, window, step))]),
-            ("features", FeatureUnion(features)),
+            ("features", GestureFeatures(fs)),
             ("complete", FunctionTransformer(refuse_gaps, feature_names_out="one-to-one")),
-            ("scaler", _SCALERS[check_choice(scaler, "scaler", _SCALERS)]()),
-            ("pca", "passthrough" if pca is None else PCA(pca, svd_solver="full")),
+            ("scaler", scaling),
+            ("pca", projection or "passthrough"),
             ("classifier", clone(classifier)),
         ]
     )

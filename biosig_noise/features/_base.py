@@ -85,6 +85,9 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n, channels * features)
             One row for each window; all NaN if it holds a NaN or an infinity.
         """
+        return self._measured(X)
+
+    def _measured(self, X: Any) -> Floats:
         check_is_fitted(self)
         windows = self._check_like_fitted(X)
         length = windows.shape[-1]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from .._kernels.frames import bridge, dead_runs
+from .._kernels.conditioning import condition
 from .._kernels.pieces import Samples, take
 from .._validation import Array, Indices
 
@@ -14,9 +14,7 @@ WINDOW_SECONDS = 0.5
 FRAMES_A_SECOND = 4
 
 SHORTEST_SECONDS = 2.0
-HELD_SECONDS = 1.0  # no living sensor repeats one value for this long
 _UNNOTICED_SECONDS = 0.04  # a shorter gap is bridged, and its surroundings judged as without it
-_ROUNDING = 1e-11  # of the offset; a range this small is no converter's, but arithmetic's
 _PAD_SECONDS = 2.0  # more than any filter at the signal's own rate reaches
 
 
@@ -63,18 +61,10 @@ class Stretch:
         borders = sample_at(times, fs)
         first, pad = borders[0], math.ceil(_PAD_SECONDS * fs)
         samples = take(signal, first, borders[-1])
-        dead = dead_runs(samples, round(HELD_SECONDS * fs))
-        bridge(samples, dead)
-
-        low, high = samples.min() / 2, samples.max() / 2
-        samples -= low + high
-        if high - low < _ROUNDING * abs(low + high):
-            samples[:] = 0
+        dead, _ = condition(samples, fs)
         padded = np.empty(borders[-1] - first + 2 * pad, np.float32)
-        np.divide(
-            samples, high - low or 1.0, out=padded[pad : pad + len(samples)], casting="unsafe"
-        )
-        padded[:pad], padded[pad + len(samples) :] = padded[pad], padded[pad + len(samples) - 1]
+        padded[pad : pad + len(samples)] = samples
+        padded[:pad], padded[pad + len(samples) :] = samples[0], samples[-1]
 
         noticed = dead[dead[:, 1] - dead[:, 0] > max(1, _UNNOTICED_SECONDS * fs), :2]
         noticed = np.vstack([noticed, [len(samples), borders[-1] - first]])

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..._validation import Array, Floats, check_share
+from ._symbols import CLASS_NAMES
 
 _BENDS = (-1.0, 0.0, 1.0)  # in standard deviations
 _MOST_OF_A_CLASS = 10_000
@@ -103,25 +104,34 @@ class BeatClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probabilities of `classes_`, as the balanced classes have them.
+        """Return the probabilities of `classes_`, as if they were balanced; NaN with no features.
 
         Parameters
         ----------
         X : array-like of shape (n_beats, n_features)
             Features.
         """
-        return softmax(self._logits(self._check(X)), axis=1)
+        rows = self._check(X)
+        proba = softmax(self._logits(rows), axis=1)
+        return np.where(np.isnan(rows).all(axis=1, keepdims=True), np.nan, proba)
 
     def predict(self, X: Any) -> Array:
-        """Return each beat's likeliest class.
+        """Return each beat's likeliest class. With no features it is Q, or among other classes -1.
 
         Parameters
         ----------
         X : array-like of shape (n_beats, n_features)
             Features.
         """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        proba = self.predict_proba(X)
+        classes, is_unknown = self.classes_[proba.argmax(axis=1)], np.isnan(proba[:, 0])
+        if not is_unknown.any():
+            return classes
+        if set(self.classes_) <= set(CLASS_NAMES):
+            return np.where(is_unknown, "Q", classes)
+        return np.where(
+            is_unknown, -1, classes.astype(object) if classes.dtype.kind == "U" else classes
+        )
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Return how far each feature speaks for each beat's class, and against the runner-up.

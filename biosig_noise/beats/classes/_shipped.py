@@ -4,7 +4,6 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..._validation import Array
 from ._classifier import BeatClassifier
@@ -53,12 +52,5 @@ def classify_beats(signal: Any, fs: float, peaks: Any = None) -> Array:
     >>> sorted(set(bn.classify_beats(ecg, 250).tolist()))
     ['N', 'V']
     """
-    return classes_of(beat_features(signal, fs, peaks), load_beat_classifier())
-
-
-def classes_of(features: pd.DataFrame, model: BeatClassifier) -> Array:
-    """Return the model's classes, and Q where there is nothing to go by."""
-    classes = np.full(len(features), "Q")
-    if (is_known := features.notna().any(axis=1).to_numpy()).any():
-        classes[is_known] = model.predict(features[is_known])
-    return classes
+    features = beat_features(signal, fs, peaks)
+    return load_beat_classifier().predict(features) if len(features) else np.empty(0, "U1")

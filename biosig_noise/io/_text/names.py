@@ -16,6 +16,12 @@ _PERSONAL = re.compile(
     r".*|born|d\.?o\.?b\.?|(?:pr[eé])?nom|nombre|nome|naam",
     re.I,
 )
+_NUMBER_OF = re.compile(r"[\W_]*(?:id|no|nr|number|code)\.?$", re.I)
+_TECHNICAL = re.compile(
+    r"lead|channel|signal|raw|filtered|data|values?|samples?|amplitude|voltage|sensor|pulse|wave"
+    r"|heart|rate|left|right|chest|wrist|finger|analog|input|output|blood|volume|pressure",
+    re.I,
+)
 
 
 def find_names(rows: Rows, body: Rows, width: int, separator: str) -> tuple[list[str], list[str]]:
@@ -67,11 +73,23 @@ def _fits(row: list[str], width: int, separator: str) -> bool:
     )
     has_values = any(re.search(DATE, cell) or _is_measurement(cell) for cell in row)
     is_rule = not any(re.search(r"[^\W_]", cell) for cell in row)
-    return not (is_setting or has_values or is_rule or states_rate("\t".join(row)))
+    is_title = any(map(_names_a_person, row if width == 1 else filter(_mentions_a_person, row)))
+    return not (is_title or is_setting or has_values or is_rule or states_rate("\t".join(row)))
+
+
+def _mentions_a_person(cell: str) -> bool:
+    return any(map(_PERSONAL.fullmatch, re.findall(r"[^\W\d_]+", cell)))
+
+
+def _names_a_person(cell: str) -> bool:
+    """Tell whether a cell has two capitalised words that say nothing of a signal."""
+    found = re.findall(r"[^\W\d_]{2,}", re.sub(r"[\[(].*", "", cell))
+    known = (is_familiar, is_unit, _TECHNICAL.fullmatch, _PERSONAL.fullmatch, _NUMBER_OF.fullmatch)
+    return sum(x[0].isupper() and not any(test(x) for test in known) for x in found) >= 2
 
 
 def _personal_keys(row: list[str]) -> list[int]:
-    keys = (re.split("[:=]", cell)[0].strip() for cell in row)
+    keys = (_NUMBER_OF.sub("", re.split("[:=]", cell)[0].strip()) for cell in row)
     return [index for index, key in enumerate(keys) if _PERSONAL.fullmatch(key)]
 
 

@@ -1,6 +1,7 @@
 """A table of text as channels on one timeline."""
 
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ..._validation import Array, Floats, rates_agree
 from ...labels import decode_labels, encode_labels
 from .._source import excess_of_gaps
 from .body import Body
-from .cells import PADDING
+from .cells import MISSING, PADDING
 from .clock import UNITS, Clock, clock_of, fill_times, find_clocks, parse_times, unit_of_bare_times
 from .file import TextFile
 from .layout import find_layout
@@ -19,6 +20,7 @@ from .timeline import Timeline, find_timeline
 
 LABEL_NAMES = {"label", "labels", "class", "annotation", "annotations"}
 KEY_NAMES = {"channel", "lead", "sensor", "signal", "variable"}
+VAGUE_KEY_NAMES = {"type", "kind", "name", "ch", "id", "parameter", "modality", "source"}
 
 
 class _Sampling(NamedTuple):
@@ -122,8 +124,13 @@ class Table:
         for index, (title, cells) in enumerate(
             zip(self._titles, self._layout.columns, strict=True)
         ):
-            is_key = title.casefold() in KEY_NAMES and self._layout.kinds[index] == "text"
-            if is_key and len({*cells}) > 1:
+            is_text, name = self._layout.kinds[index] == "text", title.casefold()
+            # A signal may have such a name too, but does not take turns under one time.
+            takes_turns = 1 < len({*cells}) <= 32 and _share_changed(cells) > 0.3
+            times = [self._layout.columns[clock.column] for clock in self._clocks[:1]]
+            takes_turns &= is_text or any(_share_changed(own) < 0.7 for own in times)
+            is_key = takes_turns and name in KEY_NAMES | VAGUE_KEY_NAMES
+            if is_key or (is_text and name in KEY_NAMES and len({*cells}) > 1):
                 raise self._file.error(
                     f"column {index + 1} says that the rows belong to different signals. Give "
                     "each signal a column or a file of its own, as pandas.pivot does."
@@ -136,7 +143,28 @@ class Table:
         clock = self._clock(self._channels[channel])
         if clock not in self._samplings:
             self._samplings[clock] = self._find_sampling(clock)
-        return self._samplings[clock]
+        return self._thinned(self._samplings[clock], channel) if clock else self._samplings[clock]
+
+    def _thinned(self, sampling: _Sampling, channel: int) -> _Sampling:
+        """Give a slower channel, which fills only every n-th row, a rate of its own."""
+        rate, timeline, rows = sampling
+        head = self._layout.columns[self._channels[channel]]
+        if (
+            not rate
+            or not timeline.is_regular
+            or sum(x in MISSING for x in head) < 0.45 * len(head)
+        ):
+            return sampling
+        rows = np.arange(len(self._body))[rows]
+        is_filled = np.isfinite(self._body.numbers(self._channels[channel])[rows])
+        places = timeline.positions[is_filled].astype(np.intp)
+        stride = int(np.gcd.reduce(np.diff(places)))
+        if len(places) < 20 or stride < 2 or np.median(np.diff(places)) != stride:
+            return sampling
+        positions = (places // stride).astype(np.float64)
+        gaps = np.flatnonzero(np.diff(positions, prepend=-1) > 1) - 1
+        thinned = Timeline(timeline.period * stride, timeline.tolerance, positions, gaps)
+        return _Sampling(rate / stride, thinned, rows[is_filled])
 
     def _find_sampling(self, clock: Clock | None) -> _Sampling:
         """Weigh the time column, the rates in the header, and `fs`."""
@@ -206,6 +234,10 @@ class Table:
                 f"time jumps here. {excess} Correct the time, or split the file here.",
                 np.arange(len(self._body))[rows][np.diff(timeline.positions).argmax() + 1],
             )
+
+
+def _share_changed(cells: list[str]) -> float:
+    return sum(a != b for a, b in pairwise(cells)) / len(cells)
 
 
 def _is_too_coarse(times: Floats) -> bool:

@@ -14,6 +14,7 @@ __all__ = [
     "header_beside",
     "open_local",
     "open_physionet",
+    "record_files",
     "whole_records",
     "write_annotations",
 ]
@@ -56,6 +57,19 @@ def whole_records(headers: list[Path]) -> list[Path]:
             header = parse_header(file.read_bytes(), file.stem, str(file))
             segments |= {name for name, _ in header.segments} - {file.stem}
     return [file for file in headers if file.stem not in segments]
+
+
+def record_files(header: Path) -> list[Path]:
+    """Return a record's header, and the segments and signal files that it names and that exist."""
+    files = {header}
+    with suppress(ValueError, OSError):  # Reading the record will report it.
+        whole = parse_header(header.read_bytes(), header.stem, str(header))
+        segments = [header.parent / f"{name}.hea" for name, _ in whole.segments]
+        files.update(filter(Path.is_file, segments))
+        for file in list(files):
+            signals = parse_header(file.read_bytes(), file.stem, str(file)).signals
+            files.update(header.parent / signal.file for signal in signals)
+    return sorted(filter(Path.is_file, files))
 
 
 def _record_name(file_name: str) -> str:

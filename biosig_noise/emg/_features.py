@@ -1,0 +1,56 @@
+"""The features on which gestures are told apart."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from .._validation import Array, Floats
+from ..features import SpectralFeatures, TimeFeatures
+from ..features._base import Measure, WindowFeatures
+
+_LEAST = 1e-300
+_AMPLITUDES = ["waveform_length", "rms", "mav"]
+_COUNTS = ["slope_sign_changes", "zcr"]
+_SPECTRAL = ["mean_frequency", "median_frequency", "spectral_entropy"]
+_NAMES = [*(f"log_{name}" for name in _AMPLITUDES), *_COUNTS, *_SPECTRAL]
+
+
+class GestureFeatures(WindowFeatures):
+    """Eight features a channel. Amplitudes are logs, in which a change of effort is a shift.
+
+    A channel that is constant in a window says nothing, and gets its mean features from `fit`.
+    """
+
+    def __init__(self, fs: float | None = None, *, n_jobs: int | None = None) -> None:
+        self.fs = fs
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each channel's mean features."""
+        super().fit(X)
+        table = self._measured(X)
+        self.means_ = pd.DataFrame(table).mask(_is_dead(table)).mean().fillna(0).to_numpy()
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Measure each window."""
+        table = self._measured(X)
+        return np.where(_is_dead(table), self.means_, table)
+
+    def _plan(self, length: int) -> tuple[list[str], Measure]:
+        in_time = TimeFeatures(_AMPLITUDES + _COUNTS, crossings="mean")._plan(length)[1]
+        in_spectrum = SpectralFeatures(self.fs, features=_SPECTRAL)._plan(length)[1]
+
+        def measure(rows: Floats) -> Floats:
+            table = np.hstack([in_time(rows), in_spectrum(rows)])
+            amplitudes = table[:, : len(_AMPLITUDES)]
+            amplitudes[:] = np.log(np.maximum(amplitudes, _LEAST))
+            return table
+
+        return _NAMES, measure
+
+
+def _is_dead(table: Floats) -> Array:
+    """Mark the features of the channels whose waveform has no length."""
+    return (table[:, :: len(_NAMES)] < np.log(2 * _LEAST)).repeat(len(_NAMES), axis=1)
