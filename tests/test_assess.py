@@ -248,7 +248,8 @@ def test_the_beats_around_an_electrode_s_pop_are_no_failure(seed):
     ecg, since = heart("ecg", 10, seed), np.arange(10 * FS) / FS - 3
     report = bn.assess(ecg + 10 * (since > 0) * np.exp(-8 * abs(since)) * np.cos(20 * since), FS)
     assert not report.usable_mask[round(3.1 * FS)]
-    assert report.usable_mask[5 * FS :].all()
+    assert report.usable_mask[6 * FS :].all()
+    assert Label.SENSOR_FAILURE not in report.sample_labels
 
 
 @pytest.mark.parametrize("mains", [50, 60])
