@@ -83,5 +83,6 @@ def test_a_grid_search():
 def test_the_command_takes_a_scheduler(client, cohort, capsys, monkeypatch):
     monkeypatch.setattr("biosig_noise.batch._job.assess", None)  # so only workers can succeed
     monkeypatch.chdir(cohort)
+    client.wait_for_workers(2)  # with one, joblib would run here
     assert main(["assess", ".", "--fs", "250", "--scheduler", client.scheduler.address]) == 0
     assert capsys.readouterr().out.count(".npy") == 10
