@@ -33,7 +33,9 @@ class TextFile:
         matches = from_bytes(head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
         # They come best first, but bytes that spell letters in UTF-8 don't do so by chance.
         best = max(
-            matches, key=lambda x: (x.encoding == "utf_8") * x.multi_byte_usage, default=None
+            matches if head else [],
+            key=lambda x: (x.encoding == "utf_8") * x.multi_byte_usage,
+            default=None,
         )
         self._encoding = best.encoding if best else "utf_8"
         has_plain_ends = head.rstrip(b"\r").count(b"\r") == head.count(b"\r\n")
