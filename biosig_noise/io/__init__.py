@@ -6,6 +6,9 @@ from ._beat_table import TABLE_COLUMNS as TABLE_COLUMNS
 from ._beat_table import read_beat_table
 from ._channels import unique_names as unique_names
 from ._chunks import Chunks as Chunks
+from ._clock import clock_times as clock_times
+from ._clock import time_after as time_after
+from ._clock import with_clock as with_clock
 from ._find import find_recordings
 from ._find import survey_folder as survey_folder
 from ._formats import check_path as check_path

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Input(NamedTuple):
     channel: str = ""
     unit: str = ""
     rows: Indices | None = None  # Where a time index has moved the samples: each one's row, or -1.
+    start_time: datetime | None = None
 
 
 def unpack(x: Any, fs: Any = None, name: str = "signal") -> Input:
@@ -44,6 +46,7 @@ def unpack(x: Any, fs: Any = None, name: str = "signal") -> Input:
     fs = None if fs is None else check_fs(fs)
     if isinstance(x, Recording):
         own = Input(x.signal, x.fs, x.modality, x.modality_is_guess, x.channel, x.unit)
+        own = own._replace(start_time=x.start_time)
     elif isinstance(x, Signal):
         own = Input(**vars(x))
     elif isinstance(x, pd.Series | pd.DataFrame):

@@ -1,10 +1,12 @@
 """One channel's samples, with what is needed to interpret them."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import numpy as np
 
 from .._validation import Array, Floats, Indices, Modality, as_numbers, check_fs, check_modality
+from ._clock import check_start_time
 from ._stored import StoredSignal
 
 
@@ -28,6 +30,8 @@ class Recording:
     modality_is_guess : bool, default=False
         Whether `modality` rests on no more than the file's name or an ambiguous channel's name.
         A function's own `modality` overrules a guess, and must otherwise agree.
+    start_time : datetime.datetime, optional
+        The clock time of the first sample. It has a zone only where the file states one.
 
     Examples
     --------
@@ -43,9 +47,11 @@ class Recording:
     unit: str = ""
     modality: Modality | None = None
     modality_is_guess: bool = field(default=False, kw_only=True)
+    start_time: datetime | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fs", check_fs(self.fs))
+        object.__setattr__(self, "start_time", check_start_time(self.start_time))
         if self.modality is not None:
             object.__setattr__(self, "modality", check_modality(self.modality))
         if isinstance(self.signal, StoredSignal):
@@ -83,6 +89,8 @@ class Signal:
     rows : ndarray of shape (time,) or None
         For a time index with holes or uneven steps, the row nearest to each sample, and -1
         within a hole. Otherwise None, and sample i is row i.
+    start_time : datetime.datetime or None
+        The clock time of the first sample, if the input states it.
     """
 
     samples: Array | StoredSignal
@@ -91,3 +99,4 @@ class Signal:
     channel: str = ""
     unit: str = ""
     rows: Indices | None = None
+    start_time: datetime | None = None

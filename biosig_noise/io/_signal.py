@@ -60,7 +60,9 @@ def as_signal(
             "channel or modality. If the channel is misnamed, pass its bare samples and fs."
         )
     kind = kind or own.modality or "ecg"
-    return Signal(own.samples, check_fs(fs, kind), kind, own.channel, own.unit, own.rows)
+    start_time = own.start_time or (report and report.start_time)
+    described = own.channel, own.unit, own.rows, start_time
+    return Signal(own.samples, check_fs(fs, kind), kind, *described)
 
 
 def _one_channel(signal: Any, fs: float | None) -> Input:

@@ -126,7 +126,7 @@ class NoiseDetector(BaseEstimator):
         samples, fs, modality = own.samples, own.fs, own.modality
         prediction = predict_recording(samples, fs, self._network(modality), self.n_jobs)
         return QualityReport(
-            prediction, samples, fs, modality, self.threshold, own.channel, own.unit
+            prediction, samples, fs, modality, self.threshold, own.channel, own.unit, own.start_time
         )
 
     def stream(self, delay: float = 5.0) -> QualityStream:

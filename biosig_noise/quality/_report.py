@@ -1,5 +1,6 @@
 """The result of assessing one recording."""
 
+from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -67,9 +68,10 @@ class QualityReport:
         threshold: float,
         channel: str = "",
         unit: str = "",
+        start_time: datetime | None = None,
     ) -> None:
         self.signal, self.fs, self.modality = signal, fs, modality
-        self.channel, self.unit = channel, unit
+        self.channel, self.unit, self.start_time = channel, unit, start_time
         self.threshold = check_share(threshold, "threshold")
         self._prediction = prediction
         self._spans = Spans.of(prediction, fs, len(signal))
@@ -218,7 +220,7 @@ class QualityReport:
             From 0 to 1. Higher keeps less, and cleaner, signal.
         """
         parts = self._prediction, self.signal, self.fs, self.modality
-        return QualityReport(*parts, threshold, self.channel, self.unit)
+        return QualityReport(*parts, threshold, self.channel, self.unit, self.start_time)
 
     def plot(
         self, *, start: float = 0.0, stop: float | None = None, ax: "Axes | None" = None
