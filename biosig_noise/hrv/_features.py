@@ -4,26 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._validation import Floats, Modality, check_fs, check_modality
+from .._validation import Floats, Modality, check_fs, check_modality, check_share
 from ..features import Measure, WindowFeatures, check_feature_names
 from ..quality import assess
 from ._intervals import classify_intervals
-from ._measures import MIN_SECONDS, hrv_measures
+from ._measures import DEFAULT_FEATURES, MIN_COVERAGE, MIN_SECONDS, hrv_measures
 
 
 class HRVFeatures(WindowFeatures):
     """Heart rate and its variability in each window of an ECG or PPG.
 
-    The measures are taken over the normal (NN) intervals, as `rr_intervals` defines them. One for
-    which too little is left is NaN, while the row's others stand.
-
-    - ``heart_rate``: 60 s over the mean NN interval. Where hardly any is normal, as in bigeminy, or
-      many are too irregular to classify, it is that of all usable ones, and the others are NaN.
-    - ``sdnn``: the NN intervals' standard deviation in ms. It needs four, and 8 s of them.
-    - ``rmssd``: the root mean square of the successive differences, in ms.
-    - ``pnn50``: the percentage of those differences that exceed 50 ms.
-    - ``lf_hf``: the intervals' power at 0.04-0.15 Hz over that at 0.15-0.4 Hz. It needs two
-      minutes, in runs of a minute or more.
+    The measures are those of `hrv_table`, which defines them. Here each window is assessed on its
+    own. A measure for which too little is left is NaN, while the row's others stand.
 
     Parameters
     ----------
@@ -32,12 +24,15 @@ class HRVFeatures(WindowFeatures):
     modality : {"ecg", "ppg"}, default="ecg"
         The kind of signal.
     features : sequence of str, optional
-        The features, in the order wanted. By default, all that the windows are long enough for:
-        ``lf_hf`` from two minutes, ``heart_rate`` from 2 s, and the others from 10 s.
+        The features, in the order wanted. By default, those that the windows are long enough for
+        of ``heart_rate`` (2 s), ``sdnn``, ``rmssd``, ``pnn50`` (10 s) and ``lf_hf`` (two minutes).
+        ``lf``, ``hf``, ``sd1`` and ``sd2`` can be named too.
     usable_only : bool, default=True
         Leave out what `assess` calls unusable. Sensor failures are always left out.
     normal_only : bool, default=True
         If False, also take the intervals of ectopic, missed and extra beats.
+    min_coverage : float, default=0.5
+        The lowest share of a window, filled by the intervals that are taken, that gives measures.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -48,16 +43,7 @@ class HRVFeatures(WindowFeatures):
 
     Notes
     -----
-    The measures and the bands are the Task Force's. Differences are taken only between adjacent NN
-    intervals, and ``pnn50`` is a share of those differences, as in SleepECG; NeuroKit2 divides by
-    the number of intervals. The spectrum is one Tukey-tapered periodogram of each run, after
-    cubic-spline interpolation at 4 Hz.
-
-    References
-    ----------
-    - Task Force of the European Society of Cardiology (1996). Heart rate variability: standards of
-      measurement, physiological interpretation and clinical use. Circulation 93, 1043-1065. As
-      cited by SleepECG.
+    `hrv_table` has the method and its reference.
 
     Examples
     --------
@@ -75,6 +61,7 @@ class HRVFeatures(WindowFeatures):
         features: Sequence[str] | None = None,
         usable_only: bool = True,
         normal_only: bool = True,
+        min_coverage: float = MIN_COVERAGE,
         n_jobs: int | None = None,
     ) -> None:
         self.fs = fs
@@ -82,14 +69,17 @@ class HRVFeatures(WindowFeatures):
         self.features = features
         self.usable_only = usable_only
         self.normal_only = normal_only
+        self.min_coverage = min_coverage
         self.n_jobs = n_jobs
 
     def _plan(self, length: int) -> tuple[list[str], Measure]:
         modality = check_modality(self.modality)
         fs = check_fs(self.fs, modality)
+        check_share(self.min_coverage, "min_coverage")
         # A column that is NaN in every row would make later steps take every row for a gap.
         possible = [name for name, seconds in MIN_SECONDS.items() if length >= int(seconds * fs)]
-        names = check_feature_names(self.features, list(MIN_SECONDS), possible or ["heart_rate"])
+        defaults = [name for name in DEFAULT_FEATURES if name in possible]
+        names = check_feature_names(self.features, list(MIN_SECONDS), defaults or ["heart_rate"])
         if refused := [name for name in names if name not in possible]:
             raise ValueError(
                 f"The windows last {length / fs:g} s at fs={fs:g} Hz (n_features = {length}), too "
@@ -103,10 +93,10 @@ class HRVFeatures(WindowFeatures):
         if not self.usable_only:
             report = report.with_threshold(0)
         intervals = classify_intervals(report.peaks, report.beat_times, report)
-        measures = hrv_measures(
-            intervals if self.normal_only else intervals.with_normal(intervals.usable)
-        )
-        return [measures[name] for name in names]
+        if not self.normal_only:
+            intervals = intervals.with_normal(intervals.usable)
+        measures = hrv_measures(intervals, np.array([0, report.duration]), self.min_coverage)
+        return [measures[name][0] for name in names]
 
     def _with_gaps_marked(self, table: Floats) -> Floats:
         return table

@@ -1,15 +1,17 @@
 """Heart rate variability of beats that a user brings."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._validation import Array, check_fs, check_rate_agrees
+from .._validation import Array, check_fs, check_rate_agrees, check_share
 from ..beats import check_peaks, time_peaks
+from ..features import check_feature_names
 from ..quality import QualityReport
 from ._intervals import adjacent, classify_intervals
-from ._measures import hrv_measures
+from ._measures import DEFAULT_FEATURES, MIN_COVERAGE, MIN_SECONDS, hrv_measures
 
 
 def hrv_from_peaks(
@@ -19,8 +21,10 @@ def hrv_from_peaks(
     report: QualityReport | None = None,
     normal: Any = None,
     normal_only: bool = True,
+    features: Sequence[str] | None = None,
+    min_coverage: float = MIN_COVERAGE,
 ) -> pd.Series:
-    """Return the measures of `HRVFeatures` for beats that you already have.
+    """Return the measures of `hrv_table` for beats that you already have.
 
     They are taken over the NN intervals, as `rr_intervals` defines them.
 
@@ -39,10 +43,17 @@ def hrv_from_peaks(
         beats, and the RR intervals next to the others are always left out.
     normal_only : bool, default=True
         If False, take every usable interval, also those of ectopic, missed and extra beats.
+    features : sequence of str, optional
+        The measures, in the order wanted. By default ``heart_rate``, ``sdnn``, ``rmssd``, ``pnn50``
+        and ``lf_hf``. ``lf``, ``hf``, ``sd1`` and ``sd2`` can be named too.
+    min_coverage : float, default=0.5
+        The lowest share of the report's signal, filled by the intervals that are taken, that gives
+        measures. Pass 0 for the peaks of only a part of it. Bare peaks have no such limit, since
+        the signal's length is unknown.
 
     Notes
     -----
-    `HRVFeatures` defines and cites the measures. Whole-sample peaks carry a rounding error, which
+    `hrv_table` defines and cites the measures. Whole-sample peaks carry a rounding error, which
     adds to the variability. Below 250 Hz and with no report, its expected part is subtracted. Below
     100 Hz, a measure that it dominates is NaN.
 
@@ -53,6 +64,8 @@ def hrv_from_peaks(
     >>> hrv_from_peaks(peaks, fs=250).round(3).tolist()
     [75.0, 0.0, 0.0, 0.0, nan]
     """
+    names = check_feature_names(features, list(MIN_SECONDS), list(DEFAULT_FEATURES))
+    min_coverage = check_share(min_coverage, "min_coverage")
     if report is None:
         fs = check_fs(fs)
     elif isinstance(report, QualityReport):
@@ -67,7 +80,11 @@ def hrv_from_peaks(
     if not normal_only:
         is_labelled = False if labels is None else adjacent(~labels)
         intervals = intervals.with_normal(intervals.usable & np.logical_not(is_labelled))
-    return pd.Series(hrv_measures(intervals))
+    if report is None:
+        measures = hrv_measures(intervals, np.array([0, np.max(times, initial=0) + 1]), 0)
+    else:
+        measures = hrv_measures(intervals, np.array([0, report.duration]), min_coverage)
+    return pd.Series({name: measures[name][0] for name in names})
 
 
 def _check_labels(normal: Any, n_peaks: int) -> Array:

@@ -1,6 +1,7 @@
 """The RR intervals of a recording, and the one definition of those that are normal."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from .._validation import Array, Floats, Indices
 from ..beats import beat_features, load_beat_classifier, report_with_beats
-from ..io import as_signal
+from ..io import as_signal, with_clock
 from ..quality import QualityReport, assess
 from ._rhythm import classify_rhythm
 
@@ -45,20 +46,25 @@ def rr_intervals(
     modality: str | None = None,
     *,
     report: QualityReport | None = None,
+    acceleration: Any = None,
+    acceleration_fs: float | None = None,
+    model: Any = None,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Return the RR intervals of an ECG or PPG, and which of them are normal-to-normal (NN).
 
     Parameters
     ----------
-    x : array-like of shape (time,), Recording, pandas.Series or mne.io.Raw
-        One channel, with NaN for missing samples.
+    x : array-like of shape (time,) or (channels, time), Recording, pandas object or mne.io.Raw
+        One channel or several simultaneous ones, as in `assess`.
     fs : float, optional
         The sampling rate in Hz, unless `x` or `report` brings it.
     modality : {"ecg", "ppg"}, optional
         The kind of signal. By default that of `report`, or as in `assess`.
     report : QualityReport, optional
         From `assess`, for this signal. By default it is assessed here.
+    acceleration, acceleration_fs, model : optional
+        Passed to `assess`, and so not to be given with `report`.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -69,6 +75,7 @@ def rr_intervals(
 
         - ``start``, ``end``: the beats' times in seconds, between samples. They are an ECG's R
           peaks, and a PPG's steepest rises.
+        - ``start_time``, ``end_time``: the same by the clock, if the input states its start.
         - ``rr``: the interval in ms.
         - ``usable``: whether the signal is usable from one beat to the other.
         - ``normal``: whether it is also an NN interval: no beat was missed in it, and neither
@@ -76,7 +83,7 @@ def rr_intervals(
 
     See Also
     --------
-    HRVFeatures, hrv_from_peaks : The measures of the NN intervals.
+    hrv_table : The measures of the NN intervals.
 
     Notes
     -----
@@ -105,14 +112,29 @@ def rr_intervals(
     >>> bool(table.rr.min() < 750 < table.rr[table.normal].min())
     True
     """
+    options = {"acceleration": acceleration, "acceleration_fs": acceleration_fs, "model": model}
+    found, _, start_time = intervals_of(x, fs, modality, report, n_jobs, **options)
+    times = with_clock(pd.DataFrame({"start": found.start, "end": found.end}), start_time)
+    return times.assign(rr=found.rr, usable=found.usable, normal=found.normal)
+
+
+def intervals_of(
+    x: Any,
+    fs: float | None,
+    modality: str | None,
+    report: QualityReport | None,
+    n_jobs: int | None,
+    **options: Any,
+) -> tuple[RRIntervals, QualityReport, datetime | None]:
+    """Return a signal's intervals, the report that gates them, and the clock time of its start."""
     if report is None:
-        own = report = assess(x, fs, modality, n_jobs=n_jobs)
+        options = {name: value for name, value in options.items() if value is not None}
+        own = report = assess(x, fs, modality, n_jobs=n_jobs, **options)
     else:
         signal = as_signal(x, fs, modality, report=report)
         own = report_with_beats(signal.samples, signal.fs, signal.modality, report, n_jobs)
     found = classify_intervals(own.peaks, own.beat_times, own, gate=report)
-    columns = "start", "end", "rr", "usable", "normal"
-    return pd.DataFrame({name: getattr(found, name) for name in columns})
+    return found, report, own.start_time or report.start_time
 
 
 def classify_intervals(

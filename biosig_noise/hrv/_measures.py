@@ -1,15 +1,19 @@
-"""Heart rate and its variability, from a series of RR intervals."""
+"""Heart rate and its variability in each window, from a series of RR intervals."""
+
+from itertools import pairwise
 
 import numpy as np
 
-from .._validation import Array, Floats
+from .._validation import Array, Floats, Indices
 from ._intervals import RRIntervals
 from ._rhythm import runs
 from ._spectrum import SPECTRUM_SECONDS, lf_hf_powers
 
 # Each measure, and the shortest window in seconds that can give it.
 MIN_SECONDS = {"heart_rate": 2.0, "sdnn": 10.0, "rmssd": 10.0, "pnn50": 10.0}
-MIN_SECONDS |= {"lf_hf": SPECTRUM_SECONDS}
+MIN_SECONDS |= dict.fromkeys(["lf", "hf", "lf_hf"], SPECTRUM_SECONDS) | {"sd1": 10.0, "sd2": 10.0}
+DEFAULT_FEATURES = "heart_rate", "sdnn", "rmssd", "pnn50", "lf_hf"
+MIN_COVERAGE = 0.5
 
 _LEAST_SECONDS = 8.0  # of intervals, which a clean window of 10 s holds
 _LEAST_INTERVALS = 4
@@ -21,65 +25,138 @@ _RMSSD_KEPT = 0.8  # the share of the RMSSD that must be left without it
 _FINE_STEP, _COARSE_STEP = 4.0, 10.0  # ms between samples: 250 and 100 Hz
 
 
-def hrv_measures(intervals: RRIntervals) -> dict[str, float]:
-    """Return each measure over the NN intervals, or NaN where they do not suffice."""
-    measures = dict.fromkeys(MIN_SECONDS, np.nan)
-    rr, normal = intervals.rr, intervals.normal
-    nn, usable = rr[normal], rr[intervals.usable]
-    if not len(usable):
-        return measures
-    count = len(usable)
-    is_unclear = intervals.unclear.sum() > _MOST_UNCLEAR * count or _hides_fibrillation(intervals)
-    if is_unclear or len(nn) < _LEAST_NORMAL * count:
-        return measures | {"heart_rate": 60_000 / usable.mean()}
-    measures["heart_rate"] = 60_000 / nn.mean()
-    if len(nn) < _LEAST_INTERVALS or nn.sum() < 1000 * _LEAST_SECONDS:
-        return measures
+class _Windowed:
+    """Values that each belong to a window, and their statistics in every window at once."""
 
-    # Rounding to a step adds step**2 / 12 to the variance of each time. An interval has two
-    # such errors, and a successive difference, t0 - 2 t1 + t2, has six.
+    def __init__(self, values: Floats, window: Indices, is_counted: Array, n_windows: int) -> None:
+        self.values, self.window = values[is_counted], window[is_counted]
+        self.count = np.bincount(self.window, minlength=n_windows)
+
+    def total(self, values: Array) -> Floats:
+        return np.bincount(self.window, values, len(self.count)).astype(float)
+
+    def mean(self, values: Array) -> Floats:
+        return self.total(values) / np.where(self.count > 0, self.count, np.nan)
+
+    def variance(self) -> Floats:
+        squares = (self.values - self.mean(self.values)[self.window]) ** 2
+        return self.total(squares) / np.where(self.count > 1, self.count - 1, np.nan)
+
+
+def hrv_measures(intervals: RRIntervals, edges: Floats, min_coverage: float) -> dict[str, Array]:
+    """Return the coverage, the number of NN intervals, and each measure or NaN, for each window.
+
+    The windows lie between `edges`, in seconds. An interval belongs to the one in which it ends.
+    """
+    rr, n_windows = intervals.rr, len(edges) - 1
+    window = edges[1:-1].searchsorted(intervals.end, side="right")
+    nn, usable = (_Windowed(rr, window, x, n_windows) for x in (intervals.normal, intervals.usable))
+    is_unclear = usable.total(intervals.unclear[intervals.usable]) > _MOST_UNCLEAR * usable.count
+    is_unclear |= nn.count < _LEAST_NORMAL * usable.count
+    is_unclear |= _hides_fibrillation(intervals, window, usable.count)
+
+    coverage = _coverage(intervals, intervals.normal, edges)
+    has_rate = _coverage(intervals, intervals.usable, edges) >= min_coverage
+    is_covered = ~is_unclear & (coverage >= min_coverage)
+    rate = 60_000 / np.where(is_covered, nn.mean(nn.values), usable.mean(usable.values))
+    is_measured = is_covered & (nn.count >= _LEAST_INTERVALS)
+    is_measured &= nn.total(nn.values) >= 1000 * _LEAST_SECONDS
+
     step = 1000 * intervals.resolution
     step = step if step > _FINE_STEP else 0.0
-    measures["sdnn"] = _without_rounding(float(nn.var(ddof=1)), step**2 / 6, step, len(nn))
-    differences = _differences(rr, normal)
-    if len(differences) >= _LEAST_INTERVALS - 1:
-        rmssd = _without_rounding(
-            float(np.mean(differences**2)), step**2 / 2, step, len(differences)
-        )
-        measures["rmssd"], measures["pnn50"] = rmssd, _pnn50(differences, rmssd, step)
-    low, high = lf_hf_powers(intervals.end[normal], nn, step)
-    measures["lf_hf"] = low / high if high > 1e-9 else np.nan
-    return measures
+    found = _of_pairs(intervals, window, n_windows, step)
+    found["sdnn"] = _without_rounding(nn.variance(), step**2 / 6, step, nn.count)
+    found |= _of_spectrum(nn, intervals.end[intervals.normal], is_measured, step)
+    found = {name: np.where(is_measured, values, np.nan) for name, values in found.items()}
+    found["heart_rate"] = np.where(has_rate, rate, np.nan)
+    return {"coverage": coverage, "n_intervals": nn.count} | {x: found[x] for x in MIN_SECONDS}
 
 
-def _differences(rr: Floats, counted: Array) -> Floats:
-    return np.diff(rr)[counted[:-1] & counted[1:]]
+def _coverage(intervals: RRIntervals, is_counted: Array, edges: Floats) -> Floats:
+    """Return the share of each window that some intervals fill."""
+    start, end = intervals.start[is_counted], intervals.end[is_counted]
+    if not len(start):
+        return np.zeros(len(edges) - 1)
+    # The ends of the signal cut an interval off, which is no loss. Short windows would feel it.
+    first_reach, last_reach = 1.5 * (end - start)[[0, -1]]
+    if start[0] - edges[0] < first_reach:
+        start[0] = min(start[0], edges[0])
+    if edges[-1] - end[-1] < last_reach:
+        end[-1] = max(end[-1], edges[-1])
+    lengths = end - start
+    last = np.maximum(start.searchsorted(edges, side="right") - 1, 0)
+    so_far = np.r_[0, lengths.cumsum()][last] + np.clip(edges - start[last], 0, lengths[last])
+    # Rounded, so that a full window passes a limit of 1.
+    return (np.diff(so_far) / np.diff(edges)).round(9).clip(0, 1)
 
 
-def _hides_fibrillation(intervals: RRIntervals) -> bool:
-    """Tell whether RMSSD is low only because paroxysms are left out."""
+def _pairs(values: Floats, window: Indices, is_counted: Array, n_windows: int) -> _Windowed:
+    """Take a value for each two adjacent intervals that count, and lie in one window."""
+    is_pair = is_counted[:-1] & is_counted[1:] & (window[:-1] == window[1:])
+    return _Windowed(values, window[1:], is_pair, n_windows)
+
+
+def _of_pairs(
+    intervals: RRIntervals, window: Indices, n_windows: int, step: float
+) -> dict[str, Floats]:
+    """Return the measures of adjacent NN intervals."""
+    rr = intervals.rr
+    differences, sums = (
+        _pairs(values, window, intervals.normal, n_windows)
+        for values in (rr[1:] - rr[:-1], rr[1:] + rr[:-1])
+    )
+    count, square = differences.count, differences.mean(differences.values**2)
+    # Rounding to a step adds step**2 / 12 to the variance of each time. An interval, or a sum of
+    # two, has two such errors, and a successive difference, t0 - 2 t1 + t2, has six.
+    rmssd = _without_rounding(square, step**2 / 2, step, count)
+    found = {
+        "rmssd": rmssd,
+        "pnn50": _pnn50(differences, square, rmssd, step),
+        "sd1": _without_rounding(differences.variance() / 2, step**2 / 4, step, count),
+        "sd2": _without_rounding(sums.variance() / 2, step**2 / 12, step, count),
+    }
+    return {name: np.where(count >= _LEAST_INTERVALS - 1, x, np.nan) for name, x in found.items()}
+
+
+def _of_spectrum(nn: _Windowed, ends: Floats, is_wanted: Array, step: float) -> dict[str, Floats]:
+    """Return the measures of frequency, for the windows that are wanted."""
+    powers = np.full((len(is_wanted), 2), np.nan)
+    # No spectrum comes of less, and short windows are many.
+    is_wanted = is_wanted & (nn.total(nn.values) >= 1000 * SPECTRUM_SECONDS / 2)
+    for i, (first, stop) in enumerate(pairwise(np.r_[0, nn.count.cumsum()])):
+        if is_wanted[i]:
+            powers[i] = lf_hf_powers(ends[first:stop], nn.values[first:stop], step)
+    low, high = powers.T
+    return {"lf": low, "hf": high, "lf_hf": low / np.where(high > 1e-9, high, np.nan)}
+
+
+def _hides_fibrillation(intervals: RRIntervals, window: Indices, n_usable: Indices) -> Array:
+    """Tell in which windows RMSSD is low only because paroxysms are left out."""
     rr, normal, paroxysm = intervals.rr, intervals.normal, intervals.paroxysm
-    is_long = any(rr[run].sum() >= _PAROXYSM_LENGTH for run in runs(paroxysm))
-    if not is_long and paroxysm.sum() <= _PAROXYSM_SHARE * intervals.usable.sum():
-        return False
-    without, whole = _differences(rr, normal), _differences(rr, normal | paroxysm)
-    return not len(without) or bool(np.mean(without**2) < _RMSSD_KEPT**2 * np.mean(whole**2))
+    matters = np.bincount(window[paroxysm], minlength=len(n_usable)) > _PAROXYSM_SHARE * n_usable
+    for run in runs(paroxysm):
+        lengths = np.bincount(window[run] - window[run.start], rr[run])
+        matters[window[run.start] + np.flatnonzero(lengths >= _PAROXYSM_LENGTH)] = True
+    without, whole = (
+        _pairs(np.diff(rr) ** 2, window, x, len(n_usable)) for x in (normal, normal | paroxysm)
+    )
+    return matters & ~(without.mean(without.values) >= _RMSSD_KEPT**2 * whole.mean(whole.values))
 
 
-def _without_rounding(variance: float, rounding: float, step: float, count: int) -> float:
+def _without_rounding(variance: Floats, rounding: float, step: float, count: Indices) -> Floats:
     """Return the standard deviation less the rounding's part, or NaN if that part dominates."""
-    rest = max(variance - rounding, 0.0)
+    rest = np.maximum(variance - rounding, 0.0)
     # Few intervals leave the rounding's own size uncertain, so they need a wider margin.
-    is_dominated = step > _COARSE_STEP and rest < rounding * max(0.5, 8 / count**0.5)
-    return np.nan if is_dominated else rest**0.5
+    margin = np.maximum(0.5, 8 / np.sqrt(np.maximum(count, 1)))
+    return np.where((step > _COARSE_STEP) & (rest < rounding * margin), np.nan, np.sqrt(rest))
 
 
-def _pnn50(differences: Floats, rmssd: float, step: float) -> float:
+def _pnn50(differences: _Windowed, square: Floats, rmssd: Floats, step: float) -> Floats:
+    sizes = abs(differences.values)
     if not step:
         # The margin keeps a difference of exactly 50 ms from counting by a rounding error.
-        return float(100 * np.mean(abs(differences) > 50 + 1e-6))
-    if not rmssd > 0:
-        return rmssd
+        return 100 * differences.mean(sizes > 50 + 1e-6)
     # Spread each rounded difference over one step, and scale the limit by the added variance.
-    limit = 50 * np.sqrt(np.mean(differences**2) + step**2 / 12) / rmssd
-    return float(100 * np.mean(np.clip((abs(differences) - limit) / step + 0.5, 0, 1)))
+    limit = 50 * np.sqrt(square + step**2 / 12) / np.where(rmssd > 0, rmssd, np.nan)
+    share = differences.mean(np.clip((sizes - limit[differences.window]) / step + 0.5, 0, 1))
+    return np.where(rmssd > 0, 100 * share, rmssd)
