@@ -1,7 +1,6 @@
 """Heartbeats: find them, group them by shape, and classify them."""
 
 from ._detect import detect_beats
-from ._detect import report_with_beats as report_with_beats
 from ._peaks import check_peaks as check_peaks
 from ._review import BeatReview, review_beats
 from ._segmenter import BeatSegmenter

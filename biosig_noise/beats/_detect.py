@@ -1,12 +1,13 @@
 """Finding heartbeats, which the network behind `assess` does."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._validation import Indices, Modality
-from ..io import Samples, as_signal
-from ..quality import SHORTEST_SECONDS, THRESHOLD, QualityReport, assess
+from .._validation import Indices
+from ..io import as_signals
+from ..quality import SHORTEST_SECONDS, QualityReport, report_of
 
 
 def detect_beats(
@@ -25,8 +26,8 @@ def detect_beats(
 
     Parameters
     ----------
-    signal : array-like of shape (time,), Recording, pandas.Series or mne.io.Raw
-        One channel, with NaN for missing samples.
+    signal : array-like, Recording, pandas object or mne.io.Raw
+        One channel or several simultaneous ones, as in `assess`.
     fs : float, optional
         The sampling rate in Hz: at least 100 for ECG, and 15 for PPG. It may be left out if
         the input or the report states it, as in `as_signal`.
@@ -55,32 +56,9 @@ def detect_beats(
     >>> int(abs(bn.detect_beats(-ecg, 250) - truth).max()) <= 1
     True
     """
-    own = as_signal(signal, fs, modality, report=report)
-    peaks = report_with_beats(own.samples, own.fs, own.modality, report, n_jobs).peaks
-    return peaks if report is None else peaks[report.is_usable_at(peaks)]
-
-
-def report_with_beats(
-    samples: Samples,
-    fs: float,
-    modality: Modality,
-    report: QualityReport | None,
-    n_jobs: int | None,
-) -> QualityReport:
-    """Return a report that holds the beats of this very signal: the one given, if it does."""
-    if report is not None and _is_same_signal(samples, report.signal):
-        return report
-    if len(samples) < SHORTEST_SECONDS * fs:
-        samples = np.append(samples[:], np.full(round(SHORTEST_SECONDS * fs), np.nan))
-    threshold = THRESHOLD if report is None else report.threshold
-    return assess(samples, fs, modality, threshold=threshold, n_jobs=n_jobs)
-
-
-def _is_same_signal(one: Samples, other: Samples) -> bool:
-    """Tell a signal from another lead, or from a filtered copy, without reading a file whole."""
-    if one is other:
-        return True
-    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
-        return np.array_equal(one, other, equal_nan=True)
-    parts = (slice(first, first + 1000) for first in range(0, len(one), len(one) // 16 + 1))
-    return all(np.array_equal(one[part], other[part], equal_nan=True) for part in parts)
+    signals = as_signals(signal, fs, modality, report=report)
+    if report is None and len(signals[0].samples) < (least := SHORTEST_SECONDS * signals[0].fs):
+        padding = np.full(round(least), np.nan)
+        signals = [replace(own, samples=np.append(own.samples[:], padding)) for own in signals]
+    own, gate = report_of(signals, None, None, report, n_jobs)
+    return own.peaks if report is None else own.peaks[gate.is_usable_at(own.peaks)]

@@ -10,9 +10,9 @@ from .._files import PathLike, write_csv, write_file
 from .._validation import Array, Floats
 from ..io import write_annotations
 from ..labels import BEAT_CLASSES
-from ..quality import QualityReport
+from ..quality import QualityReport, report_of
 from ..report import beats_page
-from ._detect import report_with_beats
+from ._detect import detect_beats
 from ._segmenter import BeatSegmenter, peaks_of
 from ._trace import as_ecg
 from .classes import classify_beats
@@ -125,7 +125,11 @@ def review_beats(
     samples, fs = as_ecg(signal, fs, report)
     signal = np.asarray(samples)
     if peaks is None:
-        peaks = report_with_beats(samples, fs, "ecg", report, None).peaks
+        peaks = (
+            detect_beats(samples, fs, "ecg")
+            if report is None
+            else report_of(samples, fs, "ecg", report, None)[0].peaks
+        )
     found = peaks_of(signal, fs, peaks)
     is_kept = np.ones(len(found), bool) if report is None else report.is_usable_at(found)
     peaks = found[is_kept]

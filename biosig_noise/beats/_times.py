@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._validation import Floats, Indices
+from ..preprocessing import nearest
 from ..quality import QualityReport
 
 _SAME_BEAT = 0.06  # seconds by which two detectors' marks may differ, beyond their usual offset
@@ -20,10 +21,10 @@ def time_peaks(peaks: Indices, fs: float, report: QualityReport | None) -> tuple
     if not len(samples):
         return rounded, 1 / fs
     # The user may mark another point of each beat, such as the foot of a pulse.
-    moved = peaks + np.median(samples[_nearest(samples, peaks)] - peaks)
-    beats = _nearest(samples, moved)
+    moved = peaks + np.median(samples[nearest(samples, peaks)] - peaks)
+    beats = nearest(samples, moved)
     is_matched = abs(samples[beats] - moved) <= _SAME_BEAT * fs + 1
-    is_matched &= _nearest(moved, samples)[beats] == np.arange(len(peaks))
+    is_matched &= nearest(moved, samples)[beats] == np.arange(len(peaks))
     if is_matched.mean() < 0.5:
         return rounded, 1 / fs
     delay = np.median((times[beats] - rounded)[is_matched])
@@ -33,7 +34,3 @@ def time_peaks(peaks: Indices, fs: float, report: QualityReport | None) -> tuple
     is_in_order = np.r_[True, is_rising] & np.r_[is_rising, True]
     timed = np.where(is_in_order, timed, rounded + delay)
     return (timed, 0.0) if (np.diff(timed) > 0).all() else (rounded, 1 / fs)
-
-
-def _nearest(rising: Floats | Indices, values: Floats | Indices) -> Indices:
-    return np.searchsorted((rising[:-1] + rising[1:]) / 2, values)

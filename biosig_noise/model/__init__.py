@@ -17,6 +17,7 @@ from ._inputs import sample_at as sample_at
 from ._inputs import window_start as window_start
 from ._intervals import EDGE_REACHES as EDGE_REACHES
 from ._intervals import INTERVAL_FEATURES as INTERVAL_FEATURES
+from ._network import USABLE_LAYER as USABLE_LAYER
 from ._network import Network as Network
 from ._network import shipped_network as shipped_network
 from ._polarity import DECISIVE_VOTES as DECISIVE_VOTES

@@ -16,6 +16,8 @@ from ._inputs import WINDOW_FEATURES
 from ._intervals import INTERVAL_FEATURES
 
 FORMAT = 1
+#: The one layer that only a network adapted to a user's marks has.
+USABLE_LAYER = "usable"
 
 _NO_FLOOR = float(np.finfo(np.float32).min)
 
@@ -65,13 +67,14 @@ class Network:
         Network.__init__(self, modality, state["layers"], state["seed"])
 
     def with_layer(self, name: str, layer: Array) -> Self:
-        """Return a network that differs in one layer."""
+        """Return a network that differs in one layer, rounded as its file would hold it."""
+        layer = layer.astype(np.float16).astype(np.float32)
         return type(self)(self.modality, self.layers | {name: layer}, self.seed)
 
-    def save(self, file: Any) -> None:
-        """Write an .npz file of plain arrays, in half precision."""
+    def save(self, file: Any, **notes: Any) -> None:
+        """Write an .npz file of plain arrays, in half precision, with `notes` in its header."""
         arrays = {name: x.astype(np.float16) for name, x in self.layers.items()}
-        save_model(file, arrays, _header(self.modality), self.seed)
+        save_model(file, arrays, _header(self.modality) | notes, self.seed)
 
     @classmethod
     def load(cls, file: Any, modality: Modality) -> Self:
@@ -100,6 +103,8 @@ def _check_shapes(layers: dict[str, Array], config: Config) -> None:
     rows = np.empty((round(WINDOW_SECONDS * config.rate), 2))
     window_logits(check, forward(check, rows, np.empty((1, len(WINDOW_FEATURES))), config)[1])
     interval_logits(check, np.empty((1, len(INTERVAL_FEATURES))))
+    if USABLE_LAYER in layers:
+        check(USABLE_LAYER, np.empty((1, 3 + config.widths[-1])), 1)
 
 
 def _header(modality: Modality) -> dict[str, Any]:

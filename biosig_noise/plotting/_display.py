@@ -1,10 +1,14 @@
 """What a plot returns."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
+
+from ..io import time_after
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +43,20 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
         _, ax = plt.subplots(figsize=size, layout="constrained")
         ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def add_clock(ax: Axes, start_time: datetime | None) -> None:
+    """Write the clock time, if it is known, under each tick of an axis of seconds."""
+    if start_time is None:
+        return
+
+    def label(seconds: float, _: Any) -> str:
+        span, time = abs(np.diff(ax.get_xlim())[0]), time_after(start_time, seconds)
+        clock = f"{time:%H:%M:%S.%f}"[: 12 if span < 10 else 8]
+        return f"{seconds:.10g}\n{clock}" + f"\n{time:%Y-%m-%d}" * (span > 43_200)
+
+    ax.xaxis.set_major_formatter(label)
+    ax.set_xlabel(f"Time (s) since {start_time.isoformat(' ', 'seconds')}, and clock time")
 
 
 def legend_beside(ax: Axes, handles: dict[str, Any]) -> None:

@@ -2,9 +2,12 @@
 
 from ._assess import assess
 from ._detector import NoiseDetector
+from ._detector import as_detector as as_detector
+from ._lookup import report_of as report_of
+from ._multichannel import MultichannelReport
 from ._prediction import SHORTEST_SECONDS as SHORTEST_SECONDS
 from ._prediction import THRESHOLD as THRESHOLD
 from ._report import QualityReport
 from ._stream import QualityStream
 
-__all__ = ["NoiseDetector", "QualityReport", "QualityStream", "assess"]
+__all__ = ["MultichannelReport", "NoiseDetector", "QualityReport", "QualityStream", "assess"]

@@ -1,17 +1,43 @@
-"""Adapting the network's last layer to a user's own labels."""
+"""Adapting the network to a user's own noise classes, and to their marks of good and bad."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import expit, log_expit, log_softmax, logit
 
 from .._validation import Array, Floats, Indices
-from ..model import Network
+from ..model import USABLE_LAYER, WINDOW_SECONDS, Network, sample_at, window_start
+from ..windows import WindowGrid
+from ._prediction import THRESHOLD, Piece, usable_features
 
-# The L2 penalty on the change of the weights. It is fixed, so more labels change them more.
+# L2 penalties on the change of the weights. They are fixed, so more labels change them more.
 PENALTY = 300.0
+# For marks: on the offset, on the weights of the SQI, and on those of the embedding.
+MARK_PENALTIES = 0.5, 5.0, 100.0
 
 
-def adapted(network: Network, embedding: Array, labels: Indices) -> Network:
+def class_examples(labels: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
+    """Return the embedding and the label of each valid, labelled window."""
+    grid = WindowGrid.from_seconds(fs, WINDOW_SECONDS, None, 0)
+    starts = sample_at(np.array(piece.windows) * WINDOW_SECONDS, fs)
+    own = grid.majority(labels[starts[0] : starts[-1] + grid.length], starts - starts[0])
+    keep = (own >= 0) & (piece.outputs.inputs.valid[piece.own] > 0.5)
+    return piece.outputs.embedding[piece.own][keep], own[keep]
+
+
+def mark_examples(marks: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
+    """Return each marked RR interval's features, and its seconds that are marked bad and good."""
+    first, end = (window_start(w, fs) for w in (piece.windows.start, piece.windows.stop))
+    own, origin = marks[first:end], piece.context.start * WINDOW_SECONDS
+    bounds = (sample_at(origin + piece.outputs.bounds, fs) - first).clip(0, len(own))
+    counts = [np.diff(np.append(0, np.cumsum(own == mark))[bounds]) for mark in (0, 1)]
+    seconds = np.hstack(counts) / fs
+    keep = seconds.any(axis=1) & piece.outputs.inputs.valid.any()
+    return usable_features(piece.outputs, network)[keep], seconds[keep]
+
+
+def with_classes(network: Network, embedding: Array, labels: Indices) -> Network:
     """Return a network whose class logits fit `labels` better, and stay near the old ones."""
     # Only the labelled classes compete: a class that the user's data lacks is not unlearnt.
     classes, codes = np.unique(labels, return_inverse=True)
@@ -25,11 +51,46 @@ def adapted(network: Network, embedding: Array, labels: Indices) -> Network:
     logits, truth = rows @ head[:, classes], np.eye(len(classes))[codes]
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        change = flat.reshape(-1, len(classes))
-        log_proba = log_softmax(logits + rows @ change, axis=1)
-        gradient = rows.T @ (np.exp(log_proba) - truth) + PENALTY * change
-        return PENALTY / 2 * flat @ flat - (truth * log_proba).sum(), gradient.ravel()
+        log_proba = log_softmax(logits + rows @ flat.reshape(-1, len(classes)), axis=1)
+        return -(truth * log_proba).sum(), (rows.T @ (np.exp(log_proba) - truth)).ravel()
 
-    best = minimize(loss, np.zeros(rows.shape[1] * len(classes)), jac=True, method="L-BFGS-B")
-    head[:, classes] += best.x.reshape(-1, len(classes))
+    change = _penalised_minimum(loss, np.full(rows.shape[1] * len(classes), PENALTY))
+    head[:, classes] += change.reshape(-1, len(classes))
     return network.with_layer("answers", head)
+
+
+def with_marks(network: Network, features: Array, seconds: Array) -> Network:
+    """Return a network whose SQI crosses the default threshold where the marks change.
+
+    `features` has the `usable_features` of some RR intervals, and `seconds` how much of each is
+    marked bad and good.
+    """
+    totals = seconds.sum(axis=0)
+    if not totals.all():
+        raise ValueError(
+            "usable holds only 1s, only 0s or neither, outside dropouts and flatlines, so there is "
+            "no line to learn. Mark good and bad stretches, or use the detector without fitting."
+        )
+    # Good and bad count alike, and together for little more than the rarer kind can tell.
+    bad, good = (seconds / totals * 2 * totals.prod() / totals.sum()).T
+    mean = (bad + good) @ features / (bad + good).sum()
+    rows = np.column_stack([features - mean, np.ones(len(features))])
+    margins = features[:, 0] - logit(THRESHOLD)
+
+    def loss(change: Floats) -> tuple[float, Floats]:
+        z = margins + rows @ change
+        return -good @ log_expit(z) - bad @ log_expit(-z), rows.T @ ((bad + good) * expit(z) - good)
+
+    offset, of_quality, of_embedding = MARK_PENALTIES
+    penalties = np.r_[[of_quality] * 3, [of_embedding] * (features.shape[1] - 3), offset]
+    change = _penalised_minimum(loss, penalties)
+    change[-1] -= mean @ change[:-1]
+    return network.with_layer(USABLE_LAYER, change[:, None])
+
+
+def _penalised_minimum(loss: Callable[[Floats], tuple[float, Floats]], penalties: Floats) -> Floats:
+    def penalised(change: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(change)
+        return value + penalties @ change**2 / 2, gradient + penalties * change
+
+    return minimize(penalised, np.zeros(len(penalties)), jac=True, method="L-BFGS-B").x

@@ -1,9 +1,10 @@
 """The one call that needs no labels."""
 
+from copy import copy
 from typing import Any
 
-from ._detector import NoiseDetector
-from ._prediction import THRESHOLD
+from .._files import PathLike
+from ._detector import NoiseDetector, as_detector
 from ._report import QualityReport
 
 
@@ -12,7 +13,10 @@ def assess(
     fs: float | None = None,
     modality: str | None = None,
     *,
-    threshold: float = THRESHOLD,
+    acceleration: Any = None,
+    acceleration_fs: float | None = None,
+    model: PathLike | NoiseDetector | None = None,
+    threshold: float | None = None,
     n_jobs: int | None = None,
 ) -> QualityReport:
     """Say which stretches of an ECG or PPG are usable, and name the noise in the rest.
@@ -22,16 +26,26 @@ def assess(
 
     Parameters
     ----------
-    signal_or_recording : array-like of shape (time,), Recording, pandas.Series or mne.io.Raw
-        One channel, at least 2 s long, with NaN for missing samples. A `Recording` from
-        `open_recording`, or a `numpy.memmap`, is read ten minutes at a time.
+    signal_or_recording : array-like, Recording, pandas object or mne.io.Raw
+        At least 2 s, with NaN for missing samples. Several simultaneous channels of one kind are
+        an array of shape (channels, time), a list, a DataFrame with a column for each, or a
+        ``Raw``; they give a `MultichannelReport`. A `Recording` from `open_recording`, or a
+        `numpy.memmap`, is read ten minutes at a time.
     fs : float, optional
         The sampling rate in Hz: at least 100 for ECG, and 15 for PPG. It may be left out if
         the input states it, as in `as_signal`.
     modality : {"ecg", "ppg"}, optional
         The kind of signal. By default what the input states, or else ECG.
-    threshold : float, default=0.8
-        The lowest signal quality index (SQI) that is usable.
+    acceleration : array-like of shape (3, time), DataFrame or list of Recording, optional
+        An accelerometer beside the sensor, over the same time, as from `read_acceleration`. With
+        gravity in it, any unit serves; without, it must be g. It names motion. In a PPG, a pulse
+        that only follows the motion is then unusable, and one under the motion may be recovered.
+    acceleration_fs : float, optional
+        Its rate in Hz, unless it states it or has as many samples as the signal.
+    model : str, path-like or NoiseDetector, optional
+        A detector that is adapted to your device, or the file that it was saved to.
+    threshold : float, optional
+        The lowest signal quality index (SQI) that is usable. By default the model's: 0.8.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -61,5 +75,10 @@ def assess(
     >>> bool(report.usable_mask[ecg.labels == bn.Label.SENSOR_FAILURE].mean() < 0.01)
     True
     """
-    detector = NoiseDetector(fs, modality, threshold=threshold, n_jobs=n_jobs)
-    return detector.assess(signal_or_recording)
+    detector = copy(as_detector(model))
+    detector.fs, detector.n_jobs = fs, n_jobs
+    detector.modality = detector.modality if modality is None else modality
+    detector.threshold = detector.threshold if threshold is None else threshold
+    return detector.assess(
+        signal_or_recording, acceleration=acceleration, acceleration_fs=acceleration_fs
+    )

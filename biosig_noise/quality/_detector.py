@@ -1,30 +1,47 @@
 """The estimator behind `assess`."""
 
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from .._files import PathLike
 from .._validation import (
     Array,
-    Indices,
     Modality,
     check_fs,
     check_modality,
     check_share,
+    describe,
     packed_like,
     weights_per_sample,
 )
-from ..io import Signal, as_signal, check_one_result_a_row, labels_on_grid, split_recordings
+from ..io import (
+    Signal,
+    as_acceleration,
+    as_signal,
+    as_signals,
+    check_one_result_a_row,
+    labels_on_grid,
+    split_recordings,
+)
 from ..labels import CLASSES, Label, decode_labels, encode_labels
 from ..metrics import weighted_macro_f1
-from ..model import WINDOW_SECONDS, Network, sample_at, shipped_network
-from ..windows import WindowGrid
-from ._adapt import adapted
+from ..model import Network, shipped_network
+from ._adapt import class_examples, mark_examples, with_classes, with_marks
+from ._motion import Motion
+from ._multichannel import MultichannelReport
 from ._prediction import THRESHOLD, Piece, check_length, map_pieces, predict_recording
 from ._report import QualityReport
+from ._saved import read_adapted, write_adapted
 from ._stream import QualityStream
+
+_Examples = Callable[[Array, float, Network, Piece], tuple[Array, Array]]
 
 
 class NoiseDetector(BaseEstimator):
@@ -56,9 +73,11 @@ class NoiseDetector(BaseEstimator):
 
     Notes
     -----
-    The method and its reference are those of `assess`. `fit` refits only the last layer, as a
-    multinomial logistic regression with an L2 penalty towards the shipped weights. The beats and
-    the confidence of the RR intervals do not change.
+    The method and its reference are those of `assess`. Given classes, `fit` refits the last layer,
+    as a multinomial logistic regression with an L2 penalty towards the shipped weights. Given
+    marks, it fits a correction to the logit of each RR interval's SQI, as a logistic regression on
+    the SQI nearby and the network's embedding, with good and bad weighed alike and an L2 penalty
+    towards no correction. The beats do not change, and a failed sensor stays unusable.
 
     Examples
     --------
@@ -68,6 +87,9 @@ class NoiseDetector(BaseEstimator):
     >>> bool((labels == ecg.labels).mean() > 0.9)
     True
     """
+
+    # With metadata routing, a search passes the marks on unasked.
+    __metadata_request__fit = __metadata_request__score = {"usable": True}  # noqa: RUF012
 
     def __init__(
         self,
@@ -82,10 +104,10 @@ class NoiseDetector(BaseEstimator):
         self.threshold = threshold
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Adapt the shipped model's noise classes to labelled recordings.
+    def fit(self, X: Any, y: Any = None, *, usable: Any = None) -> Self:
+        """Adapt the shipped model to your marks of good and bad signal, your classes, or both.
 
-        Each call starts from the shipped model, and without `y` leaves it as it is.
+        Each call starts from the shipped model, and with neither leaves it as it is.
 
         Parameters
         ----------
@@ -93,7 +115,10 @@ class NoiseDetector(BaseEstimator):
             One recording, or several, each of one channel.
         y : array-like or list of array-like, optional
             For each recording, a `Label` for every sample (-1 where there is none) or one for
-            the whole.
+            the whole. They change how the noise is named.
+        usable : array-like or list of array-like, optional
+            In the same form, 1 for good signal, 0 for bad, and -1 where it is not marked. They
+            change the SQI, and so what is usable.
         """
         signals, _ = self._signals(X, self.modality)
         modality = signals[0].modality
@@ -104,30 +129,44 @@ class NoiseDetector(BaseEstimator):
             )
         network = shipped_network(modality)
         if y is not None:
-            examples = [
-                example
-                for signal, labels in zip(signals, _labels_of(signals, y), strict=True)
-                for example in self._examples(signal, _known_labels(labels), network)
-            ]
-            network = adapted(network, *map(np.concatenate, zip(*examples, strict=True)))
+            labels = map(_known_labels, _labels_of(signals, y))
+            examples = self._examples(class_examples, signals, labels, network)
+            network = with_classes(network, *examples)
+        if usable is not None:
+            examples = self._examples(mark_examples, signals, _marks_of(signals, usable), network)
+            network = with_marks(network, *examples)
         self.network_, self.modality_ = network, modality
         return self
 
-    def assess(self, signal: Any) -> QualityReport:
+    def assess(
+        self, signal: Any, *, acceleration: Any = None, acceleration_fs: float | None = None
+    ) -> QualityReport:
         """Return the full report on one recording.
 
         Parameters
         ----------
-        signal : array-like of shape (time,), Recording, pandas.Series or mne.io.Raw
-            One channel, as in `as_signal`. A `Recording` from `open_recording`, or a
-            `numpy.memmap`, is read ten minutes at a time.
+        signal, acceleration, acceleration_fs
+            As in `assess`.
         """
-        own = self._signal(signal, self._modality)
-        samples, fs, modality = own.samples, own.fs, own.modality
-        prediction = predict_recording(samples, fs, self._network(modality), self.n_jobs)
-        return QualityReport(
-            prediction, samples, fs, modality, self.threshold, own.channel, own.unit, own.start_time
-        )
+        check_share(self.threshold, "threshold")
+        signals = as_signals(signal, self.fs, self._modality)
+        check_length(len(signals[0].samples), signals[0].fs)
+        network, motion = self._network(signals[0].modality), None
+        if acceleration is not None:
+            motion = Motion.of(
+                as_acceleration(acceleration, acceleration_fs, signals[0]), signals[0]
+            )
+        elif acceleration_fs is not None:
+            raise ValueError(
+                "acceleration_fs is given without acceleration. Pass both, or neither."
+            )
+        reports = []
+        for own in signals:
+            prediction = predict_recording(own.samples, own.fs, network, self.n_jobs)
+            if motion is not None:
+                prediction = motion.applied(prediction, own, network, self.n_jobs)
+            reports.append(QualityReport(prediction, own, self.threshold))
+        return reports[0] if len(reports) == 1 else MultichannelReport(reports)
 
     def stream(self, delay: float = 5.0) -> QualityStream:
         """Start assessing a live signal.
@@ -159,15 +198,15 @@ class NoiseDetector(BaseEstimator):
         signals, is_single = self._signals(X, self._modality)
         return packed_like(X, [self.assess(signal).sample_labels for signal in signals], is_single)
 
-    def fit_predict(self, X: Any, y: Any = None) -> Array | list[Array]:
+    def fit_predict(self, X: Any, y: Any = None, *, usable: Any = None) -> Array | list[Array]:
         """Fit, and predict the same recordings.
 
         Parameters
         ----------
-        X, y
+        X, y, usable
             As in `fit`.
         """
-        return self.fit(X, y).predict(X)
+        return self.fit(X, y, usable=usable).predict(X)
 
     def predict_proba(self, X: Any) -> Array | list[Array]:
         """Return the probabilities of `classes_` for each sample.
@@ -180,21 +219,73 @@ class NoiseDetector(BaseEstimator):
         signals, is_single = self._signals(X, self._modality)
         return packed_like(X, [self.assess(signal).sample_proba for signal in signals], is_single)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return macro F1 over the labelled samples.
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, usable: Any = None
+    ) -> float:
+        """Return the balanced accuracy on `usable`, macro F1 on `y`, or the mean of both.
+
+        Both see the threshold: for F1, only what is usable under it counts as clean.
 
         Parameters
         ----------
-        X, y
+        X, y, usable
             As in `fit`.
         sample_weight : array-like, optional
             A weight for each row of `X`: each recording, or each sample of a bare one.
         """
         signals, is_single = self._signals(X, self._modality)
         lengths = [len(signal.samples) for signal in signals]
-        truth = np.concatenate(_labels_of(signals, y))
+        if y is None and usable is None:
+            raise ValueError(
+                "score needs y or usable. A search passes usable on only after "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
         weights = weights_per_sample(sample_weight, lengths, is_single)
-        return weighted_macro_f1(truth, np.concatenate(self.predict(signals)), weights)
+        reports, scores = [self.assess(signal) for signal in signals], []
+        if y is not None:
+            labels = np.concatenate([report._labels_at_threshold() for report in reports])
+            scores.append(
+                weighted_macro_f1(np.concatenate(_labels_of(signals, y)), labels, weights)
+            )
+        if usable is not None:
+            marks = np.concatenate(_marks_of(signals, usable))
+            is_right = marks == np.concatenate([report.usable_mask for report in reports])
+            weights = np.ones(len(marks)) if weights is None else weights
+            right, total = (np.bincount(marks + 1, w, 3)[1:] for w in (weights * is_right, weights))
+            if not total.any():
+                raise ValueError("usable marks no sample. Mark some with 1 or 0.")
+            scores.append(np.mean(right[total > 0] / total[total > 0]))
+        return float(np.mean(scores))
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the fitted model and its threshold as plain arrays, in about 0.5 MB.
+
+        `assess` and batches take the file as `model`. It holds none of your signal.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write, such as ``"strap.npz"``.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        if not hasattr(self, "network_"):
+            raise NotFittedError("The detector is not fitted, so there is nothing to save.")
+        write_adapted(path, self.network_, self.threshold, overwrite=overwrite)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Return the detector that `save` wrote. Nothing in the file is executed.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to read.
+        """
+        network, threshold = read_adapted(path)
+        detector = cls(modality=network.modality, threshold=threshold)
+        detector.network_, detector.modality_ = network, network.modality
+        return detector
 
     @property
     def classes_(self) -> Array:
@@ -224,19 +315,21 @@ class NoiseDetector(BaseEstimator):
         return signals, is_single
 
     def _examples(
-        self, signal: Signal, labels: Array, network: Network
-    ) -> list[tuple[Array, Indices]]:
-        """Return the embedding and the label of each valid, labelled window."""
-        fs = signal.fs
-        grid = WindowGrid.from_seconds(fs, WINDOW_SECONDS, None, 0)
-
-        def examples(piece: Piece) -> tuple[Array, Indices]:
-            starts = sample_at(np.array(piece.windows) * WINDOW_SECONDS, fs)
-            own = grid.majority(labels[starts[0] : starts[-1] + grid.length], starts - starts[0])
-            keep = (own >= 0) & (piece.outputs.inputs.valid[piece.own] > 0.5)
-            return piece.outputs.embedding[piece.own][keep], own[keep]
-
-        return map_pieces(examples, signal.samples, fs, network, self.n_jobs)
+        self, take: _Examples, signals: list[Signal], labels: Iterable[Array], network: Network
+    ) -> Iterator[Array]:
+        """Return what `take` finds in each piece of the recordings, joined."""
+        examples = [
+            example
+            for signal, own in zip(signals, labels, strict=True)
+            for example in map_pieces(
+                partial(take, own, signal.fs, network),
+                signal.samples,
+                signal.fs,
+                network,
+                self.n_jobs,
+            )
+        ]
+        return map(np.concatenate, zip(*examples, strict=True))
 
     def __sklearn_tags__(self) -> Tags:
         # Not a classifier, or searches would stratify samples and split the recordings.
@@ -244,6 +337,29 @@ class NoiseDetector(BaseEstimator):
         tags.requires_fit = False
         tags.input_tags.allow_nan = True
         return tags
+
+
+def as_detector(model: PathLike | NoiseDetector | None) -> NoiseDetector:
+    """Return a detector that is given, or saved in a file, or else the shipped one."""
+    if isinstance(model, str | os.PathLike):
+        return NoiseDetector.load(model)
+    if model is not None and not isinstance(model, NoiseDetector):
+        raise TypeError(
+            f"model must be a NoiseDetector, or a file from its save; got {describe(model)}."
+        )
+    return model or NoiseDetector()
+
+
+def _marks_of(signals: list[Signal], usable: Any) -> list[Array]:
+    marks = []
+    for own in _labels_of(signals, usable):
+        values, codes = encode_labels(own)
+        if unknown := [value for value in values.tolist() if value not in (0, 1)]:
+            raise ValueError(
+                f"usable must hold 1 for good, 0 for bad and -1 for not marked; got {unknown[:6]}."
+            )
+        marks.append(np.append(values, -1).astype(np.int8)[codes])
+    return marks
 
 
 def _labels_of(signals: list[Signal], y: Any) -> list[Array]:

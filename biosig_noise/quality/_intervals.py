@@ -25,7 +25,7 @@ class QualityIntervals(NamedTuple):
     lacks_beats: Array
     counts: Array  # flat, missing and valid samples
     quality: Array
-    measures: Array  # of the valid samples: the findings, the powerline powers, and saturation
+    measures: Array  # of the valid samples: as `IntervalMeans`, but with three powers
 
     @classmethod
     def of(cls, prediction: Prediction, spans: Spans, threshold: float) -> Self:
@@ -35,9 +35,14 @@ class QualityIntervals(NamedTuple):
         firsts, edges = spans.runs(_key(*kinds))
         states = np.column_stack([state == FLATLINE, state == DROPOUT, state < 0])
         findings = (prediction.findings[:, finding] for finding in _FINDINGS)
+        follows = (
+            np.zeros(len(prediction.proba))
+            if prediction.motion is None
+            else prediction.motion[:, 1]
+        )
         measures = [
             spans.totals(column[spans.window] * states[:, 2], firsts)
-            for column in (*findings, *prediction.powerline.T, prediction.saturation)
+            for column in (*findings, *prediction.powerline.T, prediction.saturation, follows)
         ]
         return cls(
             edges[:-1],
@@ -52,7 +57,7 @@ class QualityIntervals(NamedTuple):
     @classmethod
     def none(cls) -> Self:
         """Return no intervals."""
-        whole, real = np.empty((0, 3), np.intp), np.empty((0, len(_FINDINGS) + 4))
+        whole, real = np.empty((0, 3), np.intp), np.empty((0, len(_FINDINGS) + 5))
         marks = np.empty(0, bool)
         return cls(whole[:, 0], whole[:, 0], marks, marks, whole, real[:, 0], real)
 
@@ -72,9 +77,9 @@ class QualityIntervals(NamedTuple):
         """Return the intervals as a table for users."""
         lengths = self.counts.sum(axis=1)
         means = self.measures / self.counts[:, 2:].clip(1)
-        findings, powers, saturation = np.split(means, [len(_FINDINGS), -1], axis=1)
+        findings, powers, others = np.split(means, [len(_FINDINGS), -2], axis=1)
         n_windows = (self.counts[:, 2:] / fs / WINDOW_SECONDS).clip(1)
-        means = np.hstack([findings, line_powers(powers, n_windows), saturation])
+        means = np.hstack([findings, line_powers(powers, n_windows), others])
         columns = self.label, self.is_usable, self.lacks_beats, self.counts / fs, means
         rows = zip(*(column.tolist() for column in columns), strict=True)
         reasons = [

@@ -1,16 +1,19 @@
 """Running the network over a recording of any length, a bounded piece at a time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy.special import expit
+from scipy.ndimage import uniform_filter1d
+from scipy.special import expit, logit
 
 from .._parallel import BLOCK_VALUES, map_blocks
 from .._validation import Array, Floats, Indices
 from ..io import Samples
 from ..labels import CLASSES, Label
 from ..model import (
+    USABLE_LAYER,
     WINDOW_SECONDS,
     Finding,
     Inputs,
@@ -54,6 +57,7 @@ class Piece(NamedTuple):
     windows: range
     context: range
     outputs: Outputs
+    is_inverted: bool
 
     @property
     def own(self) -> slice:
@@ -79,6 +83,10 @@ class Prediction(NamedTuple):
     # A row for each beat.
     times: Floats
     peaks: Indices
+    is_inverted: bool  # a PPG whose pulses point down
+    # With an accelerometer, a row for each window: the movement in g, and how far the pulse only
+    # follows it.
+    motion: Array | None = None
 
     @classmethod
     def of(cls, piece: Piece, network: Network, fs: float, n_samples: int) -> Self:
@@ -90,16 +98,18 @@ class Prediction(NamedTuple):
         invalid = inputs.invalid.copy()
         invalid[:, :2] = np.minimum(np.maximum(invalid[:, :2], first), end)
 
-        confidence, (times, peaks) = outputs.confidence(network), outputs.beats(network)
-        confidence = np.minimum(confidence, _interval_means(findings[:, Finding.HEART], outputs))
-        steps = sample_at(origin + _steps(outputs, confidence, times, peaks, fs), fs)
+        confidence, (times, peaks) = _confidence(outputs, network, findings), outputs.beats(network)
+        at_beats = outputs.is_beat[:-1, 1]
+        is_confident = (np.maximum(confidence[:-1], confidence[1:]) >= THRESHOLD)[at_beats]
+        if USABLE_LAYER in network.layers:
+            features = _usable_features(outputs, confidence)
+            confidence = expit(features[:, 0] + network(USABLE_LAYER, features, 1)[:, 0])
+        steps = confidence_steps(outputs.bounds, at_beats, confidence, times, peaks, fs)
+        steps = sample_at(origin + steps, fs)
         is_own = np.append(steps[1:], end) > np.maximum(steps, first)
         is_own &= steps < min(end, n_samples)
 
         # A ventricular rhythm that shows no single beats gives none.
-        is_confident = (np.maximum(confidence[:-1], confidence[1:]) >= THRESHOLD)[
-            outputs.is_beat[:-1, 1]
-        ]
         ventricular = findings[:, Finding.VENTRICULAR][(times / WINDOW_SECONDS).astype(np.intp)]
         times, samples = origin + times, sample_at(origin + peaks, fs)
         is_kept = (is_confident | (ventricular <= 0.5)) & (samples >= 0) & (samples < n_samples)
@@ -117,6 +127,7 @@ class Prediction(NamedTuple):
             confidence[is_own],
             times[is_kept],
             samples[is_kept],
+            piece.is_inverted,
         )
 
     @classmethod
@@ -124,21 +135,24 @@ class Prediction(NamedTuple):
         """Return the predictions of consecutive pieces as one."""
         if len(parts) == 1:
             return parts[0]
-        whole = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        whole = cls(
+            *map(np.concatenate, zip(*(part[:-2] for part in parts), strict=True)), *parts[0][-2:]
+        )
         is_new = np.diff(whole.times, prepend=-np.inf) > _SAME_BEAT
         is_new |= ~np.isin(np.arange(len(is_new)), np.cumsum([len(part.times) for part in parts]))
         return whole._replace(times=whole.times[is_new], peaks=whole.peaks[is_new])
 
 
 def predict_recording(
-    signal: Samples, fs: float, network: Network, n_jobs: int | None
+    signal: Samples,
+    fs: float,
+    network: Network,
+    n_jobs: int | None,
+    is_inverted: bool | None = None,
 ) -> Prediction:
     """Predict every window and beat of a one-channel recording."""
-    return Prediction.joined(
-        map_pieces(
-            lambda p: Prediction.of(p, network, fs, len(signal)), signal, fs, network, n_jobs
-        )
-    )
+    work = partial(Prediction.of, network=network, fs=fs, n_samples=len(signal))
+    return Prediction.joined(map_pieces(work, signal, fs, network, n_jobs, is_inverted))
 
 
 def map_pieces(
@@ -147,10 +161,12 @@ def map_pieces(
     fs: float,
     network: Network,
     n_jobs: int | None,
+    is_inverted: bool | None = None,
 ) -> list[Result]:
     """Apply `work` to each piece of a recording, and return the results in order."""
     n_windows = count_windows(len(signal), fs)
-    is_inverted = network.modality == "ppg" and is_ppg_inverted(signal, fs, network)
+    if is_inverted is None:
+        is_inverted = network.modality == "ppg" and is_ppg_inverted(signal, fs, network)
     firsts = range(0, n_windows, _PIECE_WINDOWS)
     results: dict[int, Result] = {}
 
@@ -159,7 +175,7 @@ def map_pieces(
         windows = range(first, min(first + _PIECE_WINDOWS, n_windows))
         context = with_context(windows, n_windows)
         outputs = predict(network, Inputs.of(signal, fs, context, network.config), is_inverted)
-        results[first] = work(Piece(windows, context, outputs))
+        results[first] = work(Piece(windows, context, outputs, is_inverted))
 
     map_blocks(run, len(firsts), BLOCK_VALUES, n_jobs)
     return [results[first] for first in firsts]
@@ -185,6 +201,26 @@ def _window_probabilities(outputs: Outputs) -> tuple[Array, Array]:
     return proba, findings
 
 
+def usable_features(outputs: Outputs, network: Network) -> Array:
+    """Return what a user's marks are learnt from, in a row for each RR interval."""
+    findings = _window_probabilities(outputs)[1]
+    return _usable_features(outputs, _confidence(outputs, network, findings))
+
+
+def _usable_features(outputs: Outputs, confidence: Array) -> Array:
+    """Return the logit of the confidence, its means over 5 and 13 intervals, and the embedding."""
+    logits = logit(confidence.clip(1e-3, 1 - 1e-4))
+    nearby = [uniform_filter1d(logits, size, mode="nearest") for size in (5, 13)]
+    embedding = [_interval_means(column, outputs) for column in np.maximum(outputs.embedding, 0).T]
+    return np.column_stack([logits, *nearby, *embedding])
+
+
+def _confidence(outputs: Outputs, network: Network, findings: Array) -> Array:
+    """Return the probability that each RR interval is correct, and is a heart's."""
+    heart = _interval_means(findings[:, Finding.HEART], outputs)
+    return np.minimum(outputs.confidence(network), heart)
+
+
 def _interval_means(values: Array, outputs: Outputs) -> Array:
     """Return for each interval the mean of a value per window."""
     borders = np.arange(len(values) + 1) * WINDOW_SECONDS
@@ -193,14 +229,16 @@ def _interval_means(values: Array, outputs: Outputs) -> Array:
     return ((end - start) * WINDOW_SECONDS / lengths).astype(np.float32)
 
 
-def _steps(outputs: Outputs, confidence: Array, times: Floats, peaks: Floats, fs: float) -> Floats:
+def confidence_steps(
+    bounds: Floats, at_beats: Array, confidence: Array, times: Floats, peaks: Floats, fs: float
+) -> Floats:
     """Return from which second on each RR interval's confidence holds.
 
-    A beat and its peak go with the more confident of its two intervals, so that one is usable
-    whole.
+    `at_beats` marks the intervals that a beat parts from the next. A beat and its peak go with the
+    more confident of the two, so that one is usable whole.
     """
-    starts, ends = outputs.bounds.T.copy()
-    at_beats, margin = outputs.is_beat[:-1, 1], max(_BEAT_MARGIN, 1 / fs)
+    starts, ends = bounds.T.copy()
+    margin = max(_BEAT_MARGIN, 1 / fs)
     ends[:-1][at_beats] = starts[1:][at_beats] = times
     lengths = ends - starts
     later = np.minimum(

@@ -24,7 +24,7 @@ _SATURATION_THRESHOLD = 0.1
 
 
 class IntervalMeans(NamedTuple):
-    """Means over an interval's valid samples: findings, powerline powers and saturated share."""
+    """Means over an interval's valid samples: findings, powerline powers and shares."""
 
     motion: float
     wander: float
@@ -34,6 +34,7 @@ class IntervalMeans(NamedTuple):
     at_50_hz: float
     at_60_hz: float
     saturation: float
+    follows_motion: float
 
 
 def reason(
@@ -58,6 +59,11 @@ def reason(
         main = "ventricular tachycardia, flutter or fibrillation: no single beats"
     elif label == Label.CLEAN and is_usable:
         return ""
+    elif not is_usable and measures.follows_motion > 0.5:
+        main, present = (
+            "the pulse follows the motion",
+            [x for x in present if x != _NOISES[Label.MOTION]],
+        )
     elif not is_usable and (main not in present or label not in (Label.MOTION, Label.MUSCLE)):
         main = "uncertain beats"
     others = " and ".join(name for name in present if name != main)

@@ -1,15 +1,17 @@
 """The result of assessing one recording."""
 
-from datetime import datetime
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from .._files import PathLike, local_path, write_csv, write_file
-from .._validation import Array, Floats, Indices, Modality, check_choice, check_seconds, check_share
-from ..io import Samples, select_assessed, write_quality_annotations
+from .._validation import Array, Floats, Indices, check_choice, check_seconds, check_share
+from ..io import Samples, Signal, select_assessed, with_clock, write_quality_annotations
 from ..labels import CLASSES
 from ..report import SUMMARY_ENTRIES, report_page, totals_by_class
 from ._export import DECIMALS, export_json, mne_annotations
@@ -20,7 +22,7 @@ from ._spans import VALID, Spans
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..plotting import Display
+    from ..plotting import Display, LabelledTrace, QualityCurve
 
 _BEAT_SECONDS = 0.08  # either side of a peak
 
@@ -43,6 +45,9 @@ class QualityReport:
         The lowest SQI that is usable.
     channel, unit : str
         Those of the `Recording`; empty for a bare array.
+    start_time : datetime.datetime or None
+        The clock time of the first sample, if the input states it. The tables then have the
+        columns ``start_time`` and ``end_time``.
 
     Examples
     --------
@@ -59,22 +64,13 @@ class QualityReport:
     0.8
     """
 
-    def __init__(
-        self,
-        prediction: Prediction,
-        signal: Samples,
-        fs: float,
-        modality: Modality,
-        threshold: float,
-        channel: str = "",
-        unit: str = "",
-        start_time: datetime | None = None,
-    ) -> None:
-        self.signal, self.fs, self.modality = signal, fs, modality
-        self.channel, self.unit, self.start_time = channel, unit, start_time
+    def __init__(self, prediction: Prediction, signal: Signal, threshold: float) -> None:
+        self.signal: Samples = signal.samples
+        self.fs, self.modality, self.start_time = signal.fs, signal.modality, signal.start_time
+        self.channel, self.unit = signal.channel, signal.unit
         self.threshold = check_share(threshold, "threshold")
-        self._prediction = prediction
-        self._spans = Spans.of(prediction, fs, len(signal))
+        self._prediction, self._input = prediction, replace(signal, rows=None)
+        self._spans = Spans.of(prediction, self.fs, len(self.signal))
 
     @property
     def duration(self) -> float:
@@ -108,6 +104,7 @@ class QualityReport:
 
         They are ``p_clean``, ``p_motion`` and so on. A window is described by its worst part
         that is no dropout or flatline, and ``usable_share`` says how much of it is usable.
+        With an accelerometer, ``movement`` is its RMS in g, without gravity.
         """
         spans, is_usable = self._spans, self._is_usable
         firsts, edges = spans.runs(spans.window)
@@ -119,7 +116,9 @@ class QualityReport:
         table = labelled_table(*times, *columns)
         table["usable_share"] = usable_share
         table[[f"p_{label.name.lower()}" for label in CLASSES]] = proba
-        return table
+        if self._prediction.motion is not None:
+            table["movement"] = self._prediction.motion[:, 0]
+        return with_clock(table, self.start_time)
 
     @property
     def intervals(self) -> pd.DataFrame:
@@ -129,7 +128,7 @@ class QualityReport:
         and ``reason``. Together the rows cover the recording.
         """
         intervals = QualityIntervals.of(self._prediction, self._spans, self.threshold)
-        return intervals.table(self.fs, self.modality)
+        return with_clock(intervals.table(self.fs, self.modality), self.start_time)
 
     @property
     def peaks(self) -> Indices:
@@ -140,6 +139,11 @@ class QualityReport:
     def beat_times(self) -> Floats:
         """The seconds of the same beats, between samples. A pulse is timed at its steepest rise."""
         return self._prediction.times.copy()
+
+    def beat_sources(self) -> Iterator[tuple["QualityReport", Indices, Indices]]:
+        """Yield each channel's report, the beats that it is surest of, and their places in it."""
+        beats = np.arange(len(self._prediction.peaks))
+        yield self, beats, beats
 
     def is_usable_at(self, samples: Any) -> Array:
         """Tell whether some samples are usable, without building `usable_mask`.
@@ -199,7 +203,8 @@ class QualityReport:
         keep = is_usable[firsts] & (np.diff(edges) >= least - 1e-6)
         starts, ends = edges[:-1][keep], edges[1:][keep]
         seconds = {"start": starts, "end": ends, "duration": ends - starts}
-        return (pd.DataFrame(seconds) / self.fs).assign(start_sample=starts, end_sample=ends)
+        table = (pd.DataFrame(seconds) / self.fs).assign(start_sample=starts, end_sample=ends)
+        return with_clock(table, self.start_time)
 
     def summary(self) -> pd.Series:
         """Return the duration, the usable share, the mean SQI and the time in each class."""
@@ -211,7 +216,7 @@ class QualityReport:
         measures = [self.duration, usable_share, longest_usable, mean_quality, *seconds]
         return pd.Series(measures, index=SUMMARY_ENTRIES)
 
-    def with_threshold(self, threshold: float) -> "QualityReport":
+    def with_threshold(self, threshold: float) -> Self:
         """Return this report with another usable threshold. Labels and SQI stay the same.
 
         Parameters
@@ -219,8 +224,9 @@ class QualityReport:
         threshold : float
             From 0 to 1. Higher keeps less, and cleaner, signal.
         """
-        parts = self._prediction, self.signal, self.fs, self.modality
-        return QualityReport(*parts, threshold, self.channel, self.unit, self.start_time)
+        other = copy(self)
+        other.threshold = check_share(threshold, "threshold")
+        return other
 
     def plot(
         self, *, start: float = 0.0, stop: float | None = None, ax: "Axes | None" = None
@@ -236,19 +242,9 @@ class QualityReport:
         """
         from ..plotting import plot_quality
 
-        spans, name = self._spans, self.channel or self.modality.upper()
+        traces = [self._trace(self.channel or self.modality.upper())]
         return plot_quality(
-            self.signal,
-            self.fs,
-            spans.edges,
-            labels=spans.label,
-            quality=spans.quality,
-            is_usable=self._is_usable,
-            threshold=self.threshold,
-            name=f"{name} ({self.unit})" if self.unit else name,
-            start=start,
-            stop=stop,
-            ax=ax,
+            traces, self._quality_curve(), self.fs, self.start_time, start, stop, ax
         )
 
     def to_csv(self, path: PathLike, table: str = "intervals", *, overwrite: bool = False) -> None:
@@ -352,6 +348,19 @@ class QualityReport:
     @property
     def _is_usable(self) -> Array:
         return self._spans.is_usable(self.threshold)
+
+    def _labels_at_threshold(self) -> Array:
+        """Return `sample_labels`, with what is clean ending at this report's threshold."""
+        spans = self._spans
+        proba = spans.proba(self._prediction, slice(None), self.threshold)
+        return proba.argmax(axis=1).astype(np.int8).repeat(spans.lengths)
+
+    def _trace(self, name: str) -> "LabelledTrace":
+        name = f"{name} ({self.unit})" if self.unit else name
+        return name, self.signal, self._spans.edges, self._spans.label
+
+    def _quality_curve(self) -> "QualityCurve":
+        return self._spans.edges, self._spans.quality, self._is_usable, self.threshold
 
     def _headline(self) -> str:
         what = f"{self.modality.upper()} {self.channel}".strip()

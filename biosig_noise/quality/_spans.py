@@ -21,7 +21,7 @@ class Spans(NamedTuple):
     state: Array
     label: Array
     quality: Array
-    confidence: Array  # of the RR interval alone
+    confidence: Array  # of the RR interval, which a ventricular rhythm does not raise
 
     @classmethod
     def of(cls, prediction: Prediction, fs: float, end: int, first_window: int = 0) -> Self:
@@ -53,14 +53,16 @@ class Spans(NamedTuple):
         label[others] = spans.proba(prediction, others).argmax(axis=1)
         return spans
 
-    def proba(self, prediction: Prediction, spans: Indices | slice) -> Array:
+    def proba(
+        self, prediction: Prediction, spans: Indices | slice, threshold: float = THRESHOLD
+    ) -> Array:
         """Return the probabilities of the classes in some spans.
 
         A span of low SQI is not clean: that probability goes to the likelier of motion and muscle.
         """
         proba = prediction.proba[self.window[spans]]
         noises = proba[:, Label.MOTION : Label.MUSCLE + 1]
-        keeps_label = (self.quality[spans] >= THRESHOLD) | (proba.argmax(axis=1) != Label.CLEAN)
+        keeps_label = (self.quality[spans] >= threshold) | (proba.argmax(axis=1) != Label.CLEAN)
         moved = np.where(keeps_label, 0, proba[:, Label.CLEAN])
         noises[np.arange(len(noises)), noises.argmax(axis=1)] += moved
         proba[:, Label.CLEAN] -= moved

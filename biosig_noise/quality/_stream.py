@@ -19,7 +19,7 @@ from ..model import (
     window_start,
 )
 from ._intervals import QualityIntervals
-from ._prediction import CONTEXT_WINDOWS, THRESHOLD, Piece, Prediction, check_length, with_context
+from ._prediction import CONTEXT_WINDOWS, Piece, Prediction, check_length, with_context
 from ._spans import Spans
 
 _STEP_WINDOWS = 2
@@ -136,12 +136,13 @@ class QualityStream:
             own = slice(windows.start - context.start, windows.stop - context.start)
             votes = self._votes + polarity_votes(network, inputs)[own].sum()
             self._votes = min(max(votes, -DECISIVE_VOTES), DECISIVE_VOTES)
-        piece = Piece(windows, context, predict(network, inputs, self._votes < 0))
+        is_inverted = self._votes < 0
+        piece = Piece(windows, context, predict(network, inputs, is_inverted), is_inverted)
         end = min(window_start(stop, fs), len(self._tail))
         prediction = Prediction.of(piece, network, fs, end)
         self._n_assessed = stop
         spans = Spans.of(prediction, fs, end, windows.start)
-        self._is_degraded = bool(spans.quality.min() < THRESHOLD or spans.label.any())
+        self._is_degraded = bool(spans.label.any())
         return QualityIntervals.of(prediction, spans, self._threshold)
 
     def _table(self, intervals: QualityIntervals) -> pd.DataFrame:

@@ -1,0 +1,55 @@
+"""Which report belongs to a signal, for the functions that take both."""
+
+from typing import Any
+
+import numpy as np
+
+from ..io import Signal, as_signals
+from ._assess import assess
+from ._multichannel import MultichannelReport
+from ._report import QualityReport
+
+
+def report_of(
+    x: Any,
+    fs: float | None,
+    modality: str | None,
+    report: QualityReport | None,
+    n_jobs: int | None,
+    **options: Any,
+) -> tuple[QualityReport, QualityReport]:
+    """Return the report that holds the beats of `x`, and the one that says where they are usable.
+
+    They differ only where `report` is of another lead, or of a filtered copy. `options` are those
+    of `assess`.
+    """
+    options = {name: value for name, value in options.items() if value is not None}
+    if report is None:
+        return (own := assess(x, fs, modality, n_jobs=n_jobs, **options)), own
+    if options:
+        raise ValueError(
+            f"{next(iter(options))} cannot change a report that is already made. Pass it to "
+            "assess, or leave report out."
+        )
+    signals = as_signals(x, fs, modality, report=report)
+    channels = (
+        list(report.channels.values()) if isinstance(report, MultichannelReport) else [report]
+    )
+    if len(signals) == len(channels) and all(map(_is_of, channels, signals)):
+        return report, report
+    if len(signals) == 1:
+        for own in channels:
+            if _is_of(own, signals[0]):
+                return own, own
+    return assess(signals, threshold=report.threshold, n_jobs=n_jobs), report
+
+
+def _is_of(report: QualityReport, signal: Signal) -> bool:
+    """Tell a signal from another lead, or from a filtered copy, without reading a file whole."""
+    one, other = signal.samples, report.signal
+    if one is other:
+        return True
+    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
+        return np.array_equal(one, other, equal_nan=True)
+    parts = (slice(first, first + 1000) for first in range(0, len(one), len(one) // 16 + 1))
+    return all(np.array_equal(one[part], other[part], equal_nan=True) for part in parts)

@@ -1,0 +1,153 @@
+"""What an accelerometer adds: naming motion, and telling a pulse from a stride."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.special import expit
+
+from .._validation import Array, Floats
+from ..io import Acceleration, Samples, Signal, take
+from ..labels import Label
+from ..model import WINDOW_SECONDS, Finding, Network, count_windows
+from ..preprocessing import band_pass, resample, sinc_table
+from ._cancellation import MARGIN, RATE, without_motion
+from ._fusion import Witness, fuse_beats
+from ._prediction import Prediction, predict_recording
+from ._spans import Spans
+
+MOVING = 0.05  # g, RMS: more than a resting limb's tremor, and less than a slow walk
+_WINDOW = round(RATE * WINDOW_SECONDS)
+_PIECE = 1200 * _WINDOW
+_LOCK_WINDOWS = 17
+_LOCKED = 0.25
+
+
+@dataclass(frozen=True)
+class Motion:
+    """An accelerometer beside one or more channels. It is read a piece at a time."""
+
+    acceleration: Acceleration
+    gravity: float  # in its unit
+    movement: Array  # for each window, the RMS in g
+
+    @classmethod
+    def of(cls, acceleration: Acceleration, signal: Signal) -> Self:
+        """Measure the movement in each of a signal's windows."""
+        n = count_windows(len(signal.samples), signal.fs) * _WINDOW
+        levels, powers = [], []
+        for piece in _pieces(n):
+            axes = _axes(acceleration, piece)
+            swings = np.array([band_pass(axis, RATE, 0.5) for axis in axes])
+            levels.append(_by_window(np.linalg.norm(axes - swings, axis=0)[MARGIN:-MARGIN]))
+            powers.append(_by_window((swings**2).sum(axis=0)[MARGIN:-MARGIN]))
+        level, power = np.concatenate(levels), uniform_filter1d(np.concatenate(powers), 3).clip(0)
+        low, usual, high = np.quantile(level, [0.25, 0.5, 0.75])
+        # Gravity is the one slow part whose size never changes. Without it, the unit must be g.
+        gravity = usual if high - low < 0.3 * usual and usual**2 > np.quantile(power, 0.1) else 1.0
+        return cls(acceleration, gravity, np.sqrt(power) / gravity)
+
+    def applied(
+        self, prediction: Prediction, signal: Signal, network: Network, n_jobs: int | None
+    ) -> Prediction:
+        """Return a channel's prediction as the accelerometer changes it."""
+        follows = np.zeros(len(self.movement))
+        if signal.modality == "ppg" and self.movement.max() > MOVING:
+            fs, n_samples = signal.fs, len(signal.samples)
+            cancelled = _Cancelled(signal, self)
+            recovered = predict_recording(cancelled, RATE, network, n_jobs, prediction.is_inverted)
+            follows, still_follows = self._following([prediction.times, recovered.times])
+            is_moving = uniform_filter1d(1.0 * (self.movement > MOVING), 9) > 0.1
+            witnesses = [
+                _witness(prediction, fs, n_samples, 1 - follows),
+                _witness(recovered, RATE, len(cancelled), (1 - still_follows) * is_moving),
+            ]
+            prediction = fuse_beats(witnesses, prediction, fs, n_samples, "ppg").prediction
+        return self._named(prediction, follows)
+
+    def _named(self, prediction: Prediction, follows: Floats) -> Prediction:
+        """Give to motion what was taken for wander or, in movement, left clean but uncertain."""
+        proba, findings = prediction.proba.copy(), prediction.findings.copy()
+        is_moving = self.movement > MOVING
+        proba[is_moving, Label.MOTION] += proba[is_moving, Label.WANDER]
+        proba[is_moving, Label.WANDER] = 0
+        findings[is_moving, Finding.MOTION] = 1
+        motion = np.column_stack([self.movement, follows]).astype(np.float32)
+        return prediction._replace(proba=proba, findings=findings, motion=motion)
+
+    def _following(self, series: list[Floats]) -> Floats:
+        """Return for each series of beats and each window the chance that they follow the motion.
+
+        That rises with the share of the acceleration's power that keeps one phase to the beats.
+        """
+        parts = []
+        for piece in _pieces(len(self.movement) * _WINDOW):
+            swings = self.swings(piece)
+            seconds = np.arange(piece.start - MARGIN, piece.stop + MARGIN) / RATE
+            power = _smoothed((swings**2).sum(axis=0)) + MOVING**2
+            shares = []
+            for times in series:
+                phase = np.interp(seconds, np.append(-1e9, times), np.arange(len(times) + 1))
+                locked = _smoothed(swings * np.exp(2j * np.pi * (phase % 1)).astype(np.complex64))
+                shares.append(2 * (np.abs(locked) ** 2).sum(axis=0) / power)
+            parts.append(np.array(shares)[:, MARGIN // _WINDOW : -MARGIN // _WINDOW])
+        return expit(6 * np.log(np.hstack(parts).clip(1e-9) / _LOCKED))
+
+    def swings(self, piece: range) -> Array:
+        """Return some samples at `RATE` with their margins, in g and without gravity."""
+        axes = _axes(self.acceleration, piece)
+        return np.array([band_pass(axis / self.gravity, RATE, 0.5) for axis in axes])
+
+
+@dataclass(frozen=True)
+class _Cancelled:
+    """A PPG at `RATE` without what the accelerometer explains, computed as it is sliced."""
+
+    signal: Signal
+    motion: Motion
+
+    def __len__(self) -> int:
+        return len(self.motion.movement) * _WINDOW
+
+    def __getitem__(self, part: slice) -> Array:
+        piece = range(len(self))[part]
+        pulses = _at_rate(self.signal.samples, self.signal.fs, 0.0, piece)
+        return without_motion(pulses, self.motion.swings(piece))[MARGIN:-MARGIN]
+
+
+def _witness(prediction: Prediction, fs: float, n_samples: int, trust: Floats) -> Witness:
+    spans = Spans.of(prediction, fs, n_samples)
+    witness = Witness.of(prediction, spans, fs)
+    return witness._replace(confidence=witness.confidence * trust[spans.window])
+
+
+def _pieces(n: int) -> list[range]:
+    return [range(first, min(first + _PIECE, n)) for first in range(0, n, _PIECE)]
+
+
+def _axes(acceleration: Acceleration, piece: range) -> Array:
+    axes, fs, delay = acceleration
+    return np.array([_at_rate(axis, fs, delay, piece) for axis in axes])
+
+
+def _at_rate(samples: Samples, fs: float, delay: float, piece: range) -> Floats:
+    """Return a piece and its margins at `RATE`, with dropouts bridged and the ends held."""
+    table, n = sinc_table(fs, 0.35 * RATE, 0.5 * RATE), len(piece) + 2 * MARGIN
+    start = ((piece.start - MARGIN) / RATE - delay) * fs
+    wanted = np.arange(int(start) - table.shape[1], int(start + n / RATE * fs) + table.shape[1])
+    first, last = wanted[[0, -1]].clip(0, len(samples) - 1)
+    part = take(samples, first, last + 1)
+    if not len(known := np.flatnonzero(np.isfinite(part))):
+        return np.zeros(n)
+    level = part[known[0]]  # taken off, so that single precision loses nothing to an offset
+    held = np.interp(wanted - first, known, part[known] - level).astype(np.float32)
+    return level + resample(held, table, start - wanted[0], fs / RATE, n).astype(np.float64)
+
+
+def _by_window(values: Array) -> Array:
+    return values.reshape(*values.shape[:-1], -1, _WINDOW).mean(axis=-1)
+
+
+def _smoothed(values: Array) -> Array:
+    return uniform_filter1d(_by_window(values), _LOCK_WINDOWS)

@@ -1,0 +1,217 @@
+"""The result of assessing several simultaneous channels."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import uniform_filter1d
+
+from .._files import PathLike
+from .._validation import Array, Indices
+from ..io import Samples, take, unique_names
+from ..labels import Label
+from ..model import WINDOW_SECONDS
+from ..preprocessing import DROPOUT, FLATLINE
+from ._fusion import Witness, fuse_beats, surest
+from ._prediction import Prediction
+from ._report import QualityReport
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..plotting import Display
+
+_STEADY_WINDOWS = 21  # over which a channel must be better, to take over from one as good
+
+
+class MultichannelReport(QualityReport):
+    """A `QualityReport` on several leads or colours together, with a report on each.
+
+    A moment is usable if the beats that the channels agree on are. Its label is that of the best
+    channel there. The beats are aligned to the channel that is best on the whole, and `signal`
+    holds that one's samples.
+
+    Attributes
+    ----------
+    channels : dict of str to QualityReport
+        Each channel's own report, in the order given. One with no name is ``"channel 0"``.
+
+    Notes
+    -----
+    Each channel votes for the beats that it found, and against those that it did not, with the
+    weight -log(1 - SQI). An RR interval's SQI is that of the surest channel that shows it, lowered
+    by Bayes' rule where another is sure of something else. Agreement does not raise it, since
+    motion spoils all leads alike.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import biosig_noise as bn
+    >>> leads = np.tile(bn.datasets.simulate_ecg(30, 250, random_state=0), (2, 1))
+    >>> leads[0, :5000] = leads[1, 6000:] = 0
+    >>> report = bn.assess(leads, fs=250)
+    >>> float(report.usable_mask.mean()), report.best_channel[[0, -1]].tolist(), report.verdict
+    (1.0, [1, 0], 'partly usable')
+    """
+
+    def __init__(self, reports: list[QualityReport]) -> None:
+        names = unique_names([report.channel for report in reports])
+        self.channels = dict(zip(names, reports, strict=True))
+        witnesses = [Witness.of(x._prediction, x._spans, x.fs) for x in reports]
+        main = reports[surest(witnesses)]
+        self._best = _best_of_each_window(reports)
+        base = _spliced(reports, self._best)
+        fusion = fuse_beats(witnesses, base, main.fs, len(main.signal), main.modality)
+        self._sources = fusion.source, fusion.source_beat
+        name = " + ".join(names) if len(names) <= 3 else f"{len(names)} channels"
+        super().__init__(fusion.prediction, replace(main._input, channel=name), main.threshold)
+
+    @property
+    def best_channel(self) -> Array:
+        """For each sample, the index of the channel whose SQI is highest in that half second."""
+        spans = self._spans
+        return self._best[spans.window].repeat(spans.lengths)
+
+    @property
+    def windows(self) -> pd.DataFrame:
+        """The rows of `QualityReport.windows`, with the name of the ``best_channel``."""
+        best = pd.Categorical.from_codes(self._best, list(self.channels))
+        return super().windows.assign(best_channel=best)
+
+    @property
+    def verdict(self) -> Literal["usable", "partly usable", "unusable"]:
+        """The verdict on the whole record, where a report passes if half of it is usable.
+
+        It is "usable" if every channel passes, as a twelve-lead reading needs. It is "partly
+        usable" if they pass only together, which serves for the rhythm.
+        """
+        if self.summary()["usable_share"] < 0.5:
+            return "unusable"
+        return "usable" if self.channel_summary()["passes"].all() else "partly usable"
+
+    def channel_summary(self) -> pd.DataFrame:
+        """Return each channel's `summary`, whether it ``passes``, and its ``best_share``."""
+        table = pd.DataFrame({name: own.summary() for name, own in self.channels.items()}).T
+        spans = self._spans
+        as_best = np.bincount(self._best[spans.window], spans.lengths, len(table))
+        table = table.assign(
+            passes=table["usable_share"] >= 0.5, best_share=as_best / as_best.sum()
+        )
+        return table.rename_axis("channel")
+
+    def beat_sources(self) -> Iterator[tuple[QualityReport, Indices, Indices]]:
+        """Yield each channel's report, the beats that it is surest of, and their places in it."""
+        source, source_beat = self._sources
+        for channel, report in enumerate(self.channels.values()):
+            if len(beats := np.flatnonzero(source == channel)):
+                yield report, beats, source_beat[beats]
+
+    def with_threshold(self, threshold: float) -> Self:
+        """Return this report, and its channels', with another usable threshold.
+
+        Parameters
+        ----------
+        threshold : float
+            From 0 to 1. Higher keeps less, and cleaner, signal.
+        """
+        other = super().with_threshold(threshold)
+        other.channels = {name: x.with_threshold(threshold) for name, x in self.channels.items()}
+        return other
+
+    def plot(
+        self, *, start: float = 0.0, stop: float | None = None, ax: "Axes | None" = None
+    ) -> "Display":
+        """Draw every channel shaded by its labels, under the SQI of all together.
+
+        Parameters
+        ----------
+        start, stop : float, optional
+            The stretch to show, in seconds. By default, all of it.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        """
+        from ..plotting import plot_quality
+
+        traces = [own._trace(name) for name, own in self.channels.items()]
+        return plot_quality(
+            traces, self._quality_curve(), self.fs, self.start_time, start, stop, ax
+        )
+
+    def to_html(self, path: PathLike, *, title: str | None = None, overwrite: bool = False) -> None:
+        """Write one interactive page, whose trace is that of the best channel at each moment.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        title : str, optional
+            The page's heading.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        shown = copy(self)
+        shown.signal = _BestSignal(
+            [own.signal for own in self.channels.values()], self._best, self.fs
+        )
+        QualityReport.to_html(shown, path, title=title, overwrite=overwrite)
+
+    def _headline(self) -> str:
+        return f"{super()._headline()}; as a whole {self.verdict}"
+
+
+@dataclass
+class _BestSignal:
+    """The samples of the best channel in each window, read as they are sliced."""
+
+    signals: list[Samples]
+    best: Array
+    fs: float
+
+    def __len__(self) -> int:
+        return len(self.signals[0])
+
+    def __getitem__(self, part: slice) -> Array:
+        samples, length = range(len(self))[part], WINDOW_SECONDS * self.fs
+        windows = ((np.arange(samples.start, samples.stop) + 0.5) / length).astype(np.intp)
+        best, out = self.best.take(windows, mode="clip"), np.empty(len(samples))
+        for channel in np.unique(best):
+            own = take(self.signals[channel], samples.start, samples.stop)
+            np.copyto(out, own, where=best == channel)
+        return out
+
+
+def _best_of_each_window(reports: list[QualityReport]) -> Array:
+    n_windows = len(reports[0]._prediction.proba)
+    best, most = np.zeros(n_windows, np.int8), np.full(n_windows, -1.0)
+    for channel, report in enumerate(reports):
+        spans, proba = report._spans, report._prediction.proba
+        firsts, edges = spans.runs(spans.window)
+        quality = spans.totals(spans.quality, firsts) / np.diff(edges)
+        # Among channels whose beats are all sure, the one that stays the cleanest is best.
+        purity = proba[:, Label.CLEAN] - proba[:, Label.SENSOR_FAILURE] + quality
+        score = quality + 0.05 * uniform_filter1d(purity, _STEADY_WINDOWS)
+        score -= 0.2 * proba[:, Label.SENSOR_FAILURE]
+        best[score > most], most = channel, np.maximum(score, most)
+    return best
+
+
+def _spliced(reports: list[QualityReport], best: Array) -> Prediction:
+    """Return each window's results from its best channel, and the dropouts that all share."""
+    first, columns = reports[0]._prediction, {}
+    for name in "proba", "findings", "powerline", "saturation", "motion":
+        if (column := copy(getattr(first, name))) is not None:
+            for channel, report in enumerate(reports):
+                column[best == channel] = getattr(report._prediction, name)[best == channel]
+        columns[name] = column
+
+    runs = np.concatenate([report._prediction.invalid for report in reports])
+    edges, places = np.unique(runs[:, :2], return_inverse=True)
+    changes = np.zeros((len(edges), 2), np.intp)
+    np.add.at(changes, (places.reshape(-1, 2), runs[:, 2:]), [1, -1])
+    counts = changes.cumsum(axis=0)[:-1]
+    kinds = np.where(counts[:, FLATLINE], FLATLINE, DROPOUT)
+    invalid = np.column_stack([edges[:-1], edges[1:], kinds])[counts.sum(axis=1) == len(reports)]
+    return first._replace(invalid=invalid, **columns)
