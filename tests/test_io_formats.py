@@ -45,7 +45,7 @@ class TestEdf:
         path.write_bytes(content)
 
     def test_channels_keep_their_own_rates(self, path):
-        assert describe_channels(path).to_numpy().tolist() == [
+        assert describe_channels(path).iloc[:, :-1].to_numpy().tolist() == [
             ["ECG", "ecg", 10, "uV", 40, 4],
             ["Pleth", "ppg", 2, "", 8, 4],
         ]

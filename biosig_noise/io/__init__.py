@@ -1,5 +1,8 @@
 """Read recordings, and their labels, from files and from PhysioNet."""
 
+from ._acceleration import acceleration_files as acceleration_files
+from ._acceleration import acceleration_in as acceleration_in
+from ._acceleration import read_acceleration
 from ._annotations import read_beat_annotations, read_labels, read_quality_annotations
 from ._beat_table import BEAT_RATE as BEAT_RATE
 from ._beat_table import TABLE_COLUMNS as TABLE_COLUMNS
@@ -34,6 +37,9 @@ from ._read import describe_channels, list_channels, open_recording, read_record
 from ._read import select_in as select_in
 from ._recording import Recording, Signal
 from ._signal import as_signal
+from ._simultaneous import Acceleration as Acceleration
+from ._simultaneous import as_acceleration as as_acceleration
+from ._simultaneous import as_signals as as_signals
 from ._stored import StoredSignal
 from ._text import Table as Table
 from ._time_index import on_grid as on_grid
@@ -51,6 +57,7 @@ __all__ = [
     "guess_modality",
     "list_channels",
     "open_recording",
+    "read_acceleration",
     "read_beat_annotations",
     "read_beat_table",
     "read_labels",

@@ -4,8 +4,9 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class AcqFile:
         with self._open() as stream:
             reader = bioread.reader_for_streaming(stream)
             self._channels = reader.datafile.channels
+            self._start = _first_segment_time(reader.datafile.event_markers or [])
             end = reader.data_start_offset + reader.data_length
             if not all(0 < x.samples_per_second < math.inf for x in self._channels):
                 raise ValueError
@@ -47,6 +49,10 @@ class AcqFile:
     def unit(self, channel: int) -> str:
         """Return a channel's unit."""
         return self._channels[channel].units.strip()
+
+    def start_time(self, channel: int) -> datetime | None:
+        """Return when the first segment was begun, in UTC."""
+        return self._start
 
     def check_pieces(self, channel: int) -> str | None:
         """Return None: bioread decodes a channel from its beginning."""
@@ -77,3 +83,13 @@ class AcqFile:
                 ) from None
             finally:
                 logger.removeFilter(silence)
+
+
+def _first_segment_time(markers: list[Any]) -> datetime | None:
+    # Each segment opens with an "append" marker. Any other may have been added days later.
+    first = next((marker for marker in markers if marker.type_code == "apnd"), None)
+    # Some files count all markers from a later sample. bioread gives those before it as 2**31 up.
+    if first is None or 0 < first.sample_index < 2**31:
+        return None
+    time = first.date_created_utc
+    return time if time and time.timestamp() > 0 else None

@@ -1,5 +1,6 @@
 """From seconds since the first sample to clock time."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -19,6 +20,14 @@ def check_start_time(value: Any) -> datetime | None:
             "datetime.fromisoformat."
         )
     return value.to_pydatetime(warn=False) if isinstance(value, pd.Timestamp) else value
+
+
+def read_time(text: str, *forms: str) -> datetime | None:
+    """Return the time in a text by the first of `strptime`'s forms that fits, or None."""
+    for form in forms:
+        with suppress(ValueError):
+            return datetime.strptime(text, form)
+    return None
 
 
 def time_after(start_time: datetime | None, seconds: float) -> datetime | None:

@@ -8,6 +8,7 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,12 @@ from typing import Any
 import numpy as np
 
 from .._validation import Floats, Indices
+from ._clock import read_time, time_after
 from ._source import excess_of_gaps, read_blocks
 
 # Places in the header, from the format's specification.
-PERSONAL = slice(8, 168)
+PERSONAL, RECORDING = slice(8, 168), slice(88, 168)
+START = slice(168, 184)
 VARIANT, RECORD_COUNT, SIGNAL_COUNT = slice(192, 197), slice(236, 244), slice(252, 256)
 FIXED_BYTES, LABEL_BYTES, BYTES_BEFORE_SIZE = 256, 16, 216
 ONSET = re.compile(rb"([-+]\d{1,15}(?:\.\d*)?)\x14")
@@ -67,6 +70,17 @@ class EdfFile:
         """Return a channel's unit."""
         return self._signals[channel].physical_dimension.strip()
 
+    def start_time(self, channel: int) -> datetime | None:
+        """Return the header's start, plus the first record's onset, which holds any fraction."""
+        if self._onset_offset is None or not self._records:
+            return self._start
+        _, record = next(self._blocks(range(1)))
+        onset = ONSET.match(record, self._onset_offset)
+        try:
+            return time_after(self._start, float(onset[1]) if onset else 0)
+        except OverflowError:
+            return None
+
     def check_pieces(self, channel: int) -> str | None:
         """Check a channel's scale and gaps, and return its unit."""
         self._check_calibration(channel)
@@ -103,9 +117,10 @@ class EdfFile:
         if min(sizes) <= 0 or len(fields) < FIXED_BYTES * count:
             raise ValueError
         self._record_bytes = sum(sizes)
+        self._start, self._has_gaps = _stated_start(fixed), fixed[VARIANT].endswith(b"+D")
         self._onset_offset = None
-        if fixed[VARIANT].endswith(b"+D"):
-            labels = [fields[LABEL_BYTES * i :][1:LABEL_BYTES].strip() for i in range(count)]
+        labels = [fields[LABEL_BYTES * i :][1:LABEL_BYTES].strip() for i in range(count)]
+        if self._has_gaps or b"DF Annotations" in labels:
             self._onset_offset = sum(sizes[: labels.index(b"DF Annotations")])
         return int(fixed[RECORD_COUNT])
 
@@ -123,7 +138,7 @@ class EdfFile:
     def _starts(self, channel: int) -> range | Indices:
         """Return the sample at which each record begins."""
         size = self._signals[channel].samples_per_data_record
-        if self._onset_offset is None:
+        if not self._has_gaps:
             return range(0, self._records * size, size)
         if channel not in self._placed:
             self._placed[channel] = self._place_records(channel, size)
@@ -176,3 +191,18 @@ class EdfFile:
                 f"Channel {self.names[channel]!r} of {self._path} has no valid physical and "
                 "digital range, so its values cannot be scaled. Export the recording again."
             )
+
+
+def _stated_start(fixed: bytes) -> datetime | None:
+    """Return the start in a header, unless it has been anonymised."""
+    both = fixed[START].decode("latin-1").replace(" ", "0")
+    date, time = re.sub(r"\D", ".", both[:8]), re.sub(r"\D", ".", both[8:])
+    # EDF+ has the whole year here, and X for a date that is withheld.
+    stated = re.match(r"Startdate (X|\d\d-\w{3}-\d{4})\b", fixed[RECORDING].decode("latin-1"))
+    if stated:
+        start = read_time(f"{stated[1]} {time}", "%d-%b-%Y %H.%M.%S")
+    else:  # Two digits stand for 1985 to 2084.
+        century = 19 if date[6:] >= "85" else 20
+        start = read_time(f"{date[:6]}{century}{date[6:]} {time}", "%d.%m.%Y %H.%M.%S")
+    # The format's first day is what anonymisers write.
+    return None if start and start.date() == datetime(1985, 1, 1).date() else start

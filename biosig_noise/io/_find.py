@@ -20,6 +20,8 @@ _SIDECAR = re.compile(
     r"|changes|changelog|makefile|beats|clusters|intervals|windows)",
     re.I,
 )
+# Empatica writes these beside its BVP.csv.
+_BESIDE_BVP = re.compile(r"(?<![a-z])(?:acc|eda|hr|ibi|temp|tags)(?![a-z])")
 _HOLDS_NO_SAMPLES = re.compile(
     r"\.(?:md|rst|pdf|docx?|odt|rtf|pptx?|html?|tex|bib|png|jpe?g|gif|svg|tiff?|bmp|eps|css|js"
     r"|pyc?|ipynb|m|r|sh|bat|toml|ya?ml|ini|cfg|md5|sha256|xws|atr|qrs|qual|beats)"
@@ -54,8 +56,9 @@ def find_recordings(folder: PathLike) -> list[Path]:
         the last three also gzipped, the ``.hea`` file of each WFDB record, tables named ``.asc``,
         ``.dat`` or ``.tab``, and any other file that opens with an ECG or PPG channel. Left out
         are a record's segments, hidden files and folders, text named as a sidecar (``README.txt``,
-        ``s1_events.tsv``) unless it has an ECG or PPG column, and ``.txt`` files without rows
-        of numbers. A damaged recording is listed, so that reading it reports the fault.
+        ``s1_events.tsv``, the ``EDA.csv`` beside a ``BVP.csv``) unless it has an ECG or PPG column,
+        and ``.txt`` files without rows of numbers. A damaged recording is listed, so that reading
+        it reports the fault.
 
     Examples
     --------
@@ -127,7 +130,8 @@ def _is_recording(file: Path, stems: set[str]) -> bool:
         raise FileNotFoundError(f"it is a broken link, to {file.readlink()}. Fix or remove it.")
     if not file.is_file():
         raise ValueError("it is a pipe or a device. Save its samples in a file.")
-    is_sidecar = bool(_SIDECAR.fullmatch(stem))
+    bvp = _BESIDE_BVP.sub("bvp", stem)
+    is_sidecar = bool(_SIDECAR.fullmatch(stem)) or (bvp != stem and bvp in stems)
     if suffix in TEXT_SUFFIXES:
         if suffix != ".txt" and not is_sidecar:
             return True

@@ -22,6 +22,7 @@ from .._validation import (
     time_index,
 )
 from ..labels import decode_labels, encode_labels, labels_per_sample, split_labels
+from ._clock import check_start_time, time_after
 from ._modality import guess_modality, named_modality
 from ._recording import Recording, Signal
 from ._stored import StoredSignal
@@ -163,19 +164,22 @@ def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> In
     if times is None:
         return Input(values, channel=channel)
     samples, rate, rows = on_grid(values, times, fs)
-    return Input(samples, rate, channel=channel, rows=rows)
+    start = check_start_time(times[0]) if times.dtype.kind == "M" and len(times) else None
+    return Input(samples, rate, channel=channel, rows=rows, start_time=start)
 
 
 def _from_raw(raw: Any) -> Input:
     from mne.io.constants import FIFF
 
     samples, fs = raw.get_data(picks="all"), float(raw.info["sfreq"])
+    start = time_after(raw.info["meas_date"], raw.first_time)
     if len(samples) > 1:
-        return Input(samples, fs)
+        return Input(samples, fs, start_time=start)
     (channel,), unit = raw.ch_names, "V" if raw.info["chs"][0]["unit"] == FIFF.FIFF_UNIT_V else ""
     # MNE has no type for PPG, which therefore gets any other.
     is_ecg = raw.get_channel_types() == ["ecg"] and guess_modality(channel) != "ppg"
-    return Input(samples[0], fs, "ecg" if is_ecg else None, channel=channel, unit=unit)
+    modality: Modality | None = "ecg" if is_ecg else None
+    return Input(samples[0], fs, modality, channel=channel, unit=unit, start_time=start)
 
 
 def _from_channels(channels: list[Input], name: str) -> Input:
@@ -186,4 +190,5 @@ def _from_channels(channels: list[Input], name: str) -> Input:
     samples = as_numbers([own.samples for own in channels], name)
     if len(channels) == 1:
         return first._replace(samples=samples)
-    return Input(samples, first.fs, rows=first.rows)
+    start = next((own.start_time for own in channels if own.start_time), None)
+    return Input(samples, first.fs, rows=first.rows, start_time=start)

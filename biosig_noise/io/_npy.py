@@ -1,6 +1,7 @@
 """NumPy's ``.npy``: samples without a rate, names or units."""
 
 import math
+from datetime import datetime
 from pathlib import Path
 from tokenize import TokenError
 
@@ -67,6 +68,10 @@ class NpyFile:
     def unit(self, channel: int) -> str:
         """Return no unit."""
         return ""
+
+    def start_time(self, channel: int) -> datetime | None:
+        """Return None: an array has no date."""
+        return None
 
     def check_pieces(self, channel: int) -> str | None:
         """Return no unit. The file was checked on opening."""

@@ -1,5 +1,6 @@
 """Reading a channel: the steps that all formats share."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from .._files import PathLike
 from .._validation import Floats, Modality, check_fs, check_rate_agrees, check_seconds
 from ._channels import find_channel, matching, unique_names
+from ._clock import time_after
 from ._formats import check_path, open_source
 from ._modality import guess_modality, named_modality
 from ._recording import Recording
@@ -28,21 +30,31 @@ class Selection(NamedTuple):
     samples: range
     modality: Modality | None
     modality_is_guess: bool
+    in_g: float | None = None  # For acceleration that is to be given in g, its unit's size.
+
+    @property
+    def start_time(self) -> datetime | None:
+        """The clock time of the stretch's first sample, if the file states it."""
+        return time_after(self.source.start_time(self.position), self.samples.start / self.rate)
 
     def read(self) -> Recording:
         """Read the samples."""
-        return self._recording(*self.source.read(self.position, self.samples))
+        signal, unit = self.source.read(self.position, self.samples)
+        return self._recording(signal * self.in_g if self.in_g else signal, unit, self.start_time)
 
     def open(self) -> Recording:
         """Return the whole channel, left on disk where the format allows."""
         if (unit := self.source.check_pieces(self.position)) is None:
             return self.read()
-        return self._recording(StoredSignal(self.source, self.position), unit)
+        signal = StoredSignal(self.source, self.position, self.in_g or 1.0)
+        return self._recording(signal, unit, self.source.start_time(self.position))
 
-    def _recording(self, signal: Floats | StoredSignal, unit: str) -> Recording:
-        is_guess = self.modality_is_guess
+    def _recording(
+        self, signal: Floats | StoredSignal, unit: str, start: datetime | None
+    ) -> Recording:
+        described = self.rate, self.name, "g" if self.in_g else unit, self.modality
         return Recording(
-            signal, self.rate, self.name, unit, self.modality, modality_is_guess=is_guess
+            signal, *described, modality_is_guess=self.modality_is_guess, start_time=start
         )
 
 
@@ -77,7 +89,8 @@ def read_recording(
     -------
     Recording
         The channel at its own rate, in physical units. Gaps and invalid samples are NaN, so
-        that every sample keeps its time. Only a table's irregular rows are resampled.
+        that every sample keeps its time. Only a table's irregular rows are resampled. Its
+        ``start_time`` is the clock time of the first sample read, if the file states it.
 
     Raises
     ------
@@ -178,8 +191,9 @@ def describe_channels(path: PathLike, fs: float | None = None) -> pd.DataFrame:
     -------
     DataFrame
         A row for each channel: ``channel``, ``modality`` (from :func:`guess_modality`), ``fs``,
-        ``unit``, ``samples`` (missing ones included) and ``duration`` in seconds. Where the
-        rate is unknown, ``fs`` and ``duration`` are NaN.
+        ``unit``, ``samples`` (missing ones included), ``duration`` in seconds, and
+        ``start_time``, a datetime or None. Where the rate is unknown, ``fs`` and ``duration`` are
+        NaN.
 
     Examples
     --------
@@ -190,9 +204,9 @@ def describe_channels(path: PathLike, fs: float | None = None) -> pd.DataFrame:
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     wfdb.wrsamp("rest", 250, ["mV", "NU"], ["II", "PPG"], np.eye(500, 2), write_dir=folder)
     ...     describe_channels(f"{folder}/rest")
-      channel modality     fs unit  samples  duration
-    0      II      ecg  250.0   mV      500       2.0
-    1     PPG      ppg  250.0   NU      500       2.0
+      channel modality     fs unit  samples  duration start_time
+    0      II      ecg  250.0   mV      500       2.0       None
+    1     PPG      ppg  250.0   NU      500       2.0       None
     """
     source = open_source(check_path(path), None if fs is None else check_fs(fs))
     names = unique_names(source.names)
@@ -206,7 +220,8 @@ def describe_channels(path: PathLike, fs: float | None = None) -> pd.DataFrame:
             "samples": [source.length(index) for index in indices],
         }
     )
-    return table.assign(duration=table["samples"] / table["fs"])
+    starts = pd.Series(map(source.start_time, indices), dtype=object)  # Of any year and zone.
+    return table.assign(duration=table["samples"] / table["fs"], start_time=starts)
 
 
 def select(

@@ -1,6 +1,7 @@
 """What the reader of a file format provides, and what the readers share."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
@@ -26,6 +27,9 @@ class Source(Protocol):
 
     def unit(self, channel: int) -> str:
         """Return a channel's unit, or an empty string."""
+
+    def start_time(self, channel: int) -> datetime | None:
+        """Return the clock time of a channel's first sample, if the file states it."""
 
     def check_pieces(self, channel: int) -> str | None:
         """Check a whole channel and return its pieces' unit, or None if it must be read whole."""

@@ -44,8 +44,8 @@ class StoredSignal:
     ndim = 1
     dtype = np.dtype(np.float64)
 
-    def __init__(self, source: Source, channel: int) -> None:
-        self._source, self._channel = source, channel
+    def __init__(self, source: Source, channel: int, scale: float = 1.0) -> None:
+        self._source, self._channel, self._scale = source, channel, scale
         self.shape = (source.length(channel),)
 
     def __len__(self) -> int:
@@ -72,7 +72,8 @@ class StoredSignal:
                 f"A stored signal is sliced with a step of 1; got {samples.step}. Take the step "
                 "from a slice, as in signal[:1000][::2]."
             )
-        return self._source.read(self._channel, samples)[0] if samples else np.empty(0)
+        values = self._source.read(self._channel, samples)[0] if samples else np.empty(0)
+        return values if self._scale == 1 else values * self._scale
 
     def __iter__(self) -> Iterator[np.float64]:
         # Python's fallback would open the file once for every sample.

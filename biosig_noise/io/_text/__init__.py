@@ -3,7 +3,7 @@
 Each step feeds the next: `file` gives lines, `layout` finds the table among them, `header` reads
 what stands above it (with `names`, `vocabulary` and `rates`), `columns` picks the signals, `body`
 parses the rows, `clock` and `sexagesimal` turn a column into times, `timeline` turns times into
-sample positions, and `table` joins these.
+sample positions, `start` reads dates, and `table` joins these.
 
 No message quotes a cell or a line, since any of them may hold a person's name.
 """

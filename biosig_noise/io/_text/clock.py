@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..._validation import Floats
+from .._clock import read_time
 from .cells import (
     COMPACT_DATE,
     DATE,
@@ -18,12 +19,11 @@ from .cells import (
     to_float,
     words,
 )
-from .header import UNIX_SECONDS
 from .layout import Layout
+from .start import SPREADSHEET_DAYS, UNIX_SECONDS
 
 # The last are Windows' ticks, and those of the crystal in most wearables.
 UNITS = (1.0, 1e-3, 1e-6, 1e-9, 60.0, 3600.0, float(DAY), 1e-7, 1 / 32_768)
-SPREADSHEET_DAYS = (36_526, 51_500)  # The years 2000 to 2040.
 # From here on, a rate may as well be a sixtieth of it, timed in minutes. Devices have these.
 AMBIGUOUS_RATE, USUAL_RATES = 590, (700, 720, 800, 1000, 1024, 2000, 2048, 2500, 4000, 4096, 5000)
 
@@ -106,7 +106,8 @@ def parse_times(cells: Any) -> Floats:
     if first.str.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+][\d:]+)?$").all():
         text = cells if first.equals(cells[first.index]) else cells.str.strip(PADDING + "[]")
         dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-        return (dates - dates.min()).dt.total_seconds().to_numpy(np.float64)
+        if first.empty or dates.notna().any():  # In nanoseconds, pandas ends at the year 2262.
+            return (dates - dates.min()).dt.total_seconds().to_numpy(np.float64)
 
     parts = cells.str.extract(_TIME_OF_DAY)
     hours, minutes, seconds, ms = (parts[x].astype(np.float64) for x in ("h", "m", "s", "ms"))
@@ -147,8 +148,9 @@ def _days(dates: Any) -> Floats:
         return np.where(codes < 0, np.nan, 0.0)
     texts = texts.str.replace("[/.]", "-", regex=True)
     orders = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y")
-    parsed = [pd.to_datetime(texts, format=order, errors="coerce") for order in orders]
-    readings = [np.asarray((days - days.min()).days, np.float64) for days in parsed]
+    parsed = [[read_time(text, order) for text in texts] for order in orders]
+    counted = [np.array([x.toordinal() if x else np.nan for x in days]) for days in parsed]
+    readings = [days - np.fmin.reduce(days) for days in counted]
     best = min(readings, key=lambda days: (np.isnan(days).sum(), np.nansum(days)))
     return np.append(best, np.nan)[codes]
 

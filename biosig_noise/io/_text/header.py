@@ -1,15 +1,15 @@
-"""What the lines above a table say: the columns' names and units, and the rate."""
+"""What the lines above a table say: the columns' names and units, the rate and the start."""
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain, pairwise
 
 from .cells import PADDING, Rows, is_unit, kind_of, numbers_in, to_float
 from .names import UNIT_KEY, find_names
 from .rates import Rate, stated_rate
+from .start import UNIX_SECONDS, stated_start, time_in_count
 from .vocabulary import is_known, shown_names
-
-UNIX_SECONDS = (1e9, 2.2e9)  # The years 2001 to 2039.
 
 EMPATICA_RATES = (1, 4, 32, 64)
 
@@ -27,6 +27,7 @@ class Header:
     units: list[str]
     rate: Rate | None
     rows_in_body: int  # Rows that look like samples, but belong to the header.
+    start_time: datetime | None
 
 
 def read_header(
@@ -52,14 +53,15 @@ def read_header(
 
     statements = ["\t".join(row) for row in rows] if separator == "," else lines
     rate = stated_rate([*statements, *map(" ".join, zip(written, units, strict=True))], decimal)
-    hz = None
+    hz, start = None, stated_start(lines)
     if _opens_with_start_time(body):
+        start = time_in_count(_numbers(body[:1])[0])
         hz = _rate_under_start_time(body[1:])
         rows_in_body = 2 if hz else 1
     elif not any(names) and (hz := _rate_under_date(rows, body)):
         rows_in_body = 1
     rate = rate or (Rate(hz, is_inferred=True) if hz else None)
-    return Header(names, written, units, rate, rows_in_body)
+    return Header(names, written, units, rate, rows_in_body, start)
 
 
 def _is_caption(names: list[str], rows: Rows, body: Rows) -> bool:
@@ -128,11 +130,18 @@ def _opens_with_start_time(body: Rows) -> bool:
     return is_unix and max(map(abs, samples)) < start / 10
 
 
+def _is_rate_of_axes(row: list[str]) -> bool:
+    """Tell the second row of Empatica's ACC.csv, whose samples are whole numbers too."""
+    return len(row) >= 3 and _numbers([row[:3]]) == [32] * 3
+
+
 def _rate_under_start_time(body: Rows) -> float | None:
     """Return the value of the first row, if it is a rate and cannot be a sample."""
     first, samples = {*_numbers(body[:1])}, _numbers(body[1:])
     if len(first) != 1 or not samples or not (rate := first.pop()).is_integer():
         return None
+    if _is_rate_of_axes(body[0]):
+        return rate
     is_padded = bool(re.search(r"[.,]0+$", body[0][0]))
     has_fractions = not all(value.is_integer() for value in samples)
     if rate in EMPATICA_RATES:
@@ -149,6 +158,8 @@ def _rate_under_date(rows: Rows, body: Rows) -> float | None:
     above = next((row for row in reversed(rows) if any(row)), [])
     if {kind_of(cell) for cell in above if cell} != {"time"} or len({*body[0]} - {""}) != 1:
         return None
+    if _is_rate_of_axes(body[0]):
+        return to_float(body[0][0])
     is_power_of_two = re.fullmatch(r"(4|8|16|32|64|128|256)[.,]0+", body[0][0])
     # Whole samples could be any such number by chance.
     has_fractions = not all(_is_whole(cell) for row in body[1:] for cell in row)

@@ -1,6 +1,8 @@
 """A table of text as channels on one timeline."""
 
+import re
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,9 +12,10 @@ import pandas as pd
 
 from ..._validation import Array, Floats, rates_agree
 from ...labels import decode_labels, encode_labels
+from .._clock import time_after
 from .._source import excess_of_gaps
 from .body import Body
-from .cells import MISSING, PADDING
+from .cells import DATE, MISSING, PADDING, words
 from .clock import (
     UNITS,
     Clock,
@@ -27,6 +30,7 @@ from .columns import LABEL_NAMES, channel_names, find_channels, find_key
 from .file import TextFile
 from .layout import find_layout
 from .sexagesimal import decode_times_of_day
+from .start import time_in_count, time_in_text
 from .timeline import Timeline, find_timeline
 
 NO_LABEL = set(MISSING) - {"None", "-"}  # These two may say that there is no noise.
@@ -89,6 +93,17 @@ class Table:
         """Return a channel's unit."""
         return self._layout.header.units[self._channels[channel]]
 
+    def start_time(self, channel: int) -> datetime | None:
+        """Return the first sample's clock time, from a column of dates or else from the header."""
+        own = self._clock(self._channels[channel])
+        if own is None:
+            return self._layout.header.start_time
+        # Tables side by side have a clock each.
+        foreign = {self._clock(column) for column in self._channels}
+        clocks = [own, *(clock for clock in self._clocks if clock not in foreign)]
+        starts = (self._start_by(clock.column, self._sampling(channel)) for clock in clocks)
+        return next(filter(None, starts), None) or self._start_by_header(own)
+
     def check_pieces(self, channel: int) -> str | None:
         """Return None: a row's place depends on all the times."""
         return None
@@ -146,6 +161,46 @@ class Table:
 
     def _clock(self, column: int) -> Clock | None:
         return clock_of(column, self._clocks, self._channels)
+
+    def _start_by(self, column: int, sampling: _Sampling) -> datetime | None:
+        """Count back from the first of a channel's rows that has a time in this column."""
+        rate, timeline, rows = sampling
+        cells, title = self._body.cells(column), self._titles[column]
+        timed = np.flatnonzero(cells.notna().to_numpy()[rows])
+        if not len(timed):
+            return None
+        ends = np.arange(len(cells))[rows][timed[[0, -1]]]
+        first, last = timeline.positions[timed[[0, -1]]] / (rate or np.inf)
+        if self._layout.kinds[column] == "number":
+            count, end = self._body.numbers(column)[ends]
+            unit = (last - first) / (end - count) if end > count else 0.0
+            return time_after(time_in_count(count, unit, title), -first)
+        text = cells.iloc[ends[0]].strip(PADDING + "[]")
+        # The date may have a column of its own.
+        dated = filter(self._dates_rows, range(len(self._titles)))
+        dates = (str(self._body.cells(i).iloc[ends[0]]) for i in dated)
+        start = time_in_text(text) or time_in_text(" ".join([*dates, text]))
+        if start and not start.tzinfo and "utc" in words(title):
+            start = start.replace(tzinfo=UTC)
+        return time_after(start, -first)
+
+    def _dates_rows(self, column: int) -> bool:
+        """Tell a column of the rows' dates from one of another, such as a birth date."""
+        is_named = {*words(self._titles[column])} <= {"date", "datum", "day", "utc", "local"}
+        return is_named and bool(re.fullmatch(DATE, self._layout.columns[column][0]))
+
+    def _start_by_header(self, clock: Clock) -> datetime | None:
+        """Return the header's start, unless the times say that the rows begin elsewhere."""
+        start, column = self._layout.header.start_time, clock.column
+        if start is None or not clock.is_named or "stamp" in self._titles[column].casefold():
+            return start  # A count of samples, or of the device's uptime.
+        if self._layout.kinds[column] == "number":
+            times = self._layout.numbers(column) * (clock.unit or 1)
+        else:
+            times = parse_times(pd.Series(self._layout.columns[column][:1], dtype=object))
+        of_day = (start - start.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
+        offsets = (time - origin for time in times[:1] for origin in (0, of_day))
+        return next((time_after(start, x) for x in offsets if abs(x) <= 1), None)
 
     def _sampling(self, channel: int) -> _Sampling:
         if channel not in self._own_samplings:

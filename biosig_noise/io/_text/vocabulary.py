@@ -24,8 +24,9 @@ _WORD = re.compile(
     r"e[ck]g|ppg|pleth|bvp|e[emox]g|eda|gsr|resp|rsp|respiration|respiratory|breathing|pulse"
     r"|cardiac|heart|ele[ck]tro[ck]ardiogramm?|(?:photo)?plethysmogra(?:m|ph|phy)|hr[mv]?|rri?|ibi"
     r"|sp|spo|abp|bp|cvp|icp|pap|pcg|scg|bcg|pg|pi|pr|temp|temperature|pressure|flow|blood|volume"
-    r"|acc|accel|acceleration|accelerometer|gyro?|gyroscope|mag|imu|ir|infrared|red|green|blue|led"
-    r"|light|ambient|leads?|(?:ml)?i{1,3}|ml|av[rlf]|vr|vl|vf|mcl|c[cms]|ra|la|ll|rl|ableitung"
+    r"|acc|accel|acceleration|accelerometer|a[xyz]|gyro?|gyroscope|mag|imu|ir|infrared|red|green"
+    r"|blue|led|light|ambient|leads?|(?:ml)?i{1,3}|ml|av[rlf]|vr|vl|vf|mcl|c[cms]|ra|la|ll|rl"
+    r"|ableitung"
     # Places
     r"|left|right|upper|lower|chest|thorax|abdomen|wrist|finger|ear|forehead|arm|leg|toe|fetal"
     r"|maternal"

@@ -6,8 +6,11 @@ the rate "360,5" as 360 and the gain "2E3" as 2, and loses the baseline after th
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from fractions import Fraction
 from itertools import groupby
+
+from .._clock import read_time
 
 NULL = "~"  # In place of a segment's or a file's name: no samples were stored.
 
@@ -77,6 +80,7 @@ class RecordHeader:
     frames: int | None
     signals: list[SignalSpec]
     segments: list[tuple[str, int]]
+    start_time: datetime | None
 
 
 class _Line:
@@ -117,6 +121,9 @@ def parse_header(content: bytes, record: str, location: str) -> RecordHeader:
     states_rate = bool(first.rest)
     rate = float(first.take("rate")[1]) if states_rate else DEFAULT_RATE
     frames = int(first.take("length")[0]) if first.rest else None
+    # A time without a date, or with the format's 0/0/0, is no clock time.
+    base = " ".join(first.rest.split()[:2])
+    start = read_time(base, "%H:%M:%S %d/%m/%Y", "%H:%M:%S.%f %d/%m/%Y")
     kind, announced = ("segment", int(n_segments)) if n_segments else ("signal", int(n_signals))
     if announced != len(rest):
         raise ValueError(
@@ -127,7 +134,7 @@ def parse_header(content: bytes, record: str, location: str) -> RecordHeader:
     if not n_segments:
         signals = [_parse_signal(line) for line in rest]
         _check_files(signals, location)
-        return RecordHeader(record, rate, states_rate, frames, signals, [])
+        return RecordHeader(record, rate, states_rate, frames, signals, [], start)
     segments = [(line.take("segment name")[0], int(line.take("length")[0])) for line in rest]
     total = sum(length for _, length in segments)
     if frames and frames != total:
@@ -135,7 +142,7 @@ def parse_header(content: bytes, record: str, location: str) -> RecordHeader:
             f"{location} states a length of {frames:,}, but its segments add up to {total:,}. "
             "Correct the header, or fetch it again."
         )
-    return RecordHeader(record, rate, states_rate, total, [], segments)
+    return RecordHeader(record, rate, states_rate, total, [], segments, start)
 
 
 def _parse_signal(line: _Line) -> SignalSpec:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,10 @@ class Record:
         segments = self._header.segments
         self._variable = bool(segments) and segments[0][1] == 0
         layout = next((segment for segment, _ in segments if segment != NULL), None)
-        self._signals = (self._read_header(layout) if layout else self._header).signals
+        listing = self._read_header(layout) if layout else self._header
+        self._signals, self._start = listing.signals, self._header.start_time
+        if self._start is None and segments and layout == segments[0][0]:
+            self._start = listing.start_time
         if not self._signals:
             raise ValueError(f"{self._location} lists no signals. Pass a record that has some.")
 
@@ -74,6 +78,10 @@ class Record:
     def unit(self, channel: int) -> str:
         """Return the unit that the header lists for a channel."""
         return self._signals[channel].unit
+
+    def start_time(self, channel: int) -> datetime | None:
+        """Return the base date and time of the record, or else of its first segment."""
+        return self._start
 
     def annotations(self, channel: int, extension: str) -> Annotations:
         """Return the annotations in a file beside the header, at a channel's rate."""
