@@ -30,7 +30,7 @@ from .cluster import NoiseClusterer
 from .compose import WindowedModel, clean_mask, compare_clusterings, make_noise_pipeline
 from .emg import ChannelPCADenoiser, make_emg_pipeline
 from .features import QualityFeatures, SpectralFeatures, TimeFeatures
-from .hrv import HRVFeatures, hrv_from_peaks, rr_intervals
+from .hrv import HRVFeatures, hrv_from_peaks, hrv_table, rr_intervals
 from .io import (
     Recording,
     StoredSignal,
@@ -39,6 +39,7 @@ from .io import (
     guess_modality,
     list_channels,
     open_recording,
+    read_acceleration,
     read_beat_annotations,
     read_beat_table,
     read_labels,
@@ -48,7 +49,7 @@ from .io import (
 from .labels import Label, NIRSArtifact
 from .metrics import Evaluation, evaluate, evaluate_labels, label_scorer
 from .nirs import NIRSArtifactClassifier, NIRSFeatures, make_nirs_pipeline
-from .quality import NoiseDetector, QualityReport, QualityStream, assess
+from .quality import MultichannelReport, NoiseDetector, QualityReport, QualityStream, assess
 from .windows import WindowSegmenter, split_recording
 
 __all__ = [
@@ -61,6 +62,7 @@ __all__ = [
     "Evaluation",
     "HRVFeatures",
     "Label",
+    "MultichannelReport",
     "NIRSArtifact",
     "NIRSArtifactClassifier",
     "NIRSFeatures",
@@ -93,6 +95,7 @@ __all__ = [
     "find_recordings",
     "guess_modality",
     "hrv_from_peaks",
+    "hrv_table",
     "label_scorer",
     "list_channels",
     "load_beat_classifier",
@@ -100,6 +103,7 @@ __all__ = [
     "make_nirs_pipeline",
     "make_noise_pipeline",
     "open_recording",
+    "read_acceleration",
     "read_beat_annotations",
     "read_beat_table",
     "read_labels",

@@ -14,7 +14,7 @@ from ._prediction import THRESHOLD, Piece, usable_features
 # L2 penalties on the change of the weights. They are fixed, so more labels change them more.
 PENALTY = 300.0
 # For marks: on the offset, on the weights of the SQI, and on those of the embedding.
-MARK_PENALTIES = 0.5, 5.0, 100.0
+MARK_PENALTIES = 0.05, 60.0, 15.0
 
 
 def class_examples(labels: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
@@ -33,8 +33,9 @@ def mark_examples(marks: Array, fs: float, network: Network, piece: Piece) -> tu
     bounds = (sample_at(origin + piece.outputs.bounds, fs) - first).clip(0, len(own))
     counts = [np.diff(np.append(0, np.cumsum(own == mark))[bounds]) for mark in (0, 1)]
     seconds = np.hstack(counts) / fs
-    keep = seconds.any(axis=1) & piece.outputs.inputs.valid.any()
-    return usable_features(piece.outputs, network)[keep], seconds[keep]
+    features, is_adaptable = usable_features(piece.outputs, network)
+    keep = seconds.any(axis=1) & is_adaptable
+    return features[keep], seconds[keep]
 
 
 def with_classes(network: Network, embedding: Array, labels: Indices) -> Network:
@@ -68,8 +69,9 @@ def with_marks(network: Network, features: Array, seconds: Array) -> Network:
     totals = seconds.sum(axis=0)
     if not totals.all():
         raise ValueError(
-            "usable holds only 1s, only 0s or neither, outside dropouts and flatlines, so there is "
-            "no line to learn. Mark good and bad stretches, or use the detector without fitting."
+            "usable holds only 1s, only 0s or neither, outside dropouts, flatlines and "
+            "ventricular rhythms, so there is no line to learn. Mark good and bad stretches, or "
+            "use the detector without fitting."
         )
     # Good and bad count alike, and together for little more than the rarer kind can tell.
     bad, good = (seconds / totals * 2 * totals.prod() / totals.sum()).T

@@ -14,11 +14,13 @@ from .._files import PathLike
 from .._validation import (
     Array,
     Modality,
+    as_numbers,
     check_fs,
     check_modality,
     check_share,
     describe,
     packed_like,
+    unmasked,
     weights_per_sample,
 )
 from ..io import (
@@ -352,7 +354,7 @@ def as_detector(model: PathLike | NoiseDetector | None) -> NoiseDetector:
 
 def _marks_of(signals: list[Signal], usable: Any) -> list[Array]:
     marks = []
-    for own in _labels_of(signals, usable):
+    for own in _labels_of(signals, _without_booleans(usable)):
         values, codes = encode_labels(own)
         if unknown := [value for value in values.tolist() if value not in (0, 1)]:
             raise ValueError(
@@ -360,6 +362,15 @@ def _marks_of(signals: list[Signal], usable: Any) -> list[Array]:
             )
         marks.append(np.append(values, -1).astype(np.int8)[codes])
     return marks
+
+
+def _without_booleans(marks: Any) -> Any:
+    """Return True and False as 1 and 0. Among noise classes they would be ambiguous."""
+    is_nested = isinstance(marks, list | tuple) or getattr(marks, "dtype", None) == np.dtype(object)
+    if is_nested and len(marks) and np.ndim(next(iter(marks))):
+        return [_without_booleans(own) for own in marks]
+    values = np.asarray(unmasked(marks))
+    return values if values.dtype.kind in "US" else as_numbers(values, "usable")
 
 
 def _labels_of(signals: list[Signal], y: Any) -> list[Array]:

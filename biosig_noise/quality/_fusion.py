@@ -98,7 +98,8 @@ def fuse_beats(
     knots, is_beat = np.append(times, borders)[order], order < len(times)
     confidence = _confidence(witnesses, knots, is_beat, candidates[kept], reach)
     bounds = np.column_stack([knots[:-1], knots[1:]])
-    steps = sample_at(confidence_steps(bounds, is_beat[1:-1], confidence, times, peaks, fs), fs)
+    steps = confidence_steps(bounds, is_beat[1:-1], confidence, times, peaks, base.findings, fs)
+    steps = sample_at(steps, fs)
     is_used = steps < np.append(steps[1:], n_samples)
     beats = {"times": times, "peaks": sample_at(peaks, fs)}
     fused = base._replace(steps=steps[is_used], confidence=confidence[is_used], **beats)
@@ -157,11 +158,11 @@ def _suppress(times: Floats, ranking: Indices, reach: float) -> Floats:
 def _confidence(
     witnesses: list[Witness], knots: Floats, is_beat: Array, marks: Floats, reach: float
 ) -> Array:
-    """Return for each interval its surest channel's confidence, less what others hold against it.
+    """Return for each interval its channels' weighted confidence, less what others hold against it.
 
     For one channel on each side, that is Bayes' rule with independent errors.
     """
-    best, support, opposition = np.zeros((3, len(knots) - 1))
+    weighted, support, opposition = np.zeros((3, len(knots) - 1))
     for own in witnesses:
         found, beats = _matches(own.times, marks, reach)
         places, is_shown = knots.copy(), ~is_beat
@@ -171,7 +172,9 @@ def _confidence(
         between = own.times.searchsorted(places[1:]) - own.times.searchsorted(places[:-1], "right")
         agrees = is_shown[:-1] & is_shown[1:] & (between <= 0)
         confidence = own.least_between(places)
-        best = np.maximum(best, confidence * agrees)
+        weighted += _evidence(confidence) * agrees * confidence
         support += _evidence(confidence) * agrees
         opposition += _evidence(confidence) * ~agrees
-    return (best / (1 + np.expm1(opposition) * np.exp(-support))).astype(np.float32)
+    # Not the highest, which among many doubtful channels would be high by chance.
+    mean = weighted / np.maximum(support, _LEAST_DOUBT)
+    return (mean / (1 + np.expm1(opposition) * np.exp(-support))).astype(np.float32)

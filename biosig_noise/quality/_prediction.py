@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.special import expit, logit
 
 from .._parallel import BLOCK_VALUES, map_blocks
@@ -31,11 +31,13 @@ Result = TypeVar("Result")
 #: The lowest SQI that is usable by default.
 THRESHOLD = 0.8
 SHORTEST_SECONDS = 2.0
+VENTRICULAR_FROM = 0.5  # the probability above which a rhythm counts as ventricular
 CONTEXT_WINDOWS = 40  # either way; more context hardly changes a result
 
 # Ten minutes. Pieces lie on a fixed grid, so the number of threads changes nothing.
 _PIECE_WINDOWS = 1200
 _LEAST_VALID_SECONDS = 1.0
+_LEAST_HEART = 0.25
 _BEAT_MARGIN = 0.02  # seconds beyond a beat that go with its more confident RR interval
 # Seconds by which two pieces might differ on one beat: on its fiducial point, and on its peak.
 _SAME_FIDUCIAL, _SAME_BEAT = 0.02, 0.13
@@ -104,7 +106,10 @@ class Prediction(NamedTuple):
         if USABLE_LAYER in network.layers:
             features = _usable_features(outputs, confidence)
             confidence = expit(features[:, 0] + network(USABLE_LAYER, features, 1)[:, 0])
-        steps = confidence_steps(outputs.bounds, at_beats, confidence, times, peaks, fs)
+            # However lenient the marks, what has no heartbeat stays unusable.
+            heart = _interval_means(findings[:, Finding.HEART], outputs)
+            confidence = np.minimum(confidence, heart / _LEAST_HEART)
+        steps = confidence_steps(outputs.bounds, at_beats, confidence, times, peaks, findings, fs)
         steps = sample_at(origin + steps, fs)
         is_own = np.append(steps[1:], end) > np.maximum(steps, first)
         is_own &= steps < min(end, n_samples)
@@ -112,7 +117,11 @@ class Prediction(NamedTuple):
         # A ventricular rhythm that shows no single beats gives none.
         ventricular = findings[:, Finding.VENTRICULAR][(times / WINDOW_SECONDS).astype(np.intp)]
         times, samples = origin + times, sample_at(origin + peaks, fs)
-        is_kept = (is_confident | (ventricular <= 0.5)) & (samples >= 0) & (samples < n_samples)
+        is_kept = (
+            (is_confident | (ventricular <= VENTRICULAR_FROM))
+            & (samples >= 0)
+            & (samples < n_samples)
+        )
         fiducials = origin + outputs.bounds[outputs.is_beat[:, 1], 1]
         is_kept &= (fiducials > first / fs - _SAME_FIDUCIAL) & (
             fiducials < end / fs + _SAME_FIDUCIAL
@@ -201,10 +210,12 @@ def _window_probabilities(outputs: Outputs) -> tuple[Array, Array]:
     return proba, findings
 
 
-def usable_features(outputs: Outputs, network: Network) -> Array:
-    """Return what a user's marks are learnt from, in a row for each RR interval."""
+def usable_features(outputs: Outputs, network: Network) -> tuple[Array, Array]:
+    """Return each RR interval's features for learning from marks, and whether marks can move it."""
     findings = _window_probabilities(outputs)[1]
-    return _usable_features(outputs, _confidence(outputs, network, findings))
+    is_adaptable = _interval_means(findings[:, Finding.VENTRICULAR], outputs) <= VENTRICULAR_FROM
+    features = _usable_features(outputs, _confidence(outputs, network, findings))
+    return features, is_adaptable & outputs.inputs.valid.any()
 
 
 def _usable_features(outputs: Outputs, confidence: Array) -> Array:
@@ -230,21 +241,36 @@ def _interval_means(values: Array, outputs: Outputs) -> Array:
 
 
 def confidence_steps(
-    bounds: Floats, at_beats: Array, confidence: Array, times: Floats, peaks: Floats, fs: float
+    bounds: Floats,
+    at_beats: Array,
+    confidence: Array,
+    times: Floats,
+    peaks: Floats,
+    findings: Array,
+    fs: float,
 ) -> Floats:
     """Return from which second on each RR interval's confidence holds.
 
     `at_beats` marks the intervals that a beat parts from the next. A beat and its peak go with the
-    more confident of the two, so that one is usable whole.
+    more confident of the two, so that one is usable whole. So do all its waves, where the windows'
+    `findings` show no motion beside it: a pulse is good signal, even if the next one is in doubt.
     """
     starts, ends = bounds.T.copy()
+    motion = maximum_filter1d(findings[:, Finding.MOTION], 3)
+    is_clear = motion.take((times / WINDOW_SECONDS).astype(np.intp), mode="clip") < 0.5
     margin = max(_BEAT_MARGIN, 1 / fs)
     ends[:-1][at_beats] = starts[1:][at_beats] = times
     lengths = ends - starts
-    later = np.minimum(
-        np.maximum(times, peaks) + margin + 1 / fs, times + 0.75 * lengths[1:][at_beats]
+    before, after = lengths[:-1][at_beats], lengths[1:][at_beats]
+    goes_back = (confidence[:-1] >= confidence[1:])[at_beats]
+    # A beat's waves fill a fifth of its confident interval before it, and half of that after it.
+    usual = np.minimum(np.where(goes_back, before, after), 1.0) * is_clear
+    later = np.maximum(np.maximum(times, peaks) + margin + 1 / fs, times + 0.5 * usual)
+    earlier = np.minimum(np.minimum(times, peaks) - margin, times - 0.2 * usual)
+    later, earlier = (
+        np.minimum(later, times + 0.75 * after),
+        np.maximum(earlier, times - 0.2 * before),
     )
-    earlier = np.maximum(np.minimum(times, peaks) - margin, times - 0.2 * lengths[:-1][at_beats])
     steps = (ends[:-1] + starts[1:]) / 2  # in the middle of a gap
-    steps[at_beats] = np.where((confidence[:-1] >= confidence[1:])[at_beats], later, earlier)
+    steps[at_beats] = np.where(goes_back, later, earlier)
     return np.append(0.0, steps)

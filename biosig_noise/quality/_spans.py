@@ -7,7 +7,7 @@ import numpy as np
 from .._validation import Array, Indices
 from ..labels import CLASSES, Label, run_edges
 from ..model import WINDOW_SECONDS, Finding, sample_at
-from ._prediction import THRESHOLD, Prediction
+from ._prediction import THRESHOLD, VENTRICULAR_FROM, Prediction
 
 # The states of a span, beside `DROPOUT` and `FLATLINE`.
 VALID, NO_SINGLE_BEATS = -1, -2
@@ -42,7 +42,7 @@ class Spans(NamedTuple):
         quality = np.minimum(confidence, 1 - prediction.proba[window, Label.SENSOR_FAILURE])
         # Disease is not noise: a ventricular rhythm is usable, whether or not it shows beats.
         ventricular = prediction.findings[window, Finding.VENTRICULAR]
-        is_ventricular = (ventricular > 0.5) & (state == VALID)
+        is_ventricular = (ventricular > VENTRICULAR_FROM) & (state == VALID)
         state[is_ventricular & (confidence < THRESHOLD)] = NO_SINGLE_BEATS
         quality += (1 - quality) * ventricular * is_ventricular
         quality *= state < 0
