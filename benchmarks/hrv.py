@@ -30,18 +30,25 @@ def reference_rmssd(record: dict, n_minutes: int) -> list[float]:
     return [(x.diff() ** 2).mean() ** 0.5 if x.sum() >= LEAST_NORMAL else np.nan for x in minutes]
 
 
-def measured_rmssd(windows: NDArray, fs: float, modality: str) -> dict[str, NDArray]:
-    """Return each window's RMSSD by each route."""
-    nn, every = (
-        bn.HRVFeatures(fs, modality, features=["rmssd"], normal_only=x).fit_transform(windows)
-        for x in (True, False)
+def measured_rmssd(signal: NDArray, fs: float, modality: str) -> pd.DataFrame:
+    """Return each whole minute's RMSSD by each route."""
+    report, windows = (
+        bn.assess(signal, fs, modality),
+        bn.WindowSegmenter(fs, window=60).transform(signal),
     )
+    default, lenient = (
+        bn.hrv_table(signal, report=report, window=60, **options)["rmssd"][: len(windows)]
+        for options in ({}, {"min_coverage": 0})
+    )
+    every = bn.HRVFeatures(fs, modality, features=["rmssd"], normal_only=False)
     bare = [bn.hrv_from_peaks(bn.detect_beats(x, fs, modality), fs)["rmssd"] for x in windows]
-    return {
-        "`HRVFeatures`": nn[:, 0],
-        "The same with `normal_only=False`": every[:, 0],
-        "`hrv_from_peaks` of bare peaks": np.array(bare),
+    routes = {
+        "`hrv_table`": default,
+        "The same with `min_coverage=0`": lenient,
+        "`HRVFeatures` with `normal_only=False`": every.fit_transform(windows)[:, 0],
+        "`hrv_from_peaks` of bare peaks": bare,
     }
+    return pd.DataFrame(routes)
 
 
 def scored_minutes(root: Path, modality: str) -> pd.DataFrame:
@@ -50,12 +57,9 @@ def scored_minutes(root: Path, modality: str) -> pd.DataFrame:
     for record in corpus.with_beats(root, modality, *SETS[modality]):
         signal, fs = record["signal"][0], record["fs"]
         if len(signal) >= 60 * fs:
-            windows = bn.WindowSegmenter(fs, window=60).transform(signal)
-            truth = np.array(reference_rmssd(record, len(windows)))
-            if (is_scored := ~np.isnan(truth)).any():
-                found = measured_rmssd(windows[is_scored], fs, modality)
-                tables.append(pd.DataFrame(found | {"truth": truth[is_scored]}))
-    return pd.concat(tables, ignore_index=True)
+            found = measured_rmssd(signal, fs, modality)
+            tables.append(found.assign(truth=reference_rmssd(record, len(found))))
+    return pd.concat(tables, ignore_index=True).dropna(subset="truth")
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from .._validation import Floats, Modality, check_fs, check_modality, check_share
 from ..features import Measure, WindowFeatures, check_feature_names
 from ..quality import assess
-from ._intervals import classify_intervals
+from ._intervals import own_intervals
 from ._measures import DEFAULT_FEATURES, MIN_COVERAGE, MIN_SECONDS, hrv_measures
 
 
@@ -31,8 +31,8 @@ class HRVFeatures(WindowFeatures):
         Leave out what `assess` calls unusable. Sensor failures are always left out.
     normal_only : bool, default=True
         If False, also take the intervals of ectopic, missed and extra beats.
-    min_coverage : float, default=0.5
-        The lowest share of a window, filled by the intervals that are taken, that gives measures.
+    min_coverage : float, default=0.7
+        The lowest coverage of a window that gives measures, as in `hrv_table`.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -92,7 +92,7 @@ class HRVFeatures(WindowFeatures):
         report = assess(row, fs, modality, n_jobs=1)
         if not self.usable_only:
             report = report.with_threshold(0)
-        intervals = classify_intervals(report.peaks, report.beat_times, report)
+        intervals = own_intervals(report)
         if not self.normal_only:
             intervals = intervals.with_normal(intervals.usable)
         measures = hrv_measures(intervals, np.array([0, report.duration]), self.min_coverage)

@@ -10,8 +10,9 @@ from .._validation import Array, check_fs, check_rate_agrees, check_share
 from ..beats import check_peaks, time_peaks
 from ..features import check_feature_names
 from ..quality import QualityReport
-from ._intervals import adjacent, classify_intervals
+from ._intervals import LONGEST, adjacent, classify_intervals
 from ._measures import DEFAULT_FEATURES, MIN_COVERAGE, MIN_SECONDS, hrv_measures
+from ._morphology import Morphology
 
 
 def hrv_from_peaks(
@@ -46,10 +47,10 @@ def hrv_from_peaks(
     features : sequence of str, optional
         The measures, in the order wanted. By default ``heart_rate``, ``sdnn``, ``rmssd``, ``pnn50``
         and ``lf_hf``. ``lf``, ``hf``, ``sd1`` and ``sd2`` can be named too.
-    min_coverage : float, default=0.5
-        The lowest share of the report's signal, filled by the intervals that are taken, that gives
-        measures. Pass 0 for the peaks of only a part of it. Bare peaks have no such limit, since
-        the signal's length is unknown.
+    min_coverage : float, default=0.7
+        The lowest coverage of the report's signal that gives measures, as in `hrv_table`. Pass 0
+        for the peaks of only a part of it. Bare peaks have no such limit, since the signal's
+        length is unknown.
 
     Notes
     -----
@@ -76,7 +77,14 @@ def hrv_from_peaks(
     peaks = check_peaks(peaks, 2**53 if report is None else len(report.signal))
     labels = None if normal is None else _check_labels(normal, len(peaks))
     times, resolution = time_peaks(peaks, fs, report)
-    intervals = classify_intervals(peaks, times, report, resolution=resolution, normal_beats=labels)
+    if report is None:
+        usable = np.diff(times) <= LONGEST
+    else:
+        usable = report.has_usable_beats_between(peaks[:-1], peaks[1:])
+    shapes = Morphology.of(peaks, times, report)
+    intervals = classify_intervals(
+        times, usable, shapes, resolution=resolution, normal_beats=labels
+    )
     if not normal_only:
         is_labelled = False if labels is None else adjacent(~labels)
         intervals = intervals.with_normal(intervals.usable & np.logical_not(is_labelled))

@@ -7,19 +7,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._validation import Array, Floats, Indices
-from ..beats import beat_features, load_beat_classifier, report_with_beats
-from ..io import as_signal, with_clock
-from ..quality import QualityReport, assess
-from ._rhythm import classify_rhythm
+from .._validation import Array, Floats
+from ..io import with_clock
+from ..quality import QualityReport, report_of
+from ._morphology import Morphology
+from ._rhythm import classify_rhythm, lasting
 
-_LONGEST = 3.0  # seconds; without a report, a longer RR interval is a gap
-_P_WAVE = 0.8  # the correlation between P waves below which the atria may be fibrillating
+LONGEST = 3.0  # seconds; without a report, a longer RR interval is a gap
+_EARLY = 0.9  # of the interval before
 
 
 @dataclass(frozen=True)
 class RRIntervals:
-    """Consecutive RR intervals, with a value for each in every array."""
+    """Consecutive RR intervals, with a value for each in every array but `jitter`."""
 
     start: Floats
     end: Floats
@@ -27,6 +27,7 @@ class RRIntervals:
     normal: Array
     unclear: Array  # usable, but in a rhythm so irregular that normal beats cannot be identified
     paroxysm: Array  # unclear, and like atrial fibrillation
+    jitter: Floats  # for each beat, as in `Morphology`
     resolution: float  # the seconds that the times were rounded to; 0 if they lie between samples
 
     @property
@@ -35,9 +36,9 @@ class RRIntervals:
         return 1000 * (self.end - self.start)
 
     def with_normal(self, counted: Array) -> Self:
-        """Return these intervals with `counted` as the NN intervals."""
-        none = np.zeros_like(counted)
-        return replace(self, normal=counted, unclear=none, paroxysm=none)
+        """Return these intervals with `counted` as the NN intervals, to be measured as they are."""
+        none, exact = np.zeros_like(counted), np.zeros_like(self.jitter)
+        return replace(self, normal=counted, unclear=none, paroxysm=none, jitter=exact)
 
 
 def rr_intervals(
@@ -79,7 +80,7 @@ def rr_intervals(
         - ``rr``: the interval in ms.
         - ``usable``: whether the signal is usable from one beat to the other.
         - ``normal``: whether it is also an NN interval: no beat was missed in it, and neither
-          end is an extra or an ectopic beat.
+          end is an extra or an ectopic beat, or a distorted pulse.
 
     See Also
     --------
@@ -92,9 +93,9 @@ def rr_intervals(
     the same two quantities, but the rules here are our own: they work on log RR, use an ECG's beat
     classes too, and only exclude intervals, never correct them.
 
-    Paced beats that are on time are normal. In atrial fibrillation, all intervals between an ECG's
-    conducted beats are normal. In a PPG, which shows no P waves, fibrillation cannot be told from
-    frequent ectopy or noise, and none are.
+    Paced beats that are on time are normal. In lasting atrial fibrillation, all intervals between
+    an ECG's conducted beats are normal. In a PPG, which shows no P waves, fibrillation cannot be
+    told from frequent ectopy or noise, and none are.
 
     References
     ----------
@@ -127,69 +128,59 @@ def intervals_of(
     **options: Any,
 ) -> tuple[RRIntervals, QualityReport, datetime | None]:
     """Return a signal's intervals, the report that gates them, and the clock time of its start."""
-    if report is None:
-        options = {name: value for name, value in options.items() if value is not None}
-        own = report = assess(x, fs, modality, n_jobs=n_jobs, **options)
-    else:
-        signal = as_signal(x, fs, modality, report=report)
-        own = report_with_beats(signal.samples, signal.fs, signal.modality, report, n_jobs)
-    found = classify_intervals(own.peaks, own.beat_times, own, gate=report)
-    return found, report, own.start_time or report.start_time
+    own, report = report_of(x, fs, modality, report, n_jobs, **options)
+    return own_intervals(own, gate=report), report, own.start_time or report.start_time
+
+
+def own_intervals(report: QualityReport, gate: QualityReport | None = None) -> RRIntervals:
+    """Classify the RR intervals between a report's own beats.
+
+    `gate` is the report of another lead, in which an interval must be usable too.
+    """
+    peaks, times = report.peaks, report.beat_times
+    usable = report.has_usable_beats_between(peaks[:-1], peaks[1:])
+    if gate is not None and gate is not report:
+        usable &= gate.has_usable_beats_between(peaks[:-1], peaks[1:])
+    return classify_intervals(times, usable, Morphology.of_report(report))
 
 
 def classify_intervals(
-    peaks: Indices,
     times: Floats,
-    report: QualityReport | None,
+    usable: Array,
+    shapes: Morphology,
     *,
     resolution: float = 0.0,
     normal_beats: Array | None = None,
-    gate: QualityReport | None = None,
 ) -> RRIntervals:
-    """Classify the RR intervals between beats that are given as samples and in seconds.
+    """Classify the RR intervals between beats, which are given in seconds.
 
     `normal_beats` are a user's labels, which replace the detection of ectopic beats.
-    `gate` is the report of another lead, in which an interval must be usable too.
     """
     start, end = times[:-1], times[1:]
-    rr = end - start
-    usable = (
-        rr <= _LONGEST if report is None else report.has_usable_beats_between(peaks[:-1], peaks[1:])
-    )
-    if gate is not None and gate is not report:
-        usable &= gate.has_usable_beats_between(peaks[:-1], peaks[1:])
+    rr, none = end - start, np.zeros_like(usable)
     if not usable.any():
-        return RRIntervals(start, end, usable, usable, usable, usable, resolution)
+        return RRIntervals(start, end, usable, none, none, none, shapes.jitter, resolution)
 
     if normal_beats is not None:
         labelled = adjacent(~normal_beats)
-        normal = (
-            ~labelled & ~classify_rhythm(rr, usable, labelled, labelled, resolution).misdetected
-        )
-        unclear = paroxysm = np.zeros_like(usable)
+        rhythm = classify_rhythm(rr, usable, labelled, labelled, resolution)
+        normal, unclear, paroxysm = ~labelled & ~rhythm.misdetected, none, none
     else:
-        ventricular, supraventricular, lacks_p_wave = map(adjacent, _morphology(peaks, report))
-        rhythm = classify_rhythm(rr, usable, ventricular, supraventricular, resolution)
-        sinus = ~(rhythm.irregular | rhythm.ectopic | rhythm.misdetected | supraventricular)
+        ventricular, suspect = adjacent(shapes.ventricular), adjacent(shapes.supraventricular)
+        rhythm = classify_rhythm(rr, usable, ventricular, suspect, resolution)
+        # Noise over the P wave can pass for a supraventricular beat, but does not make it early.
+        is_early = np.r_[False, False, rr[1:] < _EARLY * rr[:-1]]
+        ectopic = rhythm.ectopic | adjacent(shapes.supraventricular & is_early)
+        sinus = ~(rhythm.irregular | ectopic | rhythm.misdetected)
         # In fibrillation no beat is early or late: dropping outliers would understate HRV.
-        normal = (sinus | rhythm.irregular & lacks_p_wave) & ~ventricular
-        unclear = rhythm.irregular & ~lacks_p_wave
+        fibrillation = lasting(rhythm.irregular & adjacent(shapes.lacks_p_wave), usable)
+        normal = (sinus | fibrillation) & ~ventricular & ~adjacent(shapes.distorted)
+        unclear = rhythm.irregular & ~fibrillation
         paroxysm = rhythm.paroxysm & unclear
-    normal &= usable & (rr <= _LONGEST)
-    return RRIntervals(start, end, usable, normal, unclear, paroxysm, resolution)
+    normal &= usable & (rr <= LONGEST)
+    return RRIntervals(start, end, usable, normal, unclear, paroxysm, shapes.jitter, resolution)
 
 
 def adjacent(beats: Array) -> Array:
     """Mark the intervals that start or end in a marked beat."""
     return beats[:-1] | beats[1:]
-
-
-def _morphology(peaks: Indices, report: QualityReport | None) -> tuple[Array, Array, Array]:
-    """Mark the ventricular beats of an ECG, the supraventricular, and those without P waves."""
-    if report is None or report.modality != "ecg":
-        none = np.zeros(len(peaks), bool)
-        return none, none, none
-    features = beat_features(report.signal, report.fs, peaks)
-    classes = load_beat_classifier().predict(features)
-    lacks_p_wave = features["p_steadiness"].to_numpy() < _P_WAVE
-    return np.isin(classes, ["V", "F"]), classes == "S", lacks_p_wave

@@ -13,16 +13,21 @@ from ._spectrum import SPECTRUM_SECONDS, lf_hf_powers
 MIN_SECONDS = {"heart_rate": 2.0, "sdnn": 10.0, "rmssd": 10.0, "pnn50": 10.0}
 MIN_SECONDS |= dict.fromkeys(["lf", "hf", "lf_hf"], SPECTRUM_SECONDS) | {"sd1": 10.0, "sd2": 10.0}
 DEFAULT_FEATURES = "heart_rate", "sdnn", "rmssd", "pnn50", "lf_hf"
-MIN_COVERAGE = 0.5
+MIN_COVERAGE = 0.7
 
 _LEAST_SECONDS = 8.0  # of intervals, which a clean window of 10 s holds
 _LEAST_INTERVALS = 4
+_AMPLE_SECONDS = 120.0  # of NN intervals, which give a steady measure even among much ectopy
 _MOST_UNCLEAR = 0.15  # of the usable intervals; past it, the rest would misreport the rhythm
 _LEAST_NORMAL = 0.2  # the same; below it, the NN intervals are probably spurious
 # Fibrillation that is left out matters from this share of the intervals, or this many ms at a time.
 _PAROXYSM_SHARE, _PAROXYSM_LENGTH = 0.04, 30_000
 _RMSSD_KEPT = 0.8  # the share of the RMSSD that must be left without it
 _FINE_STEP, _COARSE_STEP = 4.0, 10.0  # ms between samples: 250 and 100 Hz
+_INFLATED_MS, _INFLATED_SHARE = 10.0, 0.2  # jitter may add either to a measure
+# The correlation of one successive difference with the next: in breathing of six beats a breath,
+# and in jitter alone.
+_SMOOTH, _JITTERY = 0.5, -2 / 3
 
 
 class _Windowed:
@@ -55,12 +60,13 @@ def hrv_measures(intervals: RRIntervals, edges: Floats, min_coverage: float) -> 
     is_unclear |= nn.count < _LEAST_NORMAL * usable.count
     is_unclear |= _hides_fibrillation(intervals, window, usable.count)
 
-    coverage = _coverage(intervals, intervals.normal, edges)
-    has_rate = _coverage(intervals, intervals.usable, edges) >= min_coverage
-    is_covered = ~is_unclear & (coverage >= min_coverage)
-    rate = 60_000 / np.where(is_covered, nn.mean(nn.values), usable.mean(usable.values))
-    is_measured = is_covered & (nn.count >= _LEAST_INTERVALS)
-    is_measured &= nn.total(nn.values) >= 1000 * _LEAST_SECONDS
+    coverage, seconds = _coverage(intervals, intervals.usable, edges), nn.total(nn.values) / 1000
+    is_covered = coverage >= min_coverage
+    is_normal = _coverage(intervals, intervals.normal, edges) >= min_coverage
+    is_normal = ~is_unclear & (is_normal | (seconds >= _AMPLE_SECONDS))
+    rate = 60_000 / np.where(is_normal, nn.mean(nn.values), usable.mean(usable.values))
+    is_measured = is_covered & is_normal & (nn.count >= _LEAST_INTERVALS)
+    is_measured &= seconds >= _LEAST_SECONDS
 
     step = 1000 * intervals.resolution
     step = step if step > _FINE_STEP else 0.0
@@ -68,7 +74,15 @@ def hrv_measures(intervals: RRIntervals, edges: Floats, min_coverage: float) -> 
     found["sdnn"] = _without_rounding(nn.variance(), step**2 / 6, step, nn.count)
     found |= _of_spectrum(nn, intervals.end[intervals.normal], is_measured, step)
     found = {name: np.where(is_measured, values, np.nan) for name, values in found.items()}
-    found["heart_rate"] = np.where(has_rate, rate, np.nan)
+    jitter = _jitter_variance(intervals, window, n_windows)
+    # An interval has a third of the jitter of a successive difference, as with rounding.
+    for is_inflated, names in (
+        (_is_inflated(found["rmssd"], jitter), ("rmssd", "pnn50", "sd1", "hf", "lf_hf")),
+        (_is_inflated(found["sdnn"], jitter / 3), ("sdnn", "sd2", "lf", "lf_hf")),
+    ):
+        for name in names:
+            found[name][is_inflated] = np.nan
+    found["heart_rate"] = np.where(is_covered, rate, np.nan)
     return {"coverage": coverage, "n_intervals": nn.count} | {x: found[x] for x in MIN_SECONDS}
 
 
@@ -128,6 +142,29 @@ def _of_spectrum(nn: _Windowed, ends: Floats, is_wanted: Array, step: float) -> 
             powers[i] = lf_hf_powers(ends[first:stop], nn.values[first:stop], step)
     low, high = powers.T
     return {"lf": low, "hf": high, "lf_hf": low / np.where(high > 1e-9, high, np.nan)}
+
+
+def _jitter_variance(intervals: RRIntervals, window: Indices, n_windows: int) -> Floats:
+    """Return the most that errors of timing are likely to add to the square of RMSSD.
+
+    Both the pulses' shapes and the intervals' alternation must allow it, since a shape can vary
+    with no harm to its time, and fast breathing alternates too.
+    """
+    normal, variances, changes = intervals.normal, intervals.jitter**2, np.diff(intervals.rr)
+    shapes, squares = (
+        _pairs(values, window, normal, n_windows)
+        for values in (variances[:-2] + 4 * variances[1:-1] + variances[2:], changes**2)
+    )
+    is_pair = normal[:-1] & normal[1:] & (window[:-1] == window[1:])
+    products = _pairs(changes[:-1] * changes[1:], window[1:], is_pair, n_windows)
+    square = squares.mean(squares.values)
+    alternation = (_SMOOTH * square - products.mean(products.values)) / (_SMOOTH - _JITTERY)
+    return np.fmin(shapes.mean(shapes.values), alternation.clip(0, square))
+
+
+def _is_inflated(deviation: Floats, jitter: Floats) -> Array:
+    rest = np.sqrt(np.maximum(deviation**2 - jitter, 0))
+    return deviation - rest > np.maximum(_INFLATED_MS, _INFLATED_SHARE * rest)
 
 
 def _hides_fibrillation(intervals: RRIntervals, window: Indices, n_usable: Indices) -> Array:

@@ -84,6 +84,11 @@ def _classify(rr: Floats, known_ectopic: Array, suspect: Array, resolution: floa
     return RhythmMarks(misdetected & ~irregular, ectopic, irregular, paroxysm)
 
 
+def lasting(marks: Array, usable: Array) -> Array:
+    """Keep the marks where most usable intervals nearby have one, unlike a burst of ectopy."""
+    return marks & (_mean(np.where(usable, marks, np.nan), _WIDE) > 0.5)
+
+
 def runs(marks: Array) -> list[slice]:
     """Return the stretches of consecutive marks."""
     edges = np.flatnonzero(np.diff(marks, prepend=False, append=False))

@@ -44,7 +44,7 @@ def hrv_table(
         The seconds in a window, at least 2. None takes the whole recording as one.
     report : QualityReport, optional
         From `assess`, for this signal. By default it is assessed here.
-    min_coverage : float, default=0.5
+    min_coverage : float, default=0.7
         The lowest ``coverage`` that gives measures, from 0 to 1.
     acceleration, acceleration_fs, model : optional
         Passed to `assess`, and so not to be given with `report`.
@@ -59,10 +59,11 @@ def hrv_table(
 
         - ``start``, ``end``: seconds from the first sample.
         - ``start_time``, ``end_time``: the same by the clock, if the input states its start.
-        - ``coverage``: the share of the window that NN intervals fill.
-        - ``n_intervals``: their number.
-        - ``heart_rate``: 60 s over their mean. Where they do not suffice, as in bigeminy, it is
-          that of all usable intervals if those fill `min_coverage`, and the others are NaN.
+        - ``coverage``: the share of the window that usable intervals fill. Below
+          `min_coverage`, every measure is NaN.
+        - ``n_intervals``: the number of NN intervals.
+        - ``heart_rate``: 60 s over their mean. Where they fill neither `min_coverage` nor two
+          minutes, as in bigeminy, it is that of all usable intervals, and the others are NaN.
         - ``sdnn``: their standard deviation in ms. It needs four, and 8 s of them.
         - ``rmssd``: the root mean square of the successive differences, in ms.
         - ``pnn50``: the percentage of those differences that exceed 50 ms.
@@ -84,6 +85,10 @@ def hrv_table(
     NeuroKit2 divides by the number of intervals. The spectrum is one Tukey-tapered periodogram of
     each run, after cubic-spline interpolation at 4 Hz.
 
+    Noise moves a PPG's pulses, which adds to the variability. A measure is NaN where both the
+    pulses' shapes and the alternation of long and short intervals say that this jitter may have
+    raised it by over 10 ms and a fifth. No measure is corrected. The rule is the package's own.
+
     References
     ----------
     - Task Force of the European Society of Cardiology (1996). Heart rate variability: standards of
@@ -95,7 +100,7 @@ def hrv_table(
     >>> import biosig_noise as bn
     >>> ecg = bn.datasets.simulate_ecg(150, 250, heart_rate=70, random_state=0)
     >>> ecg[70 * 250 : 118 * 250] = 0  # an electrode comes off
-    >>> table = bn.hrv.hrv_table(ecg, 250, window=60)
+    >>> table = bn.hrv_table(ecg, 250, window=60)
     >>> table[["start", "end", "coverage", "heart_rate"]].round({"coverage": 1, "heart_rate": -1})
        start    end  coverage  heart_rate
     0    0.0   60.0       1.0        70.0

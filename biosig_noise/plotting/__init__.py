@@ -4,7 +4,10 @@ from ._beats import plot_beat_counts, plot_beat_group, plot_beat_means
 from ._clusters import plot_clusters, plot_silhouette, plot_typical_windows
 from ._display import Display
 from ._emg import plot_denoising, plot_scree
+from ._hrv import plot_poincare, plot_tachogram
 from ._nirs import plot_feature_distribution, plot_spectra
+from ._quality import LabelledTrace as LabelledTrace
+from ._quality import QualityCurve as QualityCurve
 from ._quality import plot_quality as plot_quality
 from ._signal import plot_labels, plot_predictions
 from ._style import LABEL_COLORS
@@ -19,9 +22,11 @@ __all__ = [
     "plot_denoising",
     "plot_feature_distribution",
     "plot_labels",
+    "plot_poincare",
     "plot_predictions",
     "plot_scree",
     "plot_silhouette",
     "plot_spectra",
+    "plot_tachogram",
     "plot_typical_windows",
 ]
