@@ -49,7 +49,15 @@ from .io import (
 from .labels import Label, NIRSArtifact
 from .metrics import Evaluation, evaluate, evaluate_labels, label_scorer
 from .nirs import NIRSArtifactClassifier, NIRSFeatures, make_nirs_pipeline
-from .quality import MultichannelReport, NoiseDetector, QualityReport, QualityStream, assess
+from .quality import (
+    MultichannelReport,
+    NoiseDetector,
+    QualityReport,
+    QualityStream,
+    assess,
+    denoise,
+    usable_windows,
+)
 from .windows import WindowSegmenter, split_recording
 
 __all__ = [
@@ -88,6 +96,7 @@ __all__ = [
     "cluster_beats",
     "compare_clusterings",
     "datasets",
+    "denoise",
     "describe_channels",
     "detect_beats",
     "evaluate",
@@ -113,6 +122,7 @@ __all__ = [
     "rr_intervals",
     "split_recording",
     "success_score",
+    "usable_windows",
 ]
 
 

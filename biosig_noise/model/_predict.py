@@ -36,10 +36,15 @@ class Outputs(NamedTuple):
         """Return the probability that each RR interval joins two consecutive true beats."""
         return expit(interval_logits(network, self.features))
 
+    @property
+    def fiducials(self) -> Floats:
+        """Where the heatmap has each beat: a QRS complex's centre, or a pulse's steepest rise."""
+        return self.bounds[self.is_beat[:, 1], 1]
+
     def beats(self, network: Network) -> tuple[Floats, Floats]:
         """Return each beat's time, and that of its peak, which in a PPG comes later."""
         rate, wave = network.config.rate, self.inputs.wave
-        fiducials = self.bounds[self.is_beat[:, 1], 1] * rate
+        fiducials = self.fiducials * rate
         if network.modality == "ppg":
             peaks = systolic_peaks(wave, fiducials, _SYSTOLE_REACH * rate)
             aligned, feet = aligned_peaks(fiducials, peaks, 0.0), fiducials

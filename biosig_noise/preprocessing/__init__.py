@@ -15,6 +15,7 @@ from ._envelope import envelope as envelope
 from ._filters import band_pass as band_pass
 from ._filters import hann as hann
 from ._nearest import nearest as nearest
+from ._powerline import POWERLINE_HZ as POWERLINE_HZ
 from ._powerline import line_powers as line_powers
 from ._powerline import powerline_powers as powerline_powers
 from ._powerline import without_powerline as without_powerline

@@ -1,6 +1,7 @@
 """Signal quality assessment and noise classification, with no labels needed."""
 
 from ._assess import assess
+from ._denoise import denoise
 from ._detector import NoiseDetector
 from ._detector import as_detector as as_detector
 from ._lookup import report_of as report_of
@@ -9,5 +10,14 @@ from ._prediction import SHORTEST_SECONDS as SHORTEST_SECONDS
 from ._prediction import THRESHOLD as THRESHOLD
 from ._report import QualityReport
 from ._stream import QualityStream
+from ._usable_windows import usable_windows
 
-__all__ = ["MultichannelReport", "NoiseDetector", "QualityReport", "QualityStream", "assess"]
+__all__ = [
+    "MultichannelReport",
+    "NoiseDetector",
+    "QualityReport",
+    "QualityStream",
+    "assess",
+    "denoise",
+    "usable_windows",
+]

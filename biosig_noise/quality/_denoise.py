@@ -17,9 +17,10 @@ from .._validation import Array, Floats, Indices
 from ..io import take
 from ..labels import Label
 from ..model import WINDOW_SECONDS, Finding
-from ..preprocessing import line_powers, ramp
+from ..preprocessing import POWERLINE_HZ, line_powers, ramp
 from ._lookup import report_of
-from ._reasons import _POWERLINE_THRESHOLD
+from ._prediction import VENTRICULAR_FROM
+from ._reasons import POWERLINE_THRESHOLD
 from ._report import QualityReport
 from ._usable_windows import channel_reports, judges_of, passing_stretches, true_runs
 
@@ -157,7 +158,7 @@ def _denoise_channel(samples: Floats, report: QualityReport, usable: Indices) ->
     def is_found(finding: Finding, label: Label) -> Array:
         return (findings[spans.window, finding] > _LEAST_FINDING[finding]) | (spans.label == label)
 
-    for line, is_named in zip((50, 60), _named_lines(report, is_noisy), strict=True):
+    for line, is_named in zip(POWERLINE_HZ, _named_lines(report, is_noisy), strict=True):
         hum = partial(_hum, line=line)
         _subtract_fast(samples, report, runs(is_named, _FAST_REACH), hum)
     muscle = _muscle if report.modality == "ecg" else _tremor
@@ -175,7 +176,7 @@ def _named_lines(report: QualityReport, is_noisy: Array) -> Array:
     size = 2 * _WANDER_REACH + 1
     totals, counts = (size * uniform_filter1d(x, size, axis=0) for x in (powers * counts, counts))
     means = totals / counts.clip(1)
-    is_strong = line_powers(means, counts.clip(1)) > _POWERLINE_THRESHOLD
+    is_strong = line_powers(means, counts.clip(1)) > POWERLINE_THRESHOLD
     # A label with no strong line takes the stronger, or both at a rate too low to measure them.
     is_stronger = means[:, :2] >= means[:, :2].max(axis=1, keepdims=True)
     is_labelled = spans.label == Label.INTERFERENCE
@@ -260,7 +261,9 @@ def _muscle(values: Floats, first: int, report: QualityReport) -> Floats:
     # A ventricular rhythm has no quiet moments, at which the lowest band would be only noise.
     ventricular = report._prediction.findings[:, Finding.VENTRICULAR]
     windows = ((first + np.arange(n)) / (WINDOW_SECONDS * fs)).astype(np.intp)
-    has_rests = _smoothed(1.0 * (ventricular.take(windows, mode="clip") <= 0.5), 0.25 * fs)
+    has_rests = _smoothed(
+        1.0 * (ventricular.take(windows, mode="clip") <= VENTRICULAR_FROM), 0.25 * fs
+    )
     total = _smoothed(between, 0.6 * fs)
     # Between beats, only what stands far out is kept: a pacing spike, or a sharp P wave.
     excess = 1 + 3 * between

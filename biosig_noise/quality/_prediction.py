@@ -122,7 +122,7 @@ class Prediction(NamedTuple):
             & (samples >= 0)
             & (samples < n_samples)
         )
-        fiducials = origin + outputs.bounds[outputs.is_beat[:, 1], 1]
+        fiducials = origin + outputs.fiducials
         is_kept &= (fiducials > first / fs - _SAME_FIDUCIAL) & (
             fiducials < end / fs + _SAME_FIDUCIAL
         )

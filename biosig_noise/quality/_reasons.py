@@ -19,7 +19,7 @@ _OTHER_MODALITY = {
     "ecg": "looks like a PPG, not an ECG: check modality",
     "ppg": "looks like an ECG, not a PPG: check modality",
 }
-_POWERLINE_THRESHOLD = 10 ** (-30 / 10)  # of the beat amplitude squared; about the model's limit
+POWERLINE_THRESHOLD = 10 ** (-30 / 10)  # of the beat amplitude squared; about the model's limit
 _SATURATION_THRESHOLD = 0.1
 
 
@@ -47,7 +47,7 @@ def reason(
 ) -> str:
     """Explain an interval. `seconds` are those of flatline, dropout and valid signal."""
     powerline = "60 Hz hum" if measures.at_60_hz > measures.at_50_hz else "50 Hz hum"
-    has_powerline = max(measures.at_50_hz, measures.at_60_hz) > _POWERLINE_THRESHOLD
+    has_powerline = max(measures.at_50_hz, measures.at_60_hz) > POWERLINE_THRESHOLD
     is_saturated = measures.saturation > _SATURATION_THRESHOLD
     if label == Label.SENSOR_FAILURE:
         return _failure(modality, seconds, measures, powerline * has_powerline, is_saturated)
