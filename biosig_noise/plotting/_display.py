@@ -51,7 +51,7 @@ def add_clock(ax: Axes, start_time: datetime | None) -> None:
         return
 
     def label(seconds: float, _: Any) -> str:
-        span, time = abs(np.diff(ax.get_xlim())[0]), time_after(start_time, seconds)
+        span, time = float(np.ptp(ax.get_xlim())), time_after(start_time, seconds)
         clock = f"{time:%H:%M:%S.%f}"[: 12 if span < 10 else 8]
         return f"{seconds:.10g}\n{clock}" + f"\n{time:%Y-%m-%d}" * (span > 43_200)
 
