@@ -3,6 +3,7 @@
 import os
 import shutil
 import zipfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -85,7 +86,7 @@ def test_a_bad_file_is_one_row_and_the_rest_go_on(cohort, tmp_path):
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
 def test_the_multiprocessing_backend(cohort, tmp_path, n_jobs, monkeypatch):
-    monkeypatch.setattr("biosig_noise.batch._assess._FILES_A_ROUND", 1)
+    monkeypatch.setattr("biosig_noise.batch._run._FILES_A_ROUND", 1)
     expected = bn.assess_files(cohort)
     with joblib.parallel_config(backend="multiprocessing"):
         summary = bn.assess_files(cohort, tmp_path / "out", formats="csv", n_jobs=n_jobs)
@@ -103,7 +104,8 @@ def test_joblib_s_configuration_limits_our_threads(monkeypatch):
 
 
 def test_a_worker_of_another_version_is_refused(cohort):
-    job = _job.Job(_job.Settings(None, None, None, 0.5, "0.0.1"), [], False, False)
+    settings = _job.Settings.of(None, None, None, 0.5, None, together=False, acceleration=True)
+    job = _job.Job(replace(settings, version="0.0.1"), None, False)
     (row,) = job.run(_job.InputFile.of(cohort / "a/rest.csv"), None).rows
     assert "the same version on every machine" in row["error"]
 
@@ -243,6 +245,8 @@ def test_results_are_not_taken_for_recordings(cohort, inside):
         ("a.csv", ["II", "V"], {"channel": ["v", 1, "0"]}, ["V ecg", "II ecg"]),
         ("a.csv", ["A1", "A2"], {"channel": "A2", "modality": "ecg"}, ["A2 ecg"]),
         ("a.csv", ["A1"], {"modality": "ecg"}, ["A1 ecg"]),
+        ("a.csv", ["ch1", "ch2"], {"modality": "ecg"}, ["ch1 ecg", "ch2 ecg"]),
+        ("a.csv", ["ch1", "Resp"], {"modality": "ecg"}, "No channel is named like ECG."),
         ("BVP.csv", ["value"], {}, ["value ppg"]),
         ("ppg_finger.csv", ["V"], {}, ["V ppg"]),
         ("a.csv", ["V"], {"modality": "ppg"}, ["V ppg"]),

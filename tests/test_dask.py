@@ -86,3 +86,15 @@ def test_the_command_takes_a_scheduler(client, cohort, capsys, monkeypatch):
     client.wait_for_workers(2)  # with one, joblib would run here
     assert main(["assess", ".", "--fs", "250", "--scheduler", client.scheduler.address]) == 0
     assert capsys.readouterr().out.count(".npy") == 10
+
+
+def test_hrv_takes_a_scheduler_and_sends_its_model(client, cohort, monkeypatch):
+    monkeypatch.chdir(cohort)
+    bn.NoiseDetector(FS, threshold=0.99).fit(np.load("ecg0.npy")).save("strict.npz")
+    files, options = ["ecg0.npy", "ecg1.npy"], ["--fs", "250", "--model", "strict.npz"]
+    assert main(["hrv", *files, *options, "--out", "here"]) == 0
+    monkeypatch.setattr("biosig_noise.batch._job.assess", None)
+    client.wait_for_workers(2)
+    options += ["--scheduler", client.scheduler.address]
+    assert main(["hrv", *files, *options, "--out", "there"]) == 0
+    assert (cohort / "there/hrv.csv").read_bytes() == (cohort / "here/hrv.csv").read_bytes()

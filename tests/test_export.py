@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import biosig_noise as bn
 from biosig_noise import _files
-from biosig_noise.quality import _export
+from biosig_noise.report import _tables
 
 FS = 250
 
@@ -44,7 +44,7 @@ def shutdown_in(notes, length):
 
 @pytest.mark.parametrize("table", ["intervals", "windows"])
 def test_tables(report, table, tmp_path, monkeypatch):
-    monkeypatch.setattr(_export, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(_tables, "ROWS_AT_ONCE", 7)
     report.to_csv(tmp_path / "a.csv", table)
     report.to_json(tmp_path / "a.json", table)
     whole = json.loads((tmp_path / "a.json").read_text())

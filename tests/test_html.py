@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -164,3 +165,20 @@ def test_a_click_on_a_group_shows_its_beats(visit, tmp_path, monkeypatch):
 
     bn.review_beats(np.zeros(999), FS).to_html(tmp_path / "b.html")
     assert "No beats were found" in visit(tmp_path / "b.html").inner_text("main")
+
+
+def test_pages_give_the_clock_time(visit, tmp_path):
+    ecg = bn.datasets.simulate_ecg(20, FS, random_state=0)
+    ecg[8 * FS : 12 * FS] = 0
+    start = datetime.fromisoformat("2704-12-31T23:59:55.5-03:30")
+    recording = bn.Recording(ecg, FS, start_time=start)
+    bn.assess(recording).to_html(tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+    assert page.inner_text("header p").endswith("from 2704-12-31 23:59:55 -03:30")
+    assert page.inner_text("#readout").startswith("0:10.0 · 2705-01-01 00:00:05.5 -03:30 · ")
+    assert "2705-01-01 00:00:03 -03:30" in page.inner_text("#worst")
+    page.click("#in-view summary")
+    assert page.inner_text("#in-view tbody td >> nth=1") == "2704-12-31 23:59:55.5 -03:30"
+
+    bn.review_beats(recording, peaks=[FS, 2 * FS]).to_html(tmp_path / "b.html")
+    assert "2704-12-31 23:59:56.5 -03:30" in visit(tmp_path / "b.html").inner_text("#beats")

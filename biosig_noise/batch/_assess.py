@@ -1,23 +1,29 @@
 """Assessing many files."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from numbers import Integral
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
 
 from .._files import PathLike
-from .._validation import check_choice, check_fs, check_modality, check_share
-from ..quality import THRESHOLD
-from ._folder import ResultFolder
-from ._inputs import LOGGER, Channel, InputFile, Paths, find_inputs
-from ._job import FORMATS, Job, Outcome, Settings
+from .._validation import check_choice
+from ..io import write_quality_annotations
+from ..quality import MultichannelReport, NoiseDetector
+from ..report import SUMMARY_TEXTS, csv_pieces, index_page, iso_time
+from ._folder import Listing
+from ._inputs import Channel, Paths
+from ._job import Assessment, Job
 from ._listing import summary_table
+from ._names import INDEX, SUMMARY
 from ._receipt import Row
+from ._run import run_batch
+from ._settings import Settings
+from ._store import Writers
 
-_FILES_A_ROUND = 16  # for each worker, on a backend that returns nothing until all is done
+FORMATS = ("html", "csv", "json", "wfdb")
 
 
 def assess_files(
@@ -27,7 +33,10 @@ def assess_files(
     channel: Channel | Sequence[Channel] | None = None,
     modality: str | None = None,
     fs: float | None = None,
-    threshold: float = THRESHOLD,
+    together: bool = False,
+    acceleration: bool = True,
+    model: PathLike | NoiseDetector | None = None,
+    threshold: float | None = None,
     formats: Iterable[str] = FORMATS,
     windows: bool = False,
     overwrite: bool = False,
@@ -49,13 +58,23 @@ def assess_files(
         The folder for the results: a subfolder for each recording, and ``summary.csv`` and
         ``index.html`` of all that it holds. By default, nothing is written.
     channel : str, int or list of them, optional
-        The channels to assess. By default, those that are named like an ECG or a PPG.
+        The channels to assess. By default, those that are named like an ECG or a PPG or, given
+        `modality`, all of a file whose channels have no names.
     modality : {"ecg", "ppg"}, optional
         The kind of signal. By default, what the channel's name or else the file's says.
     fs : float, optional
         The sampling rate in Hz, for files that do not settle it. The others must agree with it.
-    threshold : float, default=0.8
-        The least quality that is usable.
+    together : bool, default=False
+        Add a result for each file's simultaneous channels of one modality and rate, assessed
+        together, with the ``verdict`` of `MultichannelReport`.
+    acceleration : bool, default=True
+        Use each recording's accelerometer, as `read_acceleration` finds it. One that cannot be
+        read, is too slow or does not cover the signal is left out, with a warning.
+    model : str, path-like or NoiseDetector, optional
+        A detector that is adapted to your device, or the file that it was saved to. Channels of
+        the other modality are then skipped.
+    threshold : float, optional
+        The least quality that is usable. By default the model's: 0.8.
     formats : iterable of {"html", "csv", "json", "wfdb"}
         What to write for each channel. By default, all four.
     windows : bool, default=False
@@ -73,8 +92,9 @@ def assess_files(
     pandas.DataFrame
         A row for each file and channel, in the order of `paths`: ``file``, ``channel``,
         ``modality``, ``fs``, the entries of `QualityReport.summary`, ``report`` (its page within
-        `out`), ``error`` (empty if there was none), and the ``threshold`` and the package's
-        ``version`` that the results were made with.
+        `out`), ``error`` (empty if there was none), the ``threshold``, the package's ``version``,
+        the digest of the ``model`` and the ``acceleration`` that the results were made with, the
+        ``start_time`` as ISO 8601 text, and the ``verdict``. A text that does not apply is empty.
 
     Examples
     --------
@@ -88,67 +108,54 @@ def assess_files(
       modality  duration_s  usable_share              report
     0      ecg        30.0           1.0  ecg/channel_0.html
     """
-    from tqdm import tqdm
-
-    settings = Settings(
-        _check_channels(channel),
-        None if modality is None else check_modality(modality),
-        None if fs is None else check_fs(fs),
-        check_share(threshold, "threshold"),
+    settings = Settings.of(
+        channel, modality, fs, threshold, model, together=together, acceleration=acceleration
     )
     kinds = [formats] if isinstance(formats, str) else formats
-    job = Job(
-        settings, [check_choice(x, "Each format", FORMATS) for x in kinds], windows, overwrite
-    )
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a number of files, or -1 for all cores; got {n_jobs!r}.")
-    inputs, searched = find_inputs(paths)
-    folder = None if out is None else ResultFolder(out, inputs, overwrite=overwrite)
-    places: Sequence[Path | None] = folder.book() if folder else [None] * len(inputs)
-
-    rows: dict[InputFile, list[Row]] = {}
-    hidden = None if progress else True  # None leaves it to whether there is a terminal
-    try:
-        outcomes = _run(job, list(zip(inputs, places, strict=True)), n_jobs)
-        for outcome in tqdm(outcomes, total=len(inputs), unit="file", disable=hidden, leave=False):
-            _log_outcome(outcome)
-            rows[outcome.file] = [row | {"file": outcome.file.name} for row in outcome.rows]
-    finally:  # After Ctrl-C too, or the summary would list results that have been replaced.
-        if folder:
-            folder.publish(rows, searched, all_channels=channel is None and modality is None)
-    return summary_table([row for file in inputs for row in rows[file]])
+    reports = _Reports([check_choice(x, "Each format", FORMATS) for x in kinds], windows)
+    job = Job(settings, reports, overwrite)
+    listing = Listing("", {SUMMARY: _summary_csv, INDEX: _index_html})
+    return summary_table(run_batch(job, paths, out, listing, n_jobs=n_jobs, progress=progress))
 
 
-def _run(
-    job: Job, tasks: list[tuple[InputFile, Path | None]], n_jobs: int | None
-) -> Iterator[Outcome]:
-    """Yield each file's outcome as soon as joblib's backend returns it."""
-    calls = [delayed(job.run)(*task) for task in tasks]
-    if get_active_backend()[0].supports_return_generator:
-        yield from Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
-        return
-    with Parallel(n_jobs, batch_size=1) as parallel:
-        size = _FILES_A_ROUND * effective_n_jobs(n_jobs)
-        for first in range(0, len(calls), size):
-            yield from parallel(calls[first : first + size])
+@dataclass(frozen=True)
+class _Reports:
+    """The `Product` of `assess_files`: each report's summary, and its exports."""
+
+    formats: list[str]
+    windows: bool
+    keeps_each_lead = True
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    @property
+    def endings(self) -> list[str]:
+        tables = ["intervals", "windows"] if self.windows else ["intervals"]
+        endings = {kind: [f".{table}.{kind}" for table in tables] for kind in ("csv", "json")}
+        endings |= {"html": [".html"], "wfdb": [".qual"]}
+        return [ending for kind in self.formats for ending in endings[kind]]
+
+    def make(self, assessment: Assessment) -> tuple[Row, Writers]:
+        report, chosen = assessment.report, assessment.leads.chosen
+        row = report.summary().to_dict() | {"start_time": iso_time(report.start_time)}
+        if isinstance(report, MultichannelReport):
+            row["verdict"] = report.verdict
+        known: dict[str, Any] = {
+            ".html": partial(report.to_html, title=Path(assessment.file.address).name),
+            ".qual": lambda x: write_quality_annotations(x, report.intervals, report.fs, chosen),
+        }
+        for table in "intervals", "windows":
+            known[f".{table}.csv"] = partial(report.to_csv, table=table)
+            known[f".{table}.json"] = partial(report.to_json, table=table)
+        return row, {ending: known[ending] for ending in self.endings}
 
 
-def _check_channels(channel: Channel | Sequence[Channel] | None) -> list[Channel] | None:
-    if channel is None:
-        return None
-    is_list = isinstance(channel, Iterable) and not isinstance(channel, str)
-    channels = list(channel) if is_list else [channel]  # type: ignore[arg-type]
-    if not channels or not all(isinstance(x, str | Integral) for x in channels):
-        raise ValueError(f"channel must be a name, an index, or a list of them; got {channel!r}.")
-    return [x if isinstance(x, str) else int(x) for x in channels]  # type: ignore[arg-type]
+def _summary_csv(rows: list[Row]) -> Iterator[bytes]:
+    summary = summary_table(rows)
+    return csv_pieces([summary], summary[SUMMARY_TEXTS].to_numpy().ravel())
 
 
-def _log_outcome(outcome: Outcome) -> None:
-    name, rows = outcome.file.name, outcome.rows
-    picked = [f"{row['channel']} ({row['modality'].upper()})" for row in rows if "stem" in row]
-    if picked:
-        verb = "kept the results for" if outcome.was_done else "assessed"
-        skipped = f"; skipped {', '.join(outcome.skipped)}" if outcome.skipped else ""
-        LOGGER.info("%s: %s %s%s", name, verb, ", ".join(picked), skipped)
-    if errors := dict.fromkeys(row["error"] for row in rows if "error" in row):
-        LOGGER.error("%s: %s", name, " ".join(errors))
+def _index_html(rows: list[Row]) -> Iterator[bytes]:
+    yield index_page(summary_table(rows)).encode()

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from .._files import PathLike
 from ..beats import BeatReview, review_beats
-from ..quality import assess
+from ..quality import NoiseDetector, assess
 from ._inputs import LOGGER, Channel, InputFile
+from ._settings import Model
 from ._single import choose, targets
 
 
@@ -15,6 +16,7 @@ def review_beats_file(
     *,
     channel: Channel | None = None,
     fs: float | None = None,
+    model: PathLike | NoiseDetector | None = None,
     keep_unusable: bool = False,
     overwrite: bool = False,
 ) -> BeatReview:
@@ -26,12 +28,12 @@ def review_beats_file(
         A recording.
     out : str or path-like, optional
         A folder in which to write the page, the table of beats and the WFDB annotations.
-    channel, fs, overwrite
+    channel, fs, model, overwrite
         As in `assess_files`, but for one channel: by default the first ECG.
     keep_unusable : bool, default=False
         Keep the beats in the stretches that `assess` calls unusable.
     """
-    file = InputFile.of(path)
+    file, detector = InputFile.of(path), Model.of(model, "ecg").detector
     chosen, _ = choose(file, channel, "ecg", fs)
     if chosen.modality is None and channel is None:
         raise ValueError(
@@ -42,8 +44,8 @@ def review_beats_file(
     endings = ".beats.html", ".beats.csv", ".beats"
     paths = [] if out is None else targets(out, file, chosen.name, endings, overwrite=overwrite)
     recording = chosen.read()
-    report = None if keep_unusable else assess(recording, modality="ecg")
-    review = review_beats(recording.signal, recording.fs, report=report)
+    report = None if keep_unusable else assess(recording, modality="ecg", model=detector)
+    review = review_beats(recording, report=report)
     counts = len(review.beats), review.n_left_out
     LOGGER.info("Kept %d beats, and left out %d in unusable stretches", *counts)
     if paths:

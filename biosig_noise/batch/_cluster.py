@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._files import PathLike, write_csv
+from .._files import PathLike
 from .._validation import Array
 from ..compose import WindowedModel, compare_clusterings, make_noise_pipeline
-from ..io import Recording, Selection, Table
+from ..io import Recording, Selection, Table, with_clock
 from ..labels import class_names
 from ..metrics import Evaluation, evaluate
+from ..report import write_table
 from ._inputs import Channel, InputFile
 from ._single import choose, targets, write_figure
 
@@ -29,7 +30,7 @@ class ClusteredFile(NamedTuple):
         The fitted pipeline.
     windows : pandas.DataFrame
         Each window's ``start``, ``end`` and ``cluster`` (-1 at a gap), and with labels its
-        cluster's ``name``.
+        cluster's ``name``. If the file states its start, also ``start_time`` and ``end_time``.
     comparison : pandas.DataFrame
         The scores of the numbers of clusters that were tried, as from `compare_clusterings`.
     evaluation : Evaluation or None
@@ -104,9 +105,10 @@ def cluster_file(
         names = class_names([*model.classes_, -1])
         table["name"] = [names[clusterer.mapping_.get(cluster, -1)] for cluster in ids]
         scores = evaluate(model, recording.signal, truth)
+    table = with_clock(table, recording.start_time)
     if paths:
         figure = _picture(model, recording)
-        write_csv(paths[0], table.round(6), overwrite=overwrite)
+        write_table(paths[0], table, overwrite=overwrite)
         write_figure(figure, paths[1], overwrite=overwrite)
     return ClusteredFile(model, table, comparison, scores)
 

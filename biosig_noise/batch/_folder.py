@@ -8,22 +8,20 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
-import pandas as pd
 from filelock import FileLock
 
-from .._files import PathLike, stream_csv, write_file, writing
+from .._files import PathLike, atomic_file, write_file, writing
 from ..io import is_remote
-from ..report import index_page
 from ._inputs import LOGGER, InputFile
 from ._ledger import Ledger
 from ._listing import Receipts, failures_in, list_folder
-from ._names import CHECKSUMS, INDEX, LOCK, SUMMARY, file_name, make_folder
+from ._names import CHECKSUMS, LOCK, file_name, make_folder
 from ._receipt import Receipt, ReceiptError, Row, digest_of, read_receipt, stamp_of, write_receipt
 
 
@@ -39,16 +37,27 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+class Listing(NamedTuple):
+    """Where in `out` a kind of batch keeps its results, and the files that list them."""
+
+    subfolder: str  # for the recordings' folders, the lock and the ledger
+    files: Mapping[str, Callable[[list[Row]], Iterable[bytes]]]  # by name; the first is a table
+
+
 class ResultFolder:
     """The folder given as `out`, for one batch."""
 
-    def __init__(self, path: PathLike, inputs: Sequence[InputFile], *, overwrite: bool) -> None:
-        self.path = make_folder(path)
+    def __init__(
+        self, path: PathLike, listing: Listing, inputs: Sequence[InputFile], *, overwrite: bool
+    ) -> None:
+        out = make_folder(path)
+        self._lists = {out / name: render for name, render in listing.files.items()}
         self._inputs, self._overwrite, self._batch = inputs, overwrite, uuid4().hex
         addresses = {os.path.realpath(file.address) for file in inputs}
-        for file in self.path / SUMMARY, self.path / INDEX:
+        for file in self._lists:
             if os.path.realpath(file) in addresses:
                 raise FileExistsError(f"{file} is an input. Choose another folder for the results.")
+        self.path = make_folder(out / listing.subfolder)
 
     def book(self) -> list[Path]:
         """Return each recording's subfolder: the one that it has, or else a free one."""
@@ -81,7 +90,7 @@ class ResultFolder:
     def publish(
         self, outcomes: Mapping[InputFile, list[Row]], searched: list[Path], *, all_channels: bool
     ) -> None:
-        """Note the batch's failures, and write the table and the index page of the whole folder."""
+        """Note the batch's failures, and write the files that list the whole folder."""
         with locked(self.path):
             receipts = self._receipts()
             ledger = self._ledger(receipts)
@@ -115,7 +124,7 @@ class ResultFolder:
     def _ledger(self, receipts: Receipts) -> Ledger:
         if ledger := Ledger.read(self.path):
             return ledger
-        summary = self.path / SUMMARY
+        summary = next(iter(self._lists))
         return Ledger(failures=failures_in(summary, receipts) if self._is_ours(summary) else {})
 
     def _follow_moves(self, files: list[InputFile], receipts: Receipts) -> dict[str, str]:
@@ -134,27 +143,28 @@ class ResultFolder:
         return names
 
     def _check_summary(self) -> None:
-        for file in self.path / SUMMARY, self.path / INDEX:
+        for file in self._lists:
             if file.exists() and not self._overwrite and not self._is_ours(file):
                 raise FileExistsError(
                     f"{file} exists, and is not as a batch left it. Move it away, choose another "
                     "folder for the results, or pass overwrite=True."
                 )
 
-    def _write_summary(self, summary: pd.DataFrame) -> None:
-        table = BytesIO()
-        stream_csv(table, summary.round(6))
-        contents = {SUMMARY: table.getvalue(), INDEX: index_page(summary).encode()}
-        # Save old and new checksums first, so that an interrupted write is still recognised.
-        files = [self.path / name for name in contents]
-        versions = [*(x.read_bytes() for x in files if self._is_ours(x)), *contents.values()]
-        write_file(self.path / CHECKSUMS, json.dumps([*map(_checksum, versions)]), overwrite=True)
-        for name, content in contents.items():
-            write_file(self.path / name, content, overwrite=True)
+    def _write_summary(self, rows: list[Row]) -> None:
+        checksums = [_checksum(file) for file in self._lists if self._is_ours(file)]
+        for file, render in self._lists.items():
+            with atomic_file(file, overwrite=True) as stream:
+                written = hashlib.sha256()
+                for piece in render(rows):
+                    stream.write(piece)
+                    written.update(piece)
+                # Save old and new checksums first, so that an interrupted write is recognised.
+                checksums.append(written.hexdigest())
+                write_file(self.path / CHECKSUMS, json.dumps(checksums), overwrite=True)
 
     def _is_ours(self, file: Path) -> bool:
         try:
-            return _checksum(file.read_bytes()) in json.loads((self.path / CHECKSUMS).read_bytes())
+            return _checksum(file) in json.loads((self.path / CHECKSUMS).read_bytes())
         except (OSError, ValueError, TypeError):
             return False
 
@@ -168,17 +178,21 @@ def _is_gone(address: str) -> bool:
 
 
 def _hand_over(folder: Path, file: InputFile, stamp: list[list[int]]) -> None:
+    beside = stamp_of(file.address, beside=True), digest_of(file.address, beside=True)
     with locked(folder):
         if receipt := read_receipt(folder):
             for row in receipt["rows"]:
                 row["file"] = file.name
                 if row["basis"]["stamp"] == receipt["stamp"]:  # A copy has a new mtime.
                     row["basis"] = row["basis"] | {"stamp": stamp}
+                if row.get("beside_digest") == beside[1]:
+                    row["basis"] = row["basis"] | {"beside": beside[0]}
             write_receipt(folder, receipt | {"source": file.address, "stamp": stamp})
 
 
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _is_vacant(item: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,7 @@ from .._files import PathLike, local_path
 from .._validation import Modality, check_fs, check_modality
 from ..io import (
     Selection,
+    Table,
     check_path,
     describe_channels,
     guess_modality,
@@ -32,6 +34,8 @@ Paths = PathLike | Iterable[PathLike]
 Channel = str | int
 
 _MOST_NAMED = 20  # of the files of one suffix that are passed over
+# No name at all, or one that a program made up to number a column.
+_NO_NAME = re.compile(r"(?:(?:ch|channel|col|column|signal)?[ _]?\d+)?", re.I)
 
 
 class InputFile(NamedTuple):
@@ -100,7 +104,10 @@ def _search(folder: str) -> list[InputFile]:
 class OpenFile:
     """A recording whose channels are chosen by their names, unless the user names them."""
 
-    def __init__(self, file: InputFile, modality: str | None, fs: float | None) -> None:
+    def __init__(
+        self, file: InputFile, modality: str | None, fs: float | None, only: Modality | None = None
+    ) -> None:
+        self._only = only  # an adapted model's modality, which overrules no name
         self._file, self._fs = file, None if fs is None else check_fs(fs)
         self._modality = None if modality is None else check_modality(modality)
         if file.fault:
@@ -110,12 +117,27 @@ class OpenFile:
                 "This is a folder, or one in which no recording was found. Name a file: WFDB, "
                 "EDF, BDF, .acq, .npy or delimited text."
             )
-        self._source = open_source(file.address, self._fs)
-        self.names = unique_names(self._source.names)
+        self.source = open_source(file.address, self._fs)
+        self.names = unique_names(self.source.names)
 
     def picks(self) -> list[str]:
-        """Return the ECG and PPG channels; only those of the modality, if that was given."""
-        wanted = [self._modality] if self._modality else ["ecg", "ppg"]
+        """Return the ECG and PPG channels. Given the modality, unnamed ones count as that."""
+        source = self.source  # A name that is withheld is still a name, perhaps another signal's.
+        written = source.written_names if isinstance(source, Table) else source.names
+        is_unnamed = all(_NO_NAME.fullmatch(name.strip()) for name in written)
+        is_unnamed |= all(name.endswith("(unnamed)") for name in self.names)  # R's V1, V2, ...
+        if len(written) > 1 and is_unnamed:
+            if self._modality:
+                return self.names
+            raise ValueError(
+                f"No channel is named like ECG or PPG: all {len(written)} have no names. Pass the "
+                "modality. If only some are of that kind, pass as channel their indices, from 0."
+            )
+        return self._named()
+
+    def _named(self) -> list[str]:
+        kind = self._modality or self._only
+        wanted = [kind] if kind else ["ecg", "ppg"]
         picks = [name for name in self.names if guess_modality(name) in wanted]
         if len(self.names) == 1:
             is_vague = says_nothing(self.names[0])
@@ -129,12 +151,12 @@ class OpenFile:
         return picks
 
     def select(self, channel: Channel | None) -> tuple[Selection, Modality]:
-        """Return a channel, by default the first of the picks, and its modality."""
-        channel = self.picks()[0] if channel is None else channel
+        """Return a channel, by default the first that its name picks, and its modality."""
+        channel = self._named()[0] if channel is None else channel
         if isinstance(channel, str) and channel.isdecimal() and channel not in self.names:
             channel = int(channel)  # as a command line gives an index
-        chosen = select_in(self._source, self._file.name, channel, self._fs)
-        modality = self._modality or chosen.modality
+        chosen = select_in(self.source, self._file.name, channel, self._fs)
+        modality = self._modality or chosen.modality or self._only
         if chosen.modality and chosen.modality != modality and not chosen.modality_is_guess:
             named = "an ECG, not a PPG" if chosen.modality == "ecg" else "a PPG, not an ECG"
             raise ValueError(f"By its name, {chosen.name!r} is {named}. Choose another channel.")
@@ -142,6 +164,11 @@ class OpenFile:
             raise ValueError(
                 f"The name of channel {chosen.name!r} does not tell whether it is an ECG or a "
                 "PPG. Pass the modality."
+            )
+        if self._only not in (None, modality):
+            raise ValueError(
+                f"The model was not fitted for {modality.upper()}, which {chosen.name!r} is by its "
+                "name or its file's. Choose another model or channel."
             )
         return chosen, modality
 
@@ -180,4 +207,7 @@ def describe_files(paths: Paths, fs: float | None = None) -> pd.DataFrame:
             LOGGER.error("%s: %s", file.name, one_line(error))
             rows.append({"file": file.name, "error": one_line(error)})
     columns = ["file", "channel", "modality", "fs", "unit", "samples", "duration", "error"]
-    return pd.DataFrame(rows, columns=columns).astype({"samples": "Int64"})
+    table = pd.DataFrame(rows, columns=columns).astype({"samples": "Int64"})
+    starts = pd.Series([row.get("start_time") for row in rows], dtype=object)  # of any zones
+    table.insert(len(columns) - 1, "start_time", starts)
+    return table

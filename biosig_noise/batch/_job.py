@@ -1,31 +1,46 @@
 """Assessing one file of a batch. A worker may run it twice, with the same result."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from .. import _version
-from .._validation import Modality
-from ..io import Selection, write_quality_annotations
-from ..quality import QualityReport, assess
-from ._inputs import Channel, InputFile, OpenFile, one_line
+from ..io import Recording
+from ..quality import MultichannelReport, QualityReport, assess
+from ._inputs import InputFile, OpenFile, one_line
+from ._leads import Accelerometer, Leads, simultaneous
 from ._receipt import Receipt, Row, digest_of, results_in, stamp_of, summary_row
+from ._settings import Settings
 from ._store import Writers, check_same, own_receipt, store
 
-FORMATS = ("html", "csv", "json", "wfdb")
+
+class Assessment(NamedTuple):
+    """A report, and what it is of."""
+
+    report: QualityReport
+    leads: Leads
+    recordings: list[Recording]
+    file: InputFile
 
 
-@dataclass(frozen=True)
-class Settings:
-    """What the results depend on."""
+class Product(Protocol):
+    """What a batch makes of each report."""
 
-    channels: list[Channel] | None
-    modality: Modality | None
-    fs: float | None
-    threshold: float
-    version: str = field(default_factory=lambda: _version.__version__)
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the results depend on besides the report."""
+
+    @property
+    def endings(self) -> list[str]:
+        """Those of the names of each result's files."""
+
+    @property
+    def keeps_each_lead(self) -> bool:
+        """Whether channels that are assessed together have results of their own too."""
+
+    def make(self, assessment: Assessment) -> tuple[Row, Writers]:
+        """Return the entries of a result's row, and the writers of its files."""
 
 
 class Outcome(NamedTuple):
@@ -42,8 +57,7 @@ class Job:
     """What to do with each file."""
 
     settings: Settings
-    formats: list[str]
-    windows: bool
+    product: Product
     overwrite: bool
 
     def run(self, file: InputFile, folder: Path | None) -> Outcome:
@@ -62,75 +76,146 @@ class Job:
             return Outcome(file, [{"file": file.name, "error": one_line(error)}], [])
 
     def _run(self, file: InputFile, folder: Path | None) -> Outcome:
-        basis = {"stamp": stamp_of(file.address), "settings": asdict(self.settings)}
+        settings = self.settings
+        # Before anything is read, so that a change during the run is noticed later.
+        run: Receipt = {
+            "source": file.address,
+            "stamp": stamp_of(file.address),
+            "beside": stamp_of(file.address, beside=True) if settings.acceleration else [],
+            "settings": settings.of_run() | self.product.settings,
+        }
         earlier = own_receipt(folder, file.address) if folder else None
-        if folder and earlier and not self.overwrite and self._is_done(earlier, basis, folder):
+        if folder and earlier and not self.overwrite and self._is_done(earlier, run, folder):
             done = {row["stem"]: row for row in earlier["rows"]}
             return Outcome(file, [done[x] for x in earlier["stems"]], earlier["skipped"], True)
 
-        opened = OpenFile(file, self.settings.modality, self.settings.fs)
+        opened = OpenFile(file, settings.modality, settings.fs, settings.model.modality)
+        wanted = self._wanted(opened, file)
         kept = {} if self.overwrite else results_in(earlier)
-        rows: dict[str, Row] = {}
-        writers: dict[str, Writers] = {}
-        for channel in self.settings.channels or opened.picks():
-            row: Row = {"file": file.name, "channel": str(channel)}
-            try:
-                chosen, modality = opened.select(channel)
-            except (ValueError, OSError) as error:
-                rows.setdefault(str(channel), row | {"error": one_line(error)})
-                continue
-            row |= {"channel": chosen.name, "modality": modality, "fs": chosen.rate}
-            if chosen.name in rows:
-                continue
-            if folder and chosen.name in kept:
-                check_same(kept[chosen.name], basis, folder)
-                if self._has_files([kept[chosen.name]["stem"]], folder):
-                    rows[chosen.name] = kept[chosen.name]
-                    continue
-            try:
-                report = assess(chosen.open(), modality=modality, threshold=self.settings.threshold)
-            except (ValueError, OSError) as error:
-                rows[chosen.name] = row | {"error": one_line(error)}
-                continue
-            # `store` fills in the stem.
-            rows[chosen.name] = row | report.summary().to_dict() | {"stem": "", "basis": basis}
-            known = _writers(report, Path(file.address).name, chosen)
-            writers[chosen.name] = {ending: known[ending] for ending in self._endings()}
+        motion = Accelerometer()
+        if settings.acceleration:
+            motion = Accelerometer.of(opened, file.address)
+        work = _Work(self, file, folder, run, kept, motion)
+        # Groups first, since their reports hold those of their channels.
+        every = [leads for leads in wanted.values() if isinstance(leads, Leads)]
+        made = {x.name: work.row_of(x) for x in sorted(every, key=lambda x: len(x.chosen) == 1)}
+        rows = {name: made[name] if isinstance(x, Leads) else x for name, x in wanted.items()}
 
-        skipped = [name for name in opened.names if name not in rows]
+        taken = {*rows, *(name for leads in every for name in leads.names)}
+        if not motion.has_file and any("acceleration" in row for row in rows.values()):
+            taken.update(axis.channel for axis in motion.axes or [])
+        skipped = [name for name in opened.names if name not in taken]
         results = {name: row for name, row in rows.items() if "stem" in row}
         if folder and results:
-            run: Receipt = {"source": file.address, "digest": digest_of(file.address), **basis}
-            run |= {"skipped": skipped, "failed": len(rows) - len(results)}
+            run |= {"digest": digest_of(file.address), "skipped": skipped}
+            run |= {"failed": len(rows) - len(results), "rows": list(results.values())}
             # Only a run on the whole file removes channels: those that the file no longer has.
-            channels = opened.names if self.settings.channels is None else None
-            run["rows"] = list(results.values())
-            stored = store(folder, run, writers, overwrite=self.overwrite, channels=channels)
+            channels = opened.names if settings.channels is None else None
+            stored = store(folder, run, work.writers, overwrite=self.overwrite, channels=channels)
             rows |= {name: stored[name] for name in results}
-        return Outcome(file, list(rows.values()), skipped, was_done=not writers)
+        return Outcome(file, list(rows.values()), skipped, was_done=not work.writers)
 
-    def _is_done(self, earlier: Receipt, basis: Receipt, folder: Path) -> bool:
+    def _wanted(self, opened: OpenFile, file: InputFile) -> dict[str, Leads | Row]:
+        """Return by name what each result is made from, or the row of a channel that fails."""
+        wanted: dict[str, Leads | Row] = {}
+        for channel in self.settings.channels or opened.picks():
+            try:
+                chosen, modality = opened.select(channel)
+                wanted.setdefault(chosen.name, Leads([chosen], modality))
+            except (ValueError, OSError) as error:
+                row = {"file": file.name, "channel": str(channel), "error": one_line(error)}
+                wanted.setdefault(str(channel), row)
+        if not self.settings.together:
+            return wanted
+        groups = simultaneous(leads for leads in wanted.values() if isinstance(leads, Leads))
+        if not self.product.keeps_each_lead:
+            wanted = {name: row for name, row in wanted.items() if not isinstance(row, Leads)}
+        for leads in groups:
+            if len(leads.chosen) > 1 and leads.name in wanted:
+                raise ValueError(
+                    f"A channel is named {leads.name!r}, as the result of several together would "
+                    "be. Pass as channel those to assess, without that one."
+                )
+            wanted[leads.name] = leads
+        return wanted
+
+    def _is_done(self, earlier: Receipt, run: Receipt, folder: Path) -> bool:
         """Tell without opening the file whether the last run was this one, and went well."""
         has_failed = earlier.get("failed") or any("error" in row for row in earlier["rows"])
-        is_same = all(earlier[key] == value for key, value in basis.items())
-        return is_same and not has_failed and self._has_files(earlier["stems"], folder)
+        is_same = all(earlier.get(key, []) == value for key, value in run.items())
+        return is_same and not has_failed and self.has_files(earlier["stems"], folder)
 
-    def _has_files(self, stems: Iterable[str], folder: Path) -> bool:
-        return all((folder / (stem + end)).exists() for stem in stems for end in self._endings())
-
-    def _endings(self) -> list[str]:
-        tables = ["intervals", "windows"] if self.windows else ["intervals"]
-        endings = {kind: [f".{table}.{kind}" for table in tables] for kind in ("csv", "json")}
-        endings |= {"html": [".html"], "wfdb": [".qual"]}
-        return [ending for kind in self.formats for ending in endings[kind]]
+    def has_files(self, stems: Iterable[str], folder: Path) -> bool:
+        """Tell whether some results have all the files that this job would write."""
+        endings = self.product.endings
+        return all((folder / (stem + ending)).exists() for stem in stems for ending in endings)
 
 
-def _writers(report: QualityReport, title: str, chosen: Selection) -> Writers:
-    writers: dict[str, Callable[[Path], None]] = {
-        ".html": partial(report.to_html, title=title),
-        ".qual": lambda path: write_quality_annotations(path, report.intervals, report.fs, chosen),
-    }
-    for table in "intervals", "windows":
-        writers[f".{table}.csv"] = partial(report.to_csv, table=table)
-        writers[f".{table}.json"] = partial(report.to_json, table=table)
-    return writers
+class _Work:
+    """The results of one run on one file, as they are made."""
+
+    def __init__(
+        self,
+        job: Job,
+        file: InputFile,
+        folder: Path | None,
+        run: Receipt,
+        kept: dict[str, Row],
+        motion: Accelerometer,
+    ) -> None:
+        self._job, self._file, self._folder, self._run = job, file, folder, run
+        self._kept, self._motion = kept, motion
+        self._reports: dict[str, QualityReport] = {}
+        self.writers: dict[str, Writers] = {}
+
+    def row_of(self, leads: Leads) -> Row:
+        """Return a result's row: the one that is kept, a new one, or one with an error."""
+        row: Row = {"file": self._file.name, "channel": leads.name, "modality": leads.modality}
+        row["fs"] = leads.chosen[0].rate
+        try:
+            recordings = leads.open()
+            motion = self._motion.beside(recordings[0])
+        except (ValueError, OSError) as error:
+            return row | {"error": one_line(error)}
+        basis = self._basis(leads, motion)
+        if self._folder and (kept := self._kept.get(leads.name)):
+            check_same(kept, basis, self._folder)
+            if self._job.has_files([kept["stem"]], self._folder):
+                return kept
+        try:
+            report = self._report(leads, recordings, motion)
+            entries, writers = self._job.product.make(
+                Assessment(report, leads, recordings, self._file)
+            )
+        except (ValueError, OSError) as error:
+            return row | {"error": one_line(error)}
+        self.writers[leads.name] = writers
+        notes = {"acceleration": motion.name, "why_no_acceleration": motion.fault}
+        if self._folder and motion.has_file:
+            notes["beside_digest"] = digest_of(self._file.address, beside=True)
+        row |= entries | {name: text for name, text in notes.items() if text}
+        return row | {"stem": "", "basis": basis}  # `store` fills in the stem.
+
+    def _basis(self, leads: Leads, motion: Accelerometer) -> Receipt:
+        """Return what a result depends on. An accelerometer counts only where it is used."""
+        settings = self._job.settings.of_results() | self._job.product.settings
+        settings |= {"leads": leads.names} if len(leads.chosen) > 1 else {}
+        settings |= {"acceleration": True} if motion.axes else {}
+        beside = {"beside": self._run["beside"]} if motion.has_file else {}
+        return {"stamp": self._run["stamp"], "settings": settings, **beside}
+
+    def _report(
+        self, leads: Leads, recordings: list[Recording], motion: Accelerometer
+    ) -> QualityReport:
+        if leads.name in self._reports:
+            return self._reports[leads.name]
+        report = assess(
+            recordings if len(recordings) > 1 else recordings[0],
+            modality=leads.modality,
+            acceleration=motion.axes,
+            model=self._job.settings.model.detector,
+            threshold=self._job.settings.threshold,
+        )
+        if isinstance(report, MultichannelReport) and self._job.product.keeps_each_lead:
+            self._reports.update(zip(leads.names, report.channels.values(), strict=True))
+        return report

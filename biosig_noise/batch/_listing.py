@@ -26,8 +26,8 @@ def summary_table(rows: list[Row]) -> pd.DataFrame:
 
 def list_folder(
     receipts: Receipts, failures: Mapping[str, list[Row]], inputs: Sequence[InputFile]
-) -> pd.DataFrame:
-    """Tabulate all that a folder holds, with `inputs` first and by their names."""
+) -> list[Row]:
+    """List all that a folder holds, with `inputs` first and by their names."""
     rows: dict[str, list[Row]] = defaultdict(list, {file.address: [] for file in inputs})
     for folder, receipt in receipts.items():
         if isinstance(receipt, ReceiptError):
@@ -44,20 +44,20 @@ def list_folder(
     # Batches that ran in different folders can have one relative name for different files.
     is_shared = pd.Series(names, dtype=object).duplicated(keep=False)
     names |= {address: address for address in is_shared.index[is_shared]}
-    return summary_table([row | {"file": names[x]} for x, own in rows.items() for row in own])
+    return [row | {"file": names[x]} for x, own in rows.items() for row in own]
 
 
 def _rows_of(receipt: Receipt, folder: Path) -> list[Row]:
-    stamp = None
+    now: Receipt = {}
     with suppress(OSError):
-        stamp = stamp_of(receipt["source"])
+        if stamp := stamp_of(receipt["source"]):
+            now = {"stamp": stamp, "beside": stamp_of(receipt["source"], beside=True)}
+
+    def has_changed(row: Row) -> bool:
+        return "stem" in row and any(row["basis"].get(key, x) != x for key, x in now.items())
+
     return [
-        summary_row(row, folder)
-        | (
-            {"error": _CHANGED}
-            if "stem" in row and stamp and stamp != row["basis"]["stamp"]
-            else {}
-        )
+        summary_row(row, folder) | ({"error": _CHANGED} if has_changed(row) else {})
         for row in receipt["rows"]
     ]
 
@@ -70,8 +70,10 @@ def failures_in(summary: Path, receipts: Receipts) -> dict[str, list[Row]]:
             known.add(str(receipt))
         else:
             known.update(row.get("error", "") for row in receipt["rows"])
-    table = pd.read_csv(summary, dtype=str, keep_default_na=False, encoding="utf-8-sig")
-    table = table[["file", "channel", "modality", "error"]]
+    columns = ["file", "channel", "modality", "error"]
+    table = pd.read_csv(
+        summary, usecols=columns, dtype=str, keep_default_na=False, encoding="utf-8-sig"
+    )
     table = table.replace(f"^'(?={FORMULA.pattern})", "", regex=True)  # undo the CSV's guard
     failures = defaultdict(list)
     for row in table[~table["error"].isin(["", *known])].to_dict("records"):

@@ -9,6 +9,8 @@ from .._files import PathLike, local_path, writing
 from ._receipt import RECEIPT, ReceiptError, is_named_like_result, read_receipt
 
 SUMMARY, INDEX = "summary.csv", "index.html"
+# No recording's folder has a dot in its name, so none can take these.
+HRV_TABLE, HRV_PARTS = "hrv.csv", "hrv.parts"
 CHECKSUMS, LEDGER, LOCK = ".biosig-noise.json", ".biosig-noise.ledger.json", ".biosig-noise.lock"
 
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
@@ -38,6 +40,8 @@ def is_result(file: Path) -> bool:
     if file.name in (CHECKSUMS, LEDGER, LOCK) or file.match(".*.part"):
         return True
     if file.name in (SUMMARY, INDEX) and file.with_name(CHECKSUMS).exists():
+        return True
+    if file.name == HRV_TABLE and (file.with_name(HRV_PARTS) / CHECKSUMS).exists():
         return True
     try:
         receipt = read_receipt(file.parent)

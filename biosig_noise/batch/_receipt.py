@@ -3,6 +3,9 @@
 ``rows`` has a row for each channel, and ``files`` every file of theirs. A row's ``basis`` is the
 stamp and the settings it was made from. ``stamp``, ``settings``, ``stems``, ``skipped`` and
 ``digest`` are those of the last run, and serve as the basis of a row that has none.
+
+``beside`` is the stamp of an accelerometer's own file: in a basis if it was used, and of the last
+run if it was looked for. What later versions added to format 1 is absent where it does not apply.
 """
 
 import hashlib
@@ -12,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .._files import write_file
-from ..io import is_remote, record_files
+from ..io import acceleration_files, is_remote, record_files
 from ..report import SUMMARY_NUMBERS
 
 FORMAT = 1
@@ -64,7 +67,7 @@ def read_receipt(folder: Path) -> Receipt | None:
 
 def is_named_like_result(file: Path) -> bool:
     """Tell whether a file's name ends as only those of a batch's results do."""
-    return bool(re.search(r"\.(?:(?:intervals|windows)\.\w+|qual)$", file.name))
+    return bool(re.search(r"\.(?:(?:intervals|windows)\.\w+|hrv\.json|qual)$", file.name))
 
 
 def _is_whole(receipt: Receipt) -> bool:
@@ -103,26 +106,39 @@ def summary_row(row: Row, folder: Path | None) -> Row:
     if "stem" not in row:
         return row
     settings, page = row["basis"]["settings"], f"{row['stem']}.html"
-    row = row | {name: settings.get(name) for name in ("threshold", "version")}
-    return row | {"report": f"{folder.name}/{page}"} if folder and (folder / page).exists() else row
+    row = row | {name: settings.get(name) for name in ("threshold", "version", "model")}
+    if folder is None:
+        return row
+    row["path"] = str(folder / row["stem"])  # that of its files, without their endings
+    return row | {"report": f"{folder.name}/{page}"} if (folder / page).exists() else row
 
 
-def stamp_of(address: str) -> Stamp:
-    """Return the size and time of a recording's files, which tell if it has changed."""
-    return [[status.st_size, status.st_mtime_ns] for status in map(Path.stat, _files_of(address))]
+def leads_of(row: Row) -> set[str]:
+    """Return the channels that a result was made from."""
+    return set(row["basis"]["settings"].get("leads", [row["channel"]]))
 
 
-def digest_of(address: str) -> str:
-    """Return a hash of a recording's files, which identifies it after a move."""
+def stamp_of(address: str, *, beside: bool = False) -> Stamp:
+    """Return the size and time of a recording's files, which tell if it has changed.
+
+    With `beside`, they are those of its accelerometer's own file, if it has one.
+    """
+    return [[x.st_size, x.st_mtime_ns] for x in map(Path.stat, _files_of(address, beside))]
+
+
+def digest_of(address: str, *, beside: bool = False) -> str:
+    """Return a hash of the files that `stamp_of` stamps, which identifies them after a move."""
     whole = hashlib.sha256()
-    for file in _files_of(address):
+    for file in _files_of(address, beside):
         with file.open("rb") as stream:
             whole.update(hashlib.file_digest(stream, "sha256").digest())
     return whole.hexdigest()
 
 
-def _files_of(address: str) -> list[Path]:
+def _files_of(address: str, beside: bool) -> list[Path]:
     path = Path(address)
     if is_remote(address) or not path.is_file():
         return []
+    if beside:
+        return [file for file in acceleration_files(address) if file.is_file()]
     return record_files(path) if path.suffix == ".hea" else [path]

@@ -8,23 +8,28 @@ from uuid import uuid4
 from .._files import writing
 from ._folder import locked
 from ._names import file_name
-from ._receipt import RECEIPT, Receipt, Row, read_receipt, results_in, write_receipt
+from ._receipt import RECEIPT, Receipt, Row, leads_of, read_receipt, results_in, write_receipt
 
 Writers = Mapping[str, Callable[[Path], None]]  # by the ending of the file's name
 
 
 def check_same(row: Row, basis: Receipt, folder: Path) -> None:
     """Raise unless a channel's results are those that a run on `basis` would make."""
-    made = row["basis"]["settings"]
+    made, wanted = row["basis"]["settings"], basis["settings"]
     # The choice of other channels does not affect a channel's results.
-    wanted = {name: value for name, value in basis["settings"].items() if name != "channels"}
-    changes = [f"{name}={made.get(name)!r}" for name in wanted if made.get(name) != wanted[name]]
-    if made.get("version") != wanted["version"]:
+    changed = [x for x in wanted | made if made.get(x) != wanted.get(x) and x != "channels"]
+    if "version" in changed:
         how = f"by another version ({made.get('version')})"
-    elif changes:
-        how = f"with {', '.join(changes)}"
+    elif "model" in changed:
+        how = f"with the model {made['model']}" if "model" in made else "with the shipped model"
+    elif others := [name for name in changed if name != "acceleration"]:
+        how = f"with {', '.join(f'{name}={made.get(name)!r}' for name in others)}"
     elif row["basis"]["stamp"] != basis["stamp"]:
         how = "before the file changed"
+    elif changed:
+        how = f"{'with' if made.get('acceleration') else 'without'} the accelerometer"
+    elif row["basis"].get("beside") != basis.get("beside"):
+        how = "before the accelerometer's file changed"
     else:
         return
     raise FileExistsError(
@@ -60,14 +65,14 @@ def store(
         rows, files = results_in(earlier), set(earlier["files"] if earlier else [])
         new = {row["channel"]: row for row in run["rows"]}
         if overwrite:
-            gone = set() if channels is None else rows.keys() - set(channels)
+            gone = _superseded(rows, new, channels)
             stems = {rows[name]["stem"] for name in rows.keys() & {*new, *gone}}
             replaced = {name for name in files if name.partition(".")[0] in stems}
             rows = {name: row for name, row in rows.items() if name not in gone}
         else:
             replaced = set()
             for name in rows.keys() & new.keys():
-                check_same(rows[name], run, folder)
+                check_same(rows[name], new[name]["basis"], folder)
         for name, row in new.items():
             taken = [other["stem"].casefold() for other in rows.values()]
             rows[name] = row | {
@@ -94,6 +99,19 @@ def store(
         }
         _replace(folder, receipt, wanted, replaced)
     return rows
+
+
+def _superseded(
+    rows: Mapping[str, Row], new: Mapping[str, Row], channels: Iterable[str] | None
+) -> set[str]:
+    """Return the results of channels that are gone, or were all assessed in another grouping."""
+    assessed = {name for row in new.values() for name in leads_of(row)}
+    present = None if channels is None else set(channels)
+    return {
+        name
+        for name in rows.keys() - new.keys()
+        if (leads := leads_of(rows[name])) <= assessed or (present is not None and leads - present)
+    }
 
 
 def _replace(folder: Path, receipt: Receipt, writers: Writers, replaced: set[str]) -> None:

@@ -1,17 +1,18 @@
 """A recording's beats, grouped and classified for review."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._files import PathLike, write_csv, write_file
+from .._files import PathLike, write_file
 from .._validation import Array, Floats
-from ..io import write_annotations
+from ..io import as_signal, clock_times, write_annotations
 from ..labels import BEAT_CLASSES
 from ..quality import QualityReport, report_of
-from ..report import beats_page
+from ..report import beats_page, write_table
 from ._detect import detect_beats
 from ._segmenter import BeatSegmenter, peaks_of
 from ._trace import as_ecg
@@ -27,7 +28,8 @@ class BeatReview:
     ----------
     beats : pandas.DataFrame
         A row for each beat: its ``sample``, ``time`` in seconds, ``group``, ``class``, and
-        ``distance`` from its group's mean, relative to the median beat's norm.
+        ``distance`` from its group's mean, relative to the median beat's norm. With a
+        `start_time`, also its ``clock_time``.
     matrix : ndarray of shape (n_beats, 86)
         The beats as `BeatSegmenter` cuts them.
     n_left_out : int
@@ -36,6 +38,8 @@ class BeatReview:
         The ECG, not a copy.
     fs : float
         Its sampling rate in Hz.
+    start_time : datetime.datetime or None
+        The clock time of its first sample, if the input states it.
     """
 
     beats: pd.DataFrame
@@ -43,6 +47,7 @@ class BeatReview:
     n_left_out: int
     signal: Array
     fs: float
+    start_time: datetime | None = None
 
     @property
     def groups(self) -> pd.DataFrame:
@@ -53,7 +58,7 @@ class BeatReview:
         return pd.DataFrame({"beats": sizes, "share": sizes / len(self.beats)}).join(counts)
 
     def to_csv(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write `beats` as CSV.
+        """Write `beats` as CSV, with clock times in ISO 8601.
 
         Parameters
         ----------
@@ -62,7 +67,7 @@ class BeatReview:
         overwrite : bool, default=False
             Replace the file if it exists.
         """
-        write_csv(path, self.beats.round(6), overwrite=overwrite)
+        write_table(path, self.beats, overwrite=overwrite)
 
     def to_wfdb(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write WFDB annotations: each beat's class as its symbol, and its group in ``aux_note``.
@@ -122,7 +127,8 @@ def review_beats(
     >>> review.groups[["N", "V"]].idxmax(axis=1).tolist()
     ['N', 'V']
     """
-    samples, fs = as_ecg(signal, fs, report)
+    own = as_signal(signal, fs, report=report)
+    samples, fs = as_ecg(own, None)
     signal = np.asarray(samples)
     if peaks is None:
         peaks = (
@@ -144,4 +150,7 @@ def review_beats(
         "class": classify_beats(signal, fs, found)[is_kept],
         "distance": np.linalg.norm(matrix - means, axis=1),
     }
-    return BeatReview(pd.DataFrame(columns), matrix, len(found) - len(peaks), signal, fs)
+    beats = pd.DataFrame(columns)
+    if own.start_time:
+        beats["clock_time"] = clock_times(own.start_time, beats["time"])
+    return BeatReview(beats, matrix, len(found) - len(peaks), signal, fs, own.start_time)

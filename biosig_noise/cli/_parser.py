@@ -1,11 +1,12 @@
 """The command's arguments. Their names are those of the functions in `biosig_noise.batch`."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from textwrap import indent
 from typing import Any
 
 from .._version import __version__
 from ..batch import FORMATS
+from ..hrv import MIN_COVERAGE
 from ..quality import THRESHOLD
 
 _EXAMPLES = {
@@ -13,7 +14,12 @@ _EXAMPLES = {
 biosig-noise assess recordings/ --out results/
 biosig-noise assess night.edf --channel "ECG II" --out results/
 biosig-noise assess wrist.npy --modality ppg --fs 64 --out results/ --windows
+biosig-noise assess twelve_leads/ --modality ecg --fs 500 --together --out results/
 biosig-noise assess cohort/ --out results/ --jobs 8""",
+    "hrv": """\
+biosig-noise hrv recordings/ --out results/
+biosig-noise hrv night.edf --window 60
+biosig-noise hrv cohort/ --model strap.npz --out results/ --jobs 8""",
     "cluster": """\
 biosig-noise cluster walk.csv --channel ECG --out results/
 biosig-noise cluster walk.csv --clusters 4 --labels activity""",
@@ -44,6 +50,7 @@ def make_parser() -> ArgumentParser:
         )
 
     _assess(command("assess", "say which stretches are usable, and why the others are not"))
+    _hrv(command("hrv", "tabulate the heart rate and its variability in each window"))
     _cluster(command("cluster", "cluster one recording's windows, and score them if it has labels"))
     _beats(command("beats", "find one ECG's beats, group them by shape, and classify them"))
     info = command("info", "list the channels, rates and lengths")
@@ -61,20 +68,11 @@ def _epilog(examples: str) -> dict[str, Any]:
 
 
 def _assess(parser: ArgumentParser) -> None:
-    _add_paths(parser)
-    _add_output(parser, "FOLDER", "where to write the results; the same command resumes a batch")
+    _add_batch(parser, "where to write the results; the same command resumes a batch")
     parser.add_argument(
-        "--channel",
-        action="append",
-        help="a name, or an index from 0; repeat it for more (default: all named like ECG or PPG)",
-    )
-    _add_modality(parser)
-    _add_fs(parser)
-    parser.add_argument(
-        "--threshold",
-        type=float,
-        default=THRESHOLD,
-        help="the least usable quality (default: %(default)s)",
+        "--together",
+        action="store_true",
+        help="also assess a file's simultaneous leads together, and give a verdict on the record",
     )
     parser.add_argument(
         "--formats",
@@ -84,6 +82,62 @@ def _assess(parser: ArgumentParser) -> None:
         help=f"what to write for each channel (default: {','.join(FORMATS)})",
     )
     parser.add_argument("--windows", action="store_true", help="also write a row every half second")
+
+
+def _hrv(parser: ArgumentParser) -> None:
+    _add_batch(parser, "where to write hrv.csv, and resume (default: CSV on standard output)")
+    parser.add_argument(
+        "--window",
+        type=_window,
+        default=300,
+        metavar="SECONDS",
+        help='or "all" for one row a recording (default: %(default)s)',
+    )
+    parser.add_argument(
+        "--min-coverage",
+        type=float,
+        default=MIN_COVERAGE,
+        metavar="SHARE",
+        help="the least share of a window in normal intervals (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--separate",
+        dest="together",
+        action="store_false",
+        help="measure each channel by itself (default: a file's simultaneous leads together)",
+    )
+
+
+def _window(text: str) -> float | None:
+    try:
+        return None if text == "all" else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f'give a number of seconds, or "all"; got {text!r}') from None
+
+
+def _add_batch(parser: ArgumentParser, out: str) -> None:
+    _add_paths(parser)
+    _add_output(parser, "FOLDER", out)
+    parser.add_argument(
+        "--channel",
+        action="append",
+        help="a name, or an index from 0; repeat it for more (default: all named like ECG or PPG "
+        "or, with --modality, all if none has a name)",
+    )
+    _add_modality(parser)
+    _add_fs(parser)
+    parser.add_argument(
+        "--no-acceleration",
+        dest="acceleration",
+        action="store_false",
+        help="leave out the accelerometer in the same file, or in an Empatica folder",
+    )
+    _add_model(parser)
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        help=f"the least usable quality (default: the model's, or else {THRESHOLD})",
+    )
     parser.add_argument(
         "--jobs", dest="n_jobs", type=int, metavar="N", help="files at once; -1 for one a core"
     )
@@ -113,6 +167,7 @@ def _cluster(parser: ArgumentParser) -> None:
 
 def _beats(parser: ArgumentParser) -> None:
     _add_one_channel(parser, "where to write the report, the table and the WFDB annotations")
+    _add_model(parser)
     parser.add_argument(
         "--keep-unusable", action="store_true", help="keep the beats in unusable stretches too"
     )
@@ -144,6 +199,12 @@ def _add_modality(parser: ArgumentParser) -> None:
         choices=["ecg", "ppg"],
         type=str.lower,
         help="default: what the channel's name says, or else the file's",
+    )
+
+
+def _add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", metavar="FILE", help="a model adapted to your device, from NoiseDetector.save"
     )
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from .. import batch
-from ..batch import LOGGER, one_line
+from .._files import stream_csv
+from ..batch import HRV_TABLE, INDEX, LOGGER, one_line
+from ..report import DECIMALS, iso_time
 from ._parser import make_parser
 
 _INTERRUPTED = 130  # as shells report Ctrl-C
@@ -31,8 +34,8 @@ _AS_OPTIONS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     options = vars(make_parser().parse_args(arguments))
-    run: dict[str, Callable[..., int]]
-    run = {"assess": _assess, "cluster": _cluster, "beats": _beats, "info": _info, "demo": _demo}
+    run: dict[str, Callable[..., int]] = {"assess": _assess, "hrv": _hrv, "cluster": _cluster}
+    run |= {"beats": _beats, "info": _info, "demo": _demo}
     with _messages():
         try:
             return run[options.pop("command")](**options)
@@ -49,10 +52,26 @@ def _assess(scheduler: str | None, **options: Any) -> int:
         summary = batch.assess_files(**options, progress=True)
     done = summary[summary["error"] == ""]
     shown = done[["file", "channel", "modality", "fs", "duration_s", "longest_usable_s"]]
-    _print(shown.assign(usable=done["usable_share"].map("{:.1%}".format)))
+    shown = shown.assign(usable=done["usable_share"].map("{:.1%}".format), verdict=done["verdict"])
+    _print(_without_empty(shown, "verdict"))
     if options["out"] is not None:
-        LOGGER.info("The results are listed in %s", Path(options["out"], "index.html"))
+        LOGGER.info("The results are listed in %s", Path(options["out"], INDEX))
     return int(len(done) < len(summary))
+
+
+def _hrv(scheduler: str | None, **options: Any) -> int:
+    with _backend(scheduler):
+        table = batch.hrv_files(**options, progress=True)
+    done = table[table["error"] == ""]
+    if options["out"] is None:
+        names = {name: table[name].map(_in_one_line) for name in ("file", "channel", "error")}
+        stream_csv(text := BytesIO(), table.assign(**names).round(DECIMALS))
+        print(_printable(text.getvalue().decode("utf-8-sig")), end="")
+    else:
+        results = done.groupby(["file", "channel", "modality"], sort=False)["rmssd"]
+        _print(results.agg(windows="size", with_rmssd="count").reset_index())
+        LOGGER.info("The table is %s", Path(options["out"], HRV_TABLE))
+    return int(len(done) < len(table))
 
 
 def _cluster(**options: Any) -> int:
@@ -76,7 +95,8 @@ def _beats(**options: Any) -> int:
 def _info(**options: Any) -> int:
     table = batch.describe_files(**options)
     read = table[table["error"] == ""].drop(columns="error")
-    _print(read.fillna({"modality": "-"}).rename(columns={"duration": "duration_s"}))
+    shown = read.assign(start_time=[*map(iso_time, read["start_time"])]).fillna({"modality": "-"})
+    _print(_without_empty(shown, "start_time").rename(columns={"duration": "duration_s"}))
     return int(len(read) < len(table))
 
 
@@ -85,6 +105,10 @@ def _demo(**options: Any) -> int:
     _print(report.intervals.drop(columns="label").round(2))
     print(f"\n{report}")
     return 0
+
+
+def _without_empty(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    return table if (table[column] != "").any() else table.drop(columns=column)
 
 
 def _print(table: pd.DataFrame) -> None:

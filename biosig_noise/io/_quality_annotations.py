@@ -16,34 +16,45 @@ _CLEAN, _NOISY, _UNREADABLE = range(3)
 _LAST_CHAN = 255
 
 
-def select_assessed(record: PathLike, channel: str, fs: float, n_samples: int) -> Selection:
-    """Return the channel of a WFDB record, if it is as long and as fast as what was assessed."""
+def select_assessed(
+    record: PathLike, channels: list[str], fs: float, n_samples: int
+) -> list[Selection]:
+    """Return channels of a WFDB record, if they are as long and as fast as what was assessed."""
     path = check_path(record)
     if not isinstance(source := open_source(path, fs), Record):
         raise ValueError(f"{record} is not a WFDB record. Leave record out.")
-    chosen = select_in(source, path, channel or None, None)
-    if len(chosen.samples) != n_samples or not rates_agree(fs, chosen.rate):
-        raise ValueError(
-            f"The report covers {n_samples:,} samples at {fs:g} Hz, but channel "
-            f"{chosen.name!r} of {record} has {len(chosen.samples):,} at {chosen.rate:g} Hz, so "
-            "the annotations would not line up. Assess the whole channel."
-        )
-    return chosen
+    wanted: list[str | int | None] = [name or None for name in channels]
+    if len(channels) > 1 and not all(channels):
+        # Together they grade every signal, so any of their length tells the frames.
+        fitting = [i for i in range(len(source.names)) if source.length(i) == n_samples]
+        wanted = [fitting[0] if fitting else 0] * len(channels)
+    selected = [select_in(source, path, channel, None) for channel in wanted]
+    for chosen in selected:
+        if len(chosen.samples) != n_samples or not rates_agree(fs, chosen.rate):
+            raise ValueError(
+                f"The report covers {n_samples:,} samples at {fs:g} Hz, but channel "
+                f"{chosen.name!r} of {record} has {len(chosen.samples):,} at {chosen.rate:g} Hz, "
+                "so the annotations would not line up. Assess the whole channel."
+            )
+    return selected
 
 
 def write_quality_annotations(
     path: PathLike,
     intervals: pd.DataFrame,
     fs: float,
-    chosen: Selection | None,
+    chosen: list[Selection],
     *,
     overwrite: bool = False,
 ) -> None:
-    """Mark each interval's start: for a WFDB record's channel in frames, or else in samples."""
+    """Mark each interval's start: for a WFDB record's channels in frames, or else in samples.
+
+    The marks grade one channel of a record. Those of several together grade every signal.
+    """
     index, per_frame, frame_rate = None, 1, fs
-    if chosen and isinstance(record := chosen.source, Record):
-        index, frame_rate = chosen.position, record.frame_rate
-        per_frame = record.samples_per_frame(index)
+    if chosen and isinstance(record := chosen[0].source, Record):
+        per_frame, frame_rate = record.samples_per_frame(chosen[0].position), record.frame_rate
+        index = chosen[0].position if len(chosen) == 1 else None
     grades = np.select(
         [~intervals["usable"], intervals["label"] != Label.CLEAN], [_UNREADABLE, _NOISY], _CLEAN
     )

@@ -1,15 +1,14 @@
-"""A report as JSON and as MNE annotations."""
+"""A report as JSON, and as WFDB and MNE annotations."""
 
 import json
 from typing import Any
 
 import pandas as pd
 
-from .._files import PathLike, atomic_file
+from .._files import PathLike, atomic_file, local_path
+from ..io import select_assessed, write_quality_annotations
 from ..labels import Label
-
-DECIMALS = 6  # Enough to find the sample again at the highest rate.
-_ROWS_AT_ONCE = 50_000
+from ..report import DECIMALS, table_parts
 
 
 def export_json(
@@ -18,12 +17,27 @@ def export_json(
     """Write one object: the entries of `head`, and then the rows under the name `table`."""
     with atomic_file(path, overwrite=overwrite) as stream:
         stream.write(f'{json.dumps(head).removesuffix("}")}, "{table}": ['.encode())
-        # In parts, since a week's windows are hundreds of megabytes of text.
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            part = rows.iloc[first : first + _ROWS_AT_ONCE]
+        for number, part in enumerate(table_parts(rows)):
             records = part.to_json(orient="records", double_precision=DECIMALS)[1:-1]
-            stream.write(f"{',' if first else ''}{records}".encode())
+            stream.write(f"{',' if number else ''}{records}".encode())
         stream.write(b"]}\n")
+
+
+def export_wfdb(
+    path: PathLike,
+    record: PathLike | None,
+    channels: list[str],
+    intervals: pd.DataFrame,
+    fs: float,
+    *,
+    overwrite: bool,
+) -> None:
+    """Write the intervals of some channels for a record: by default the one beside `path`."""
+    if record is None and (header := local_path(path).with_suffix(".hea")).is_file():
+        record = header
+    n_samples = round(intervals["end"].iloc[-1] * fs)
+    chosen = [] if record is None else select_assessed(record, channels, fs, n_samples)
+    write_quality_annotations(path, intervals, fs, chosen, overwrite=overwrite)
 
 
 def mne_annotations(intervals: pd.DataFrame, fs: float, raw: Any, ch_name: str | None) -> Any:

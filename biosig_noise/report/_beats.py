@@ -1,5 +1,6 @@
 """The page of a recording's groups of beats."""
 
+from datetime import datetime
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..labels import BEAT_CLASSES
 from ..preprocessing import envelope
 from ._colors import BEAT_COLORS
 from ._packing import pack_trace
-from ._render import render
+from ._render import pack_start, render
 
 _MOST_STRIPS = 12_000
 _STRIP_SECONDS, _STRIP_VALUES = 2.4, 400
@@ -39,6 +40,10 @@ class Reviewed(Protocol):
     def fs(self) -> float:
         """Its sampling rate in Hz."""
 
+    @property
+    def start_time(self) -> datetime | None:
+        """The clock time of its first sample."""
+
 
 def beats_page(review: Reviewed, *, title: str | None = None) -> str:
     """Return a review as one HTML page, which works offline and stays under 10 MB.
@@ -65,7 +70,11 @@ def beats_page(review: Reviewed, *, title: str | None = None) -> str:
         counts=beats["class"].value_counts().reindex(list(BEAT_CLASSES), fill_value=0),
         names=BEAT_CLASSES,
         beat_colors=BEAT_COLORS,
-        data={"groups": groups, "colors": dict(BEAT_COLORS)},
+        data={
+            "groups": groups,
+            "colors": dict(BEAT_COLORS),
+            "start": pack_start(review.start_time),
+        },
     )
 
 

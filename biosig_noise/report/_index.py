@@ -1,15 +1,17 @@
 """The page that lists a batch."""
 
+from datetime import UTC, datetime
 from pathlib import PurePath
 from urllib.parse import quote
 
 import pandas as pd
 
-from ._render import render
-from ._summary import CLASS_TIMES, SUMMARY_COLUMNS, SUMMARY_NUMBERS, SUMMARY_TEXTS
+from ._render import date_time, render
+from ._summary import CLASS_TIMES, LATER_COLUMNS, SUMMARY_COLUMNS, SUMMARY_NUMBERS, SUMMARY_TEXTS
 
 # A summary of an earlier version lacks the classes that came later.
-_NEEDED = [name for name in SUMMARY_COLUMNS if name not in (*CLASS_TIMES, "threshold", "version")]
+_NEEDED = [name for name in SUMMARY_COLUMNS if name not in (*CLASS_TIMES, *LATER_COLUMNS)]
+_VERDICT_ORDER = {"unusable": 0, "partly usable": 1, "usable": 2}
 
 
 def index_page(summary: pd.DataFrame) -> str:
@@ -20,7 +22,8 @@ def index_page(summary: pd.DataFrame) -> str:
     summary : pandas.DataFrame
         A row for each file and channel: ``file``, ``channel``, ``modality``, ``fs``, ``report``
         (the path of its page from the index's folder, or empty), ``error`` (empty if none), and
-        the entries of `QualityReport.summary`, which are not shown where there is an error.
+        the entries of `QualityReport.summary`, which are not shown where there is an error. It
+        may have ``start_time`` as ISO 8601 text, and a ``verdict`` in rows of several channels.
 
     Returns
     -------
@@ -46,17 +49,29 @@ def index_page(summary: pd.DataFrame) -> str:
     shares = table[CLASS_TIMES].fillna(0).div(table["duration_s"], axis=0)
     table["class_shares"] = shares.to_numpy().tolist()
     table["link"] = [_link(path) if path else "" for path in texts["report"]]
-    assessed = table[table["error"] == ""]
+    starts = [datetime.fromisoformat(text) if text else None for text in texts["start_time"]]
+    table["start_text"] = [date_time(x) if x else "" for x in starts]
+    table["start_order"] = [_instant(x or datetime.max) for x in starts]
+    table["verdict_order"] = [_VERDICT_ORDER.get(x, len(_VERDICT_ORDER)) for x in texts["verdict"]]
+    is_done = table["error"] == ""
+    assessed = table[is_done & (table["verdict"] == "")]  # or channels would count twice
     return render(
         "index.html",
         title="Signal quality",
         rows=table.itertuples(),
         files=table["file"].nunique(),
         assessed=len(assessed),
-        failed=len(table) - len(assessed),
+        failed=int((~is_done).sum()),
+        has_starts=any(starts),
+        has_verdicts=any(texts["verdict"]),
         seconds=assessed["duration_s"].sum(),
         usable_seconds=(assessed["duration_s"] * assessed["usable_share"]).sum(),
     )
+
+
+def _instant(time: datetime) -> float:
+    """Return a number to sort by, for which a time with no zone is taken as UTC."""
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
 def _link(path: str) -> str:

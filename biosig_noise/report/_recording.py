@@ -1,5 +1,6 @@
 """The page of one recording."""
 
+from datetime import datetime
 from typing import Any, Protocol
 
 import numpy as np
@@ -7,12 +8,12 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
 from .._validation import Modality
-from ..io import Samples
+from ..io import Samples, time_after
 from ..labels import CLASSES
 from ._colors import LABEL_COLORS
 from ._intervals import MOST_INTERVALS, UnusableStretch, pack_intervals, worst_stretches
 from ._packing import CHARACTERS_PER_VALUE, pack_trace
-from ._render import render
+from ._render import pack_start, render
 from ._summary import totals_by_class
 
 _DATA_CHARACTERS = 9_500_000  # leaves room under 10 MB for the markup, styles and scripts
@@ -30,6 +31,7 @@ class Assessed(Protocol):
     channel: str
     unit: str
     threshold: float
+    start_time: datetime | None
 
     @property
     def intervals(self) -> pd.DataFrame:
@@ -69,6 +71,7 @@ def report_page(report: Assessed, *, title: str | None = None) -> str:
     data = {
         "fs": float(report.fs),
         "unit": report.unit,
+        "start": pack_start(report.start_time),
         "classes": [{"name": label.text, "color": LABEL_COLORS[label]} for label in CLASSES],
         "intervals": pack_intervals(intervals),
     }
@@ -82,6 +85,7 @@ def report_page(report: Assessed, *, title: str | None = None) -> str:
         summary=report.summary(),
         seconds=totals_by_class(intervals["label"], is_usable, lengths),
         worst=worst,
+        worst_times=[time_after(report.start_time, stretch.start) for stretch in worst],
         unusable_count=np.count_nonzero(np.diff(is_usable, prepend=1) < 0),
         is_merged=len(intervals) > MOST_INTERVALS,
         data=data,

@@ -1,11 +1,13 @@
 """Filling a template, and writing numbers as a page shows them."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..labels import CLASSES
 from ._colors import LABEL_COLORS
+from ._tables import iso_offset
 
 
 def duration(seconds: float) -> str:
@@ -29,6 +31,21 @@ def clock(seconds: float) -> str:
     return f"{start}:{tenths / 10:04.1f}".removesuffix(".0")
 
 
+def date_time(time: datetime) -> str:
+    """Write a clock time to the second, with its offset if it has a zone."""
+    local = time.replace(tzinfo=None).isoformat(" ", "seconds")
+    return f"{local} {iso_offset(time.utcoffset())}".strip()
+
+
+def pack_start(time: datetime | None) -> dict[str, Any] | None:
+    """Return the clock time of a first sample for ``wallClock`` in ``templates/format.js``."""
+    if time is None:
+        return None
+    # As if it were UTC, so that the browser's own zone plays no part.
+    since_1970 = time.replace(tzinfo=UTC) - datetime.fromtimestamp(0, UTC)
+    return {"ms": since_1970 / timedelta(milliseconds=1), "offset": iso_offset(time.utcoffset())}
+
+
 def percent(share: float) -> str:
     """Write a share, never rounding a part to all or nothing."""
     if share in (0, 1):
@@ -43,7 +60,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(duration=duration, clock=clock, percent=percent)
+_TEMPLATES.filters.update(duration=duration, clock=clock, date_time=date_time, percent=percent)
 _TEMPLATES.globals.update(classes=CLASSES, colors=LABEL_COLORS)
 
 

@@ -9,6 +9,8 @@ CLASS_TIMES = [f"{label.name.lower()}_s" for label in CLASSES]
 #: The entries of `QualityReport.summary`.
 SUMMARY_ENTRIES = ["duration_s", "usable_share", "longest_usable_s", "mean_quality", *CLASS_TIMES]
 
+#: The columns that an earlier version's table may lack, besides some classes.
+LATER_COLUMNS = ["threshold", "version", "model", "acceleration", "start_time", "verdict"]
 SUMMARY_COLUMNS = [
     "file",
     "channel",
@@ -17,8 +19,7 @@ SUMMARY_COLUMNS = [
     *SUMMARY_ENTRIES,
     "report",
     "error",
-    "threshold",
-    "version",
+    *LATER_COLUMNS,
 ]
 SUMMARY_NUMBERS = ["fs", *SUMMARY_ENTRIES, "threshold"]
 SUMMARY_TEXTS = [name for name in SUMMARY_COLUMNS if name not in SUMMARY_NUMBERS]

@@ -1,7 +1,7 @@
 // The groups of beats, and a page at a time of one group's beats.
 
 const PAGE_BEATS = 16;
-const { groups, colors } = JSON.parse(byId("data").textContent);
+const { groups, colors, start } = JSON.parse(byId("data").textContent);
 const tiles = [...byId("groups").querySelectorAll("button")];
 let [chosen, page] = [0, 0];
 
@@ -47,7 +47,8 @@ function showBeats() {
   const indices = order.slice(first, first + PAGE_BEATS);
   const items = indices.map((i) => {
     const caption = element("span", { className: "quiet" }, `${clock(group.times[i])} · ${group.letters[i]}`);
-    return element("li", { className: "tile" }, caption, element("canvas", {}));
+    const clockTimes = start ? [element("span", { className: "quiet" }, wallClock(start, group.times[i]))] : [];
+    return element("li", { className: "tile" }, caption, ...clockTimes, element("canvas", {}));
   });
   byId("beats").replaceChildren(...items);
   items.forEach((item, k) => drawStrip(item.lastChild, group, indices[k]));

@@ -7,6 +7,12 @@ function clock(seconds, decimals = 1) {
   return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;
 }
 
+// The clock time some seconds after the first sample, at the offset from UTC that that one has.
+function wallClock(start, seconds) {
+  const time = new Date(100 * Math.round(start.ms / 100 + 10 * seconds));
+  return `${time.toISOString().slice(0, -3).replace("T", " ")} ${start.offset}`.trim();
+}
+
 function duration(seconds) {
   if (seconds < 0.1) return `${Number((1000 * seconds).toPrecision(3))} ms`;
   if (seconds < 120) return `${Number(seconds.toFixed(1))} s`;

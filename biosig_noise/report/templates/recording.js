@@ -11,6 +11,7 @@ const worst = [...byId("worst").children];
 let visited = -1;
 
 const limitsOf = (item) => [Number(item.dataset.start), Number(item.dataset.end)];
+const clockTimesOf = (time) => (data.start ? [wallClock(data.start, time)] : []);
 const verdictOf = (interval) => (interval.isUsable ? "usable" : "unusable");
 
 function classOf({ label }) {
@@ -22,7 +23,8 @@ function describe(time) {
   const interval = intervals.get(intervals.indexAt(time));
   const facts = [verdictOf(interval), `quality ${interval.quality.toFixed(2)}`, interval.reason];
   const text = ` · ${facts.filter(Boolean).join(" · ")}`;
-  byId("readout").replaceChildren(`${clock(time)} · `, classOf(interval), text);
+  const when = [clock(time), ...clockTimesOf(time)].join(" · ");
+  byId("readout").replaceChildren(`${when} · `, classOf(interval), text);
 }
 
 function rowOf(interval) {
@@ -31,6 +33,7 @@ function rowOf(interval) {
     "tr",
     {},
     element("td", {}, element("button", { onclick }, clock(interval.start))),
+    ...clockTimesOf(interval.start).map((text) => element("td", {}, text)),
     element("td", {}, duration(interval.end - interval.start)),
     element("td", {}, classOf(interval)),
     element("td", {}, verdictOf(interval)),
