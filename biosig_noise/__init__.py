@@ -8,7 +8,7 @@ from types import ModuleType
 
 from . import datasets
 from ._version import __version__ as __version__
-from .batch import assess_files
+from .batch import assess_files, hrv_files
 from .beats import (
     BeatClassifier,
     BeatClusterer,
@@ -103,6 +103,7 @@ __all__ = [
     "evaluate_labels",
     "find_recordings",
     "guess_modality",
+    "hrv_files",
     "hrv_from_peaks",
     "hrv_table",
     "label_scorer",

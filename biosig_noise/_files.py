@@ -81,14 +81,8 @@ def write_file(path: PathLike, content: str | bytes, *, overwrite: bool) -> None
         stream.write(content.encode() if isinstance(content, str) else content)
 
 
-def write_csv(path: PathLike, table: pd.DataFrame, *, overwrite: bool) -> None:
-    """Write a table whose text stays text in a spreadsheet."""
-    with atomic_file(path, overwrite=overwrite) as stream:
-        stream_csv(stream, table)
-
-
 def stream_csv(stream: BinaryIO, table: pd.DataFrame) -> None:
-    """Write a table to an open file, as `write_csv` does."""
+    """Write a table to an open file. Its text stays text in a spreadsheet."""
     texts = {
         name: column.map(_without_formula)
         for name, column in table.items()

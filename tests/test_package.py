@@ -112,7 +112,7 @@ def test_examples_run_and_draw(script, run_beside_data, monkeypatch):
     run_beside_data(script.read_text("utf-8"))
     monkeypatch.setattr(sys, "argv", [str(script)])
     runpy.run_path(str(script), run_name="__main__")
-    assert any(ax.has_data() for ax in plt.gcf().axes)
+    assert any(ax.has_data() for ax in plt.gcf().findobj(plt.Axes))
 
 
 def test_the_reference_lists_every_public_name():

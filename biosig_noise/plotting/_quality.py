@@ -33,7 +33,8 @@ def plot_quality(
     height = 3.8 if count == 1 else 2.6 + 0.7 * count
     ax, styles = axes_or_new(ax, (11, height)), class_styles(Label)
     artists: dict[str, Any] = {}
-    lines, shown = [], set()
+    lines: list[Any] = []
+    shown: set[str] = set()
     for row, (name, signal, borders, labels) in enumerate(traces):
         place = 0, 1 - (row + 1) / count, 1, 1 / count
         own, runs = ax if count == 1 else ax.inset_axes(place, sharex=ax), run_edges(labels)

@@ -93,6 +93,6 @@ def with_marks(network: Network, features: Array, seconds: Array) -> Network:
 def _penalised_minimum(loss: Callable[[Floats], tuple[float, Floats]], penalties: Floats) -> Floats:
     def penalised(change: Floats) -> tuple[float, Floats]:
         value, gradient = loss(change)
-        return value + penalties @ change**2 / 2, gradient + penalties * change
+        return value + float(penalties @ change**2) / 2, gradient + penalties * change
 
     return minimize(penalised, np.zeros(len(penalties)), jac=True, method="L-BFGS-B").x

@@ -256,7 +256,7 @@ class NoiseDetector(BaseEstimator):
             right, total = (np.bincount(marks + 1, w, 3)[1:] for w in (weights * is_right, weights))
             if not total.any():
                 raise ValueError("usable marks no sample. Mark some with 1 or 0.")
-            scores.append(np.mean(right[total > 0] / total[total > 0]))
+            scores.append(float(np.mean(right[total > 0] / total[total > 0])))
         return float(np.mean(scores))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:

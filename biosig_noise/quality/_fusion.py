@@ -98,11 +98,15 @@ def fuse_beats(
     knots, is_beat = np.append(times, borders)[order], order < len(times)
     confidence = _confidence(witnesses, knots, is_beat, candidates[kept], reach)
     bounds = np.column_stack([knots[:-1], knots[1:]])
-    steps = confidence_steps(bounds, is_beat[1:-1], confidence, times, peaks, base.findings, fs)
-    steps = sample_at(steps, fs)
+    changes = confidence_steps(bounds, is_beat[1:-1], confidence, times, peaks, base.findings, fs)
+    steps = sample_at(changes, fs)
     is_used = steps < np.append(steps[1:], n_samples)
-    beats = {"times": times, "peaks": sample_at(peaks, fs)}
-    fused = base._replace(steps=steps[is_used], confidence=confidence[is_used], **beats)
+    fused = base._replace(
+        steps=steps[is_used],
+        confidence=confidence[is_used],
+        times=times,
+        peaks=sample_at(peaks, fs),
+    )
     return Fusion(fused, source[kept], source_beat[kept])
 
 

@@ -15,6 +15,7 @@ from ..io import Samples, take, unique_names
 from ..labels import Label
 from ..model import WINDOW_SECONDS
 from ..preprocessing import DROPOUT, FLATLINE
+from ._export import export_wfdb
 from ._fusion import Witness, fuse_beats, surest
 from ._prediction import Prediction
 from ._report import QualityReport
@@ -42,9 +43,9 @@ class MultichannelReport(QualityReport):
     Notes
     -----
     Each channel votes for the beats that it found, and against those that it did not, with the
-    weight -log(1 - SQI). An RR interval's SQI is that of the surest channel that shows it, lowered
-    by Bayes' rule where another is sure of something else. Agreement does not raise it, since
-    motion spoils all leads alike.
+    weight -log(1 - SQI). An RR interval's SQI is the mean, with the same weights, of the channels
+    that show it, lowered by Bayes' rule where another is sure of something else. Agreement does not
+    raise it, since motion spoils all leads alike.
 
     Examples
     --------
@@ -139,6 +140,24 @@ class MultichannelReport(QualityReport):
         return plot_quality(
             traces, self._quality_curve(), self.fs, self.start_time, start, stop, ax
         )
+
+    def to_wfdb(
+        self, path: PathLike, record: PathLike | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write the intervals as WFDB ``~`` annotations that grade every signal alike.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The annotation file, such as ``"100.qual"``.
+        record : str or path-like, optional
+            The WFDB record that was assessed; by default the one beside `path`, if any. The
+            annotations count its frames, and with no record samples.
+        overwrite : bool, default=False
+            Replace the file if it exists.
+        """
+        names = [own.channel for own in self.channels.values()]
+        export_wfdb(path, record, names, self.intervals, self.fs, overwrite=overwrite)
 
     def to_html(self, path: PathLike, *, title: str | None = None, overwrite: bool = False) -> None:
         """Write one interactive page, whose trace is that of the best channel at each moment.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
@@ -109,8 +109,8 @@ class Prediction(NamedTuple):
             # However lenient the marks, what has no heartbeat stays unusable.
             heart = _interval_means(findings[:, Finding.HEART], outputs)
             confidence = np.minimum(confidence, heart / _LEAST_HEART)
-        steps = confidence_steps(outputs.bounds, at_beats, confidence, times, peaks, findings, fs)
-        steps = sample_at(origin + steps, fs)
+        changes = confidence_steps(outputs.bounds, at_beats, confidence, times, peaks, findings, fs)
+        steps = sample_at(origin + changes, fs)
         is_own = np.append(steps[1:], end) > np.maximum(steps, first)
         is_own &= steps < min(end, n_samples)
 
@@ -144,9 +144,8 @@ class Prediction(NamedTuple):
         """Return the predictions of consecutive pieces as one."""
         if len(parts) == 1:
             return parts[0]
-        whole = cls(
-            *map(np.concatenate, zip(*(part[:-2] for part in parts), strict=True)), *parts[0][-2:]
-        )
+        columns: list[Any] = [*map(np.concatenate, zip(*(x[:-2] for x in parts), strict=True))]
+        whole = cls._make([*columns, parts[0].is_inverted, None])
         is_new = np.diff(whole.times, prepend=-np.inf) > _SAME_BEAT
         is_new |= ~np.isin(np.arange(len(is_new)), np.cumsum([len(part.times) for part in parts]))
         return whole._replace(times=whole.times[is_new], peaks=whole.peaks[is_new])

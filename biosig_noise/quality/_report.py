@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from .._files import PathLike, local_path, write_csv, write_file
+from .._files import PathLike, write_file
 from .._validation import Array, Floats, Indices, check_choice, check_seconds, check_share
-from ..io import Samples, Signal, select_assessed, with_clock, write_quality_annotations
+from ..io import Samples, Signal, with_clock
 from ..labels import CLASSES
-from ..report import SUMMARY_ENTRIES, report_page, totals_by_class
-from ._export import DECIMALS, export_json, mne_annotations
+from ..report import SUMMARY_ENTRIES, iso_time, report_page, totals_by_class, write_table
+from ._export import export_json, export_wfdb, mne_annotations
 from ._intervals import QualityIntervals, labelled_table
 from ._prediction import Prediction
 from ._spans import VALID, Spans
@@ -248,7 +248,7 @@ class QualityReport:
         )
 
     def to_csv(self, path: PathLike, table: str = "intervals", *, overwrite: bool = False) -> None:
-        """Write `intervals` or `windows` as CSV.
+        """Write `intervals` or `windows` as CSV, with clock times in ISO 8601.
 
         Parameters
         ----------
@@ -259,10 +259,12 @@ class QualityReport:
         overwrite : bool, default=False
             Replace the file if it exists.
         """
-        write_csv(path, self._table(table).round(DECIMALS), overwrite=overwrite)
+        write_table(path, self._table(table), overwrite=overwrite)
 
     def to_json(self, path: PathLike, table: str = "intervals", *, overwrite: bool = False) -> None:
         """Write the settings, the `summary`, and `intervals` or `windows` as one JSON object.
+
+        Clock times are in ISO 8601, and ``start_time`` is null if it is not known.
 
         Parameters
         ----------
@@ -275,6 +277,7 @@ class QualityReport:
         """
         rows, settings = self._table(table), ("channel", "unit", "modality", "fs", "threshold")
         head = {name: getattr(self, name) for name in settings}
+        head["start_time"] = iso_time(self.start_time) or None
         head["summary"] = self.summary().to_dict()
         export_json(path, head, table.lower(), rows, overwrite=overwrite)
 
@@ -294,12 +297,7 @@ class QualityReport:
         overwrite : bool, default=False
             Replace the file if it exists.
         """
-        if record is None and (header := local_path(path).with_suffix(".hea")).is_file():
-            record = header
-        chosen = None
-        if record is not None:
-            chosen = select_assessed(record, self.channel, self.fs, len(self.signal))
-        write_quality_annotations(path, self.intervals, self.fs, chosen, overwrite=overwrite)
+        export_wfdb(path, record, [self.channel], self.intervals, self.fs, overwrite=overwrite)
 
     def to_mne(self, raw: Any = None, ch_name: str | None = None) -> Any:
         """Return the unusable intervals as ``mne.Annotations``, named like ``BAD_motion``.
