@@ -73,7 +73,7 @@ def labelled_sets(root: Path) -> dict[str, tuple[list[sets.Case], Figure]]:
     mild = noises.excerpt(root, "bw"), noises.excerpt(root, "ma")
     ectopic = [patient for _, patient in patients if "V" in patient.symbols]
     return {
-        "ecg_kinds": ([sets.stressed(x, noise, seed) for seed, x in patients], macro_f1),
+        "ecg_kinds": (sets.ecg_kinds(root), macro_f1),
         "ecg_bursts": ([sets.with_bursts(x, noise, seed) for seed, x in patients], dice),
         "ecg_arrhythmia": ([sets.around_ventricular_beats(x) for x in ectopic], share_kept),
         "ecg_nuisance": ([sets.with_nuisances(x, *mild, seed) for seed, x in patients], share_kept),

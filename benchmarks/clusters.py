@@ -16,7 +16,7 @@ import pandas as pd
 import sets
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import Pipeline
 from tables import show
 
@@ -113,11 +113,39 @@ def own_geometry(data: Measured) -> dict[str, float]:
             zip(["PC 1 variance", "PC 2 variance"], shares.explained_variance_ratio_, strict=True)
         )
         for k in range(2, 9):
-            row[f"silhouette, k={k}"] = (
-                data.learner(n_clusters=k, random_state=0).fit(table).score(table)
-            )
+            model = data.learner(n_clusters=k, random_state=0).fit(table)
+            row[f"silhouette, k={k}"] = bn.silhouette_scorer(model, table)
         rows.append(row)
     return pd.DataFrame(rows).mean().to_dict()
+
+
+def with_chosen_k(data: Measured, scoring: Callable | None) -> tuple[float, float]:
+    """Return macro F1 of own clusters whose number a search chose with no labels, and its mean."""
+    predicted, sizes = [], []
+    for table, y in zip(data.tables, data.window_labels, strict=True):
+        model = bn.NoiseClusterer(random_state=0)
+        search = GridSearchCV(model, {"n_clusters": range(2, 9)}, scoring=scoring).fit(table)
+        sizes.append(search.best_params_["n_clusters"])
+        predicted.append(search.best_estimator_.fit_predict(table, y).repeat(32))
+    truth = [labels.ravel() for labels in data.sample_labels]
+    return bn.evaluate_labels(truth, predicted).macro_f1, float(np.mean(sizes))
+
+
+def on_unseen_patients(root: Path) -> None:
+    """Print how the SQIs and the learned features do where the network was not fitted."""
+    rows = {}
+    for load in sets.ecg_kinds, sets.ecg_kinds_second_lead, sets.ppg_running:
+        name, cases = load.__name__, load(root)
+        data = {x: measure(cases, name[:3], x) for x in ("quality", "learned")}
+        rows[f"`{name}`"] = {x: score(data[x], "unseen", n_clusters=16).macro_f1 for x in data}
+    show("Macro F1, unseen clusters", rows)
+
+    scorers = {"`NoiseClusterer.score`": None, "Silhouette": bn.silhouette_scorer}
+    cases, rows = sets.ecg_kinds(root)[::4], {}
+    for features in "quality", "learned":
+        own = measure(cases, "ecg", features)
+        rows[features] = {name: with_chosen_k(own, scoring) for name, scoring in scorers.items()}
+    show("`ecg_kinds`: macro F1 / mean k", rows)
 
 
 def main() -> None:
@@ -128,6 +156,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--full", action="store_true", help="all the paper's tables, for each set")
     options = parser.parse_args()
+    on_unseen_patients(options.data)
     for load in sets.ecg_stress, sets.ecg_stress_second_lead, sets.ecg_protocol, sets.ppg_running:
         name, cases = load.__name__, load(options.data)
         data = {features: measure(cases, name[:3], features) for features in FEATURES}

@@ -89,12 +89,12 @@ def patients(root: Path, *, paced: bool = False, lead: int = 0) -> Iterator[Pati
         yield Patient(header.stem, signal, notes.sample[is_beat], symbols[is_beat], is_clean)
 
 
-def unseen_patients(root: Path) -> Iterator[Patient]:
-    """Yield the first lead of the test corpus's Holter excerpts. A patient may have two."""
+def unseen_patients(root: Path, lead: int = 0) -> Iterator[Patient]:
+    """Yield one lead of the test corpus's Holter excerpts. A patient may have two."""
     for record in corpus.with_beats(root, "ecg", "svdb", "qtdb"):
         fs = round(record["fs"])
-        signal = resample_poly(record["signal"][0] / 200, FS, fs, padtype="line")
-        is_noisy = marked(record, 0, "noisy", "unreadable")[np.arange(len(signal)) * fs // FS]
+        signal = resample_poly(record["signal"][lead] / 200, FS, fs, padtype="line")
+        is_noisy = marked(record, lead, "noisy", "unreadable")[np.arange(len(signal)) * fs // FS]
         beats = record["beats"].astype(int) * FS // fs
         yield Patient(str(record["subject"]), signal, beats, record["beat_symbols"], ~is_noisy)
 
@@ -147,6 +147,17 @@ def ecg_stress(root: Path, lead: int = 0) -> list[Case]:
 def ecg_stress_second_lead(root: Path) -> list[Case]:
     """Return `ecg_stress` on each record's other lead, on which no feature was tuned."""
     return ecg_stress(root, lead=1)
+
+
+def ecg_kinds(root: Path, lead: int = 0) -> list[Case]:
+    """Return the protocol on patients and electrode motion that no shipped model has seen."""
+    noise = noises.recorded(root, noises.unseen_motion(root))
+    return [stressed(x, noise, seed) for seed, x in enumerate(unseen_patients(root, lead))]
+
+
+def ecg_kinds_second_lead(root: Path) -> list[Case]:
+    """Return the same on the second lead."""
+    return ecg_kinds(root, lead=1)
 
 
 def ecg_protocol(root: Path, lead: str = "ECG_Wrist") -> list[Case]:

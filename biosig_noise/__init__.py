@@ -27,9 +27,15 @@ from .beats import (
     success_score,
 )
 from .cluster import NoiseClusterer
-from .compose import WindowedModel, clean_mask, compare_clusterings, make_noise_pipeline
+from .compose import (
+    WindowedModel,
+    clean_mask,
+    compare_clusterings,
+    make_noise_pipeline,
+    silhouette_scorer,
+)
 from .emg import ChannelPCADenoiser, make_emg_pipeline
-from .features import QualityFeatures, SpectralFeatures, TimeFeatures
+from .features import LearnedFeatures, QualityFeatures, SpectralFeatures, TimeFeatures
 from .hrv import HRVFeatures, hrv_from_peaks, hrv_table, rr_intervals
 from .io import (
     Recording,
@@ -58,7 +64,7 @@ from .quality import (
     denoise,
     usable_windows,
 )
-from .windows import WindowSegmenter, split_recording
+from .windows import WindowSegmenter, split_recording, windows_from_table
 
 __all__ = [
     "BeatClassifier",
@@ -70,6 +76,7 @@ __all__ = [
     "Evaluation",
     "HRVFeatures",
     "Label",
+    "LearnedFeatures",
     "MultichannelReport",
     "NIRSArtifact",
     "NIRSArtifactClassifier",
@@ -121,9 +128,11 @@ __all__ = [
     "read_recording",
     "review_beats",
     "rr_intervals",
+    "silhouette_scorer",
     "split_recording",
     "success_score",
     "usable_windows",
+    "windows_from_table",
 ]
 
 

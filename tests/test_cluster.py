@@ -10,7 +10,7 @@ from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, silhouette_score
 
-from biosig_noise import Label, NoiseClusterer
+from biosig_noise import Label, NoiseClusterer, silhouette_scorer
 
 CENTRES = np.array([[0, 0], [20, 0], [0, 20]])
 
@@ -147,13 +147,15 @@ def test_half_a_million_windows_keep_a_rare_class_in_little_memory(model):
 def test_scores(model):
     X, y = make_blobs(200, centers=4, cluster_std=3, random_state=0)
     ids = model.fit_predict(X)
-    assert model.score(X) == pytest.approx(silhouette_score(X, ids))
-    assert model.score(X[ids == 0]) == -1
+    assert silhouette_scorer(model, X) == pytest.approx(silhouette_score(X, ids))
+    assert silhouette_scorer(model, X[ids == 0]) == -1
+    squares = ((X - model.cluster_centers_[ids]) ** 2).sum(axis=1)
+    assert model.score(X) == pytest.approx(-squares.mean() / (3 * X.var(axis=0).sum()) - 3 * 0.007)
     expected = adjusted_mutual_info_score(y[50:], ids[50:])
     assert model.score(X, np.r_[[-1] * 50, y[50:]]) == pytest.approx(expected)
     weights = np.r_[[0] * 50, [0.3] * 150]
     assert model.score(X, y, weights) == pytest.approx(expected)
-    assert model.score(X, None, weights) == pytest.approx(silhouette_score(X[50:], ids[50:]))
+    assert model.score(X, None, weights) == pytest.approx(model.score(X[50:]))
     with pytest.warns(UndefinedMetricWarning, match="No scored window has a label"):
         assert model.score(X, np.full(200, -1)) == 0
 

@@ -180,8 +180,9 @@ def test_comparison_equals_fitting_each_candidate(recording):
         pipeline[-1].set_params(method=row.method, n_clusters=row.n_clusters)
         scores = bn.evaluate(pipeline.fit(signal, y), signal, y)
         assert_allclose(
-            [row.silhouette, row.ami, row.macro_f1, row.binary_accuracy],
+            [row.silhouette, row.score, row.ami, row.macro_f1, row.binary_accuracy],
             [
+                bn.silhouette_scorer(pipeline, signal),
                 pipeline.score(signal),
                 pipeline.score(signal, y),
                 scores.macro_f1,

@@ -66,6 +66,7 @@ FIT_A_TINY_TABLE = [
 # No parameters make these take such a table. Each has the reason, and the words of its error.
 REFUSALS = [
     (bn.QualityFeatures(15, "ppg"), "a window needs 1 s, or 15 samples", "need at least 1 s"),
+    (bn.LearnedFeatures(15, "ppg"), "a window needs 2 s, or 30 samples", "needs at least 2 s"),
     (bn.HRVFeatures(15, "ppg"), "a window needs 2 s, or 30 samples", "too short for two beats"),
     (bn.NoiseDetector(15, "ppg"), "a recording needs 2 s, or 30 samples", "too short"),
     (bn.ChannelPCADenoiser(), "a table has no axis of channels", "needs several channels"),
@@ -74,6 +75,7 @@ OWN_WORDS = "one column is refused, but in other words than the check looks for"
 A_ROW_A_BEAT = "the output has a row for each beat, not for each recording"
 EXPECTED_FAILURES = {
     bn.QualityFeatures: {"check_fit2d_1feature": OWN_WORDS},
+    bn.LearnedFeatures: {"check_fit2d_1feature": OWN_WORDS},
     bn.NoiseDetector: {
         "check_estimators_empty_data_messages": ANY_LENGTH,
         "check_fit2d_1feature": OWN_WORDS,
@@ -95,7 +97,11 @@ EXPECTED_FAILURES = {
         "check_methods_subset_invariance": IN_ORDER,
     },
     bn.WindowSegmenter: TAKES_RECORDINGS,
-    bn.WindowedModel: TAKES_RECORDINGS | {"check_fit1d": ONE_RECORDING},
+    bn.WindowedModel: TAKES_RECORDINGS
+    | {
+        "check_fit1d": ONE_RECORDING,
+        "check_sample_weights_shape": "weights shaped like X are valid: one for each sample",
+    },
 }
 
 
@@ -204,6 +210,7 @@ def emgs():
 MAKE_TABLES = {
     "QualityFeatures-ecg": (bn.QualityFeatures(250), ecgs),
     "QualityFeatures-ppg": (bn.QualityFeatures(64, "ppg"), ppgs),
+    "LearnedFeatures": (bn.LearnedFeatures(250), ecgs),
     "HRVFeatures": (bn.HRVFeatures(250, usable_only=False), ecgs),
     "NIRSFeatures": (bn.NIRSFeatures(), spectra),
 }

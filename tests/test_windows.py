@@ -91,7 +91,7 @@ def test_window_labels_of_several_recordings_and_own_classes():
         (WindowSegmenter(100), np.zeros((900, 2)), r"time by channels.*\[x.T\]"),
         (WindowSegmenter(100), np.zeros((90_000, 2)), "time by channels"),
         (WindowSegmenter(100), [np.zeros((900, 2))], "time by channels"),
-        (WindowSegmenter(100), pd.DataFrame(np.zeros((900, 2))), "time by channels"),
+        (WindowSegmenter(100), pd.DataFrame(np.zeros((900, 99))), "time by channels"),
         (WindowSegmenter(100), [np.zeros(900), np.zeros((2, 900))], "same channels"),
         (WindowSegmenter(100), [np.zeros((2, 2, 900))], r"\(channels, time\)"),
         (WindowSegmenter(100), [], "no signal"),

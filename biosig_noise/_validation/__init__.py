@@ -16,6 +16,8 @@ from .arrays import time_index as time_index
 from .arrays import unmasked as unmasked
 from .arrays import weights_per_sample as weights_per_sample
 from .folds import refuse_cross_val_predict as refuse_cross_val_predict
+from .folds import refuse_shuffled_folds as refuse_shuffled_folds
+from .folds import refuse_stock_scorers as refuse_stock_scorers
 from .models import SAVED_BY_OLDER_VERSION as SAVED_BY_OLDER_VERSION
 from .models import describe as describe
 from .models import final_step as final_step
@@ -27,6 +29,7 @@ from .parameters import check_between as check_between
 from .parameters import check_choice as check_choice
 from .parameters import check_count as check_count
 from .parameters import check_fs as check_fs
+from .parameters import check_modalities as check_modalities
 from .parameters import check_modality as check_modality
 from .parameters import check_positive as check_positive
 from .parameters import check_rate_agrees as check_rate_agrees

@@ -7,6 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from .folds import is_in_cross_val_predict
+
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -82,7 +84,10 @@ def packed_like(X: Any, parts: list[Array], is_single: bool) -> Array | list[Arr
     """Return an array for each recording in the form of `X`: bare, stacked or in a list."""
     if is_single:
         return parts[0]
-    return np.stack(parts) if getattr(X, "ndim", 1) > 1 else parts
+    if getattr(X, "ndim", 1) > 1:
+        return np.stack(parts)
+    # cross_val_predict joins the folds' results, which it cannot do with ragged lists.
+    return np.fromiter(parts, object, len(parts)) if is_in_cross_val_predict() else parts
 
 
 def split_rows(X: Any) -> tuple[list[Array], bool]:
@@ -180,6 +185,9 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 
 
 def weights_per_sample(sample_weight: Any, lengths: list[int], is_single: bool) -> Floats | None:
-    """Return a weight for each sample, from one for each recording or each sample of a bare one."""
+    """Return a weight for each sample, from one for each recording or an array for each."""
+    is_listed = isinstance(sample_weight, list | tuple) or getattr(sample_weight, "ndim", 1) > 1
+    if is_listed and len(sample_weight) == len(lengths) and np.ndim(sample_weight[0]):
+        return np.concatenate(list(map(as_weights, sample_weight, lengths)))
     weights = as_weights(sample_weight, lengths[0] if is_single else len(lengths))
     return weights if weights is None or is_single else np.repeat(weights, lengths)

@@ -1,26 +1,82 @@
-"""The guard against `cross_val_predict`, where a step changes the number of rows."""
+"""Guards against uses of scikit-learn's searches that would give wrong results in silence.
+
+A search tells its estimator nothing of its folds, its scorer or what it will do with predictions,
+and it turns an error in scoring into NaN. Only the call stack shows them.
+"""
 
 import inspect
+import re
 from itertools import pairwise
 from types import FrameType
+from typing import Any
 
+import numpy as np
+from sklearn import metrics
 from sklearn.model_selection import cross_val_predict
 
 _PREDICTIONS = ("predict", "decision_function", "transform")
+_FEW_CHANGES = 30
 
 
 def refuse_cross_val_predict(n_rows: int, n_results: int, remedy: str) -> None:
     """Raise if `cross_val_predict` is about to take `n_results` for one result a row."""
-    if n_results != n_rows and _is_in_cross_val_predict():
+    if n_results != n_rows and is_in_cross_val_predict():
         raise ValueError(
             f"cross_val_predict needs one prediction for each row of X, but {n_rows:,} row(s) "
             f"give {n_results:,} here, and it would return the wrong ones. {remedy}"
         )
 
 
-def _is_in_cross_val_predict() -> bool:
-    # Only the call stack shows this. In a worker, cross_val_predict itself is not on the stack,
-    # so look for any function of its module that asks for predictions without a scorer.
+def refuse_shuffled_folds(n_samples: int, window: int, labels: Any = None) -> None:
+    """Raise if one recording is a fold of scattered samples, or its `labels` are shuffled."""
+    fold, is_shuffled = _in_fold("train"), False
+    if isinstance(fold, np.ndarray) and len(fold) == n_samples:
+        is_shuffled = int(np.count_nonzero(np.diff(fold) != 1)) > 1 + n_samples / window
+    if labels is not None and len(known := labels[labels >= 0]):
+        # Shuffled labels change as often as chance has it. True ones hold for a while.
+        by_chance = len(known) * float(1 - np.sum((np.bincount(known) / len(known)) ** 2))
+        changes = int(np.count_nonzero(np.diff(known)))
+        is_shuffled |= changes > max(0.7 * by_chance, _FEW_CHANGES, n_samples / window)
+    if is_shuffled:
+        raise ValueError(
+            "The samples of this recording are shuffled, as train_test_split, ShuffleSplit and "
+            "KFold(shuffle=True) leave them, so its windows hold no signal. Pass shuffle=False, or "
+            "split the blocks from split_recording or the windows from windows_from_table."
+        )
+
+
+def refuse_stock_scorers(*, are_labels_plain: bool) -> None:
+    """Raise if a search would score recordings with a metric of scikit-learn's, and get NaN.
+
+    Those take only predicted labels, and only `plain` true ones: one flat array with no -1.
+    """
+    scorer = _in_fold("scorer")
+    several = (x for x in getattr(scorer, "__dict__", {}).values() if isinstance(x, dict))
+    for text in map(repr, [scorer, *(each for own in several for each in own.values())]):
+        name = found[1] if (found := re.match(r"make_scorer\((\w+)", text)) else ""
+        if hasattr(metrics, name) and not (are_labels_plain and "method='predict'" in text):
+            raise ValueError(
+                f"scikit-learn's {name} cannot score this model: it needs one class for each row "
+                'of X. Pass scoring=label_scorer("macro_f1") or label_scorer("roc_auc") or, for '
+                "any stock scorer, cut the windows first with windows_from_table."
+            )
+
+
+def _in_fold(name: str) -> Any:
+    """Return a variable of the scikit-learn function that fits one fold, if it is the caller."""
+    frame = inspect.currentframe()
+    # A pipeline fits its transformers through joblib.
+    while frame and _module(frame).partition(".")[0] in ("biosig_noise", "sklearn", "joblib"):
+        if _module(frame) == cross_val_predict.__module__:
+            return frame.f_locals.get(name)
+        frame = frame.f_back
+    return None
+
+
+def is_in_cross_val_predict() -> bool:
+    """Tell whether the predictions that are being made go to `cross_val_predict`."""
+    # In a worker, that function itself is not on the stack, so look for any function of its module
+    # that asks for predictions without a scorer.
     frames: list[FrameType] = []
     frame = inspect.currentframe()
     # A user's own estimator in between may well gather the results by row.

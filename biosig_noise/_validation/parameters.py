@@ -1,7 +1,7 @@
 """Checks of single parameters."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, cast
 
@@ -101,3 +101,16 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
 def check_modality(modality: Any) -> Modality:
     """Return ``"ecg"`` or ``"ppg"``."""
     return cast(Modality, check_choice(modality, "modality", ("ecg", "ppg")))
+
+
+def check_modalities(modality: Any, n_channels: int | None = None) -> list[Modality]:
+    """Return each channel's modality, from one for all, a list, or a dict by channel."""
+    if not isinstance(modality, list | tuple | Mapping):
+        return [check_modality(modality)] * (n_channels or 1)
+    kinds = list(modality.values() if isinstance(modality, Mapping) else modality)
+    if not kinds or n_channels not in (None, len(kinds)):
+        raise ValueError(
+            f"modality has {len(kinds)} entries, but the windows have {n_channels or 'some'} "
+            "channel(s). Give one for each channel, or one string for all."
+        )
+    return [check_modality(kind) for kind in kinds]

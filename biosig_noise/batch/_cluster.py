@@ -68,7 +68,8 @@ def cluster_file(
     channel, modality, fs, overwrite
         As in `assess_files`, but for one channel: by default the first ECG or PPG.
     n_clusters : int, optional
-        By default the best from 2 to 8: by mutual information with the labels, or by silhouette.
+        By default the best from 2 to 8: by mutual information with the labels, or else by
+        `NoiseClusterer.score`.
     method, features, window
         As in `make_noise_pipeline`.
     labels : str, optional
@@ -93,7 +94,7 @@ def cluster_file(
         methods=[method],
     )
     has_classes = truth is not None and len(set(pd.unique(truth)) - {-1}) > 1
-    best = comparison.loc[comparison["ami" if has_classes else "silhouette"].idxmax(), "n_clusters"]
+    best = comparison.loc[comparison["ami" if has_classes else "score"].idxmax(), "n_clusters"]
     model.set_params(pipeline__noiseclusterer__n_clusters=best).fit(recording.signal, truth)
 
     cut = pipeline[0].transform(recording.signal)

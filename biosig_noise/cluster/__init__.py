@@ -6,6 +6,7 @@ from ._partition import METHODS as METHODS
 from ._partition import Partition as Partition
 from ._partition import group_means as group_means
 from ._partition import kmeans_points as kmeans_points
+from ._sketch import Sketch as Sketch
 from ._ward import ward_groups as ward_groups
 
 __all__ = ["NoiseClusterer"]

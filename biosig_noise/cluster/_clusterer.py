@@ -22,7 +22,7 @@ from .._validation import (
     unmasked,
 )
 from ..labels import ClassName, decode_labels, encode_labels, find_clean_class, join_labels
-from ..metrics import label_agreement, silhouette
+from ..metrics import label_agreement
 from ._extent import Extent
 from ._naming import Naming
 from ._partition import METHODS, Partition, cluster_rows
@@ -99,7 +99,7 @@ class NoiseClusterer(ClusterMixin, BaseEstimator):
         self.method = method
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows, and name the clusters if there are labels.
 
         Parameters
@@ -109,12 +109,26 @@ class NoiseClusterer(ClusterMixin, BaseEstimator):
         y : array-like or list of array-like, optional
             An integer or a string for each row, and -1 where there is none. Arrays in a list,
             one for each recording, are joined.
+        sample_weight : array-like of shape (n_windows,), optional
+            Each row's weight, in the clusters' centres and in the vote on their names.
         """
         X, complete, labels = self._check_fit(X, y, reset=True)
-        found, nearest = cluster_rows(X[complete], *self._settings())
+        weights, counted = as_weights(sample_weight, len(X)), complete
+        if weights is not None:
+            counted = complete & (weights > 0)
+            if counted.sum() < self.n_clusters:
+                raise ValueError(
+                    f"Only {counted.sum()} rows have a weight above zero, for "
+                    f"n_clusters={self.n_clusters}. Lower n_clusters, or weigh more rows."
+                )
+        own = None if weights is None else weights[counted]
+        found, nearest = cluster_rows(X[counted], *self._settings(), own)
         groups = np.full(len(X), -1, dtype=np.intp)
-        groups[complete] = nearest
-        return self._store_fit(found, Sketch.of(X, groups, labels), found.clusters, groups)
+        groups[counted] = nearest
+        self._store_fit(found, Sketch.of(X, groups, labels, weights), found.clusters, groups)
+        if (rest := complete & ~counted).any():
+            self.labels_[rest] = found.assign(X[rest])
+        return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add rows to those seen so far, and cluster them all, in constant memory.
@@ -144,15 +158,15 @@ class NoiseClusterer(ClusterMixin, BaseEstimator):
         self._store_fit(found, sketch, ids, groups)
         return self if chosen is None else self.name_clusters(chosen)
 
-    def fit_predict(self, X: Any, y: Any = None) -> Array:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit, and return what `predict` gives for the same rows.
 
         Parameters
         ----------
-        X, y
+        X, y, sample_weight
             As in `fit`.
         """
-        ids = self.fit(X, y).labels_
+        ids = self.fit(X, y, sample_weight).labels_
         return ids.copy() if self._naming is None else decode_labels(self._names, ids)
 
     def name_clusters(self, mapping: Mapping[int, ClassName]) -> Self:
@@ -254,23 +268,33 @@ class NoiseClusterer(ClusterMixin, BaseEstimator):
         Returns
         -------
         float
-            Without `y`, the mean silhouette of at most 4,000 rows, or -1 if they all fall in
-            one cluster. With `y`, the adjusted mutual information of labels and cluster ids.
+            Without `y`, minus the mean squared distance from the rows to their clusters' centres,
+            and minus 0.007 for each cluster. With `y`, the adjusted mutual information of labels
+            and cluster ids. Labels of a single class score 0.
+
+        See Also
+        --------
+        silhouette_scorer : The study's own score.
 
         Notes
         -----
-        Both are defined as in scikit-learn, with weights added. Labels of a single class score 0.
+        Without `y`, this is the objective of DP-means, on rows that may be held out: a cluster must
+        bring the rows nearer by its price. Features that run from 0 to 1, as the package's own do,
+        keep that scale, so the slight differences within a clean recording earn no clusters. For
+        others, the price is 2% of their total variance. Scores compare only on the same features.
+        The price was chosen on MIT-BIH records with added noise.
 
         References
         ----------
-        - Rousseeuw (1987). Silhouettes. J. Comput. Appl. Math. 20, 53-65.
+        - Kulis & Jordan (2012). Revisiting k-means: new algorithms via Bayesian nonparametrics.
+          arXiv:1111.0352.
         - Vinh, Epps & Bailey (2010). Information theoretic measures for clusterings comparison.
-          JMLR 11. Both as implemented in scikit-learn.
+          JMLR 11. As implemented in scikit-learn.
         """
         X, ids = self._assign(X)
         weights = as_weights(sample_weight, len(X))
         if y is None:
-            return silhouette(X, ids, weights)
+            return self._extent.fit_of(X, ids, weights)
         return label_agreement(encode_labels(_one_label_a_row(y, len(X)))[1], ids, weights)
 
     def _settings(self) -> tuple[int, str, Any]:

@@ -1,4 +1,4 @@
-"""Bounding boxes of groups of fitted rows, for rejecting outliers."""
+"""Bounding boxes of groups of fitted rows, for rejecting outliers and scoring clusters."""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -6,12 +6,17 @@ from typing import Self
 import numpy as np
 
 from .._validation import Array, Floats, Indices
+from ..metrics import undefined_score
 from ._partition import group_means
 
 # The margin around a group's box. It keeps 99% of a clean record's later windows.
 _OWN_RADII = 1.5
 _TOTAL_RADII = 0.25  # For groups too small to have a radius.
 _ON_UNIT_SCALE = 0.5  # Scores from 0 to 1 barely vary in one clean record, but do between people.
+
+# What a cluster must take off the mean squared distance, for features from 0 to 1. Those of any
+# other scale are measured in `_VARIANCES` times their total variance.
+_PRICE, _VARIANCES = 0.007, 3.0
 
 
 @dataclass(frozen=True)
@@ -25,9 +30,9 @@ class Extent:
     scatter: Floats  # The sum of the squared distances from the mean.
 
     @classmethod
-    def of_rows(cls, X: Floats) -> Self:
+    def of_rows(cls, X: Floats, weights: Floats | None = None) -> Self:
         """Return a group for each row."""
-        return cls(X, np.ones(len(X)), X, X, np.zeros(len(X)))
+        return cls(X, np.ones(len(X)) if weights is None else weights, X, X, np.zeros(len(X)))
 
     def __add__(self, other: Self) -> Self:
         names = [field.name for field in fields(self)]
@@ -59,6 +64,17 @@ class Extent:
             outside = X - X.clip(self.low[group], self.high[group])
             is_near |= np.hypot.reduce(outside, axis=1, initial=0) <= margins[group]
         return is_near
+
+    def fit_of(self, X: Floats, groups: Indices, weights: Floats | None) -> float:
+        """Return how near rows lie to their groups' means, less a price for each group."""
+        known = (groups >= 0) if weights is None else (groups >= 0) & (weights > 0)
+        if not known.any():
+            return undefined_score("Every scored window has a gap")
+        whole = self.merged(np.zeros(len(self.points), np.intp))
+        scale = 1.0 if self.is_on_unit_scale else _VARIANCES * whole._radii[0] ** 2 or 1.0
+        squares = ((X[known] - self.points[groups[known]]) ** 2).sum(axis=1)
+        distortion = np.average(squares, weights=None if weights is None else weights[known])
+        return float(-distortion / scale - _PRICE * len(self.points))
 
     @property
     def _radii(self) -> Floats:

@@ -15,21 +15,23 @@ from ..labels import ClassName, check_class, decode_labels, encode_labels
 class Naming:
     """The labels that each cluster's members have, and the names that a user chose."""
 
-    votes: list[dict[ClassName, int]]
+    votes: list[dict[ClassName, float]]
     chosen: dict[int, ClassName] = field(default_factory=dict)
 
     @classmethod
-    def from_labels(cls, ids: Indices, labels: Array, n_clusters: int) -> Self:
+    def from_labels(
+        cls, ids: Indices, labels: Array, n_clusters: int, weights: Floats | None = None
+    ) -> Self:
         """Count the labelled members of each cluster."""
         classes, codes = encode_labels(labels)
         known = (ids >= 0) & (codes >= 0)
-        counts = np.zeros((n_clusters, len(classes)), dtype=np.intp)
-        np.add.at(counts, (ids[known], codes[known]), 1)
+        counts = np.zeros((n_clusters, len(classes)))
+        np.add.at(counts, (ids[known], codes[known]), 1 if weights is None else weights[known])
         return cls([dict(zip(classes.tolist(), row, strict=True)) for row in counts.tolist()])
 
     def merged(self, groups: Indices, n_groups: int) -> Self:
         """Return the votes of groups of clusters."""
-        votes: list[Counter[ClassName]] = [Counter() for _ in range(n_groups)]
+        votes: list[Counter[Any]] = [Counter() for _ in range(n_groups)]
         for group, own in zip(groups.tolist(), self.votes, strict=True):
             votes[group].update(own)
         return type(self)([dict(counter) for counter in votes])

@@ -19,12 +19,16 @@ class Sketch:
     naming: Naming | None
 
     @classmethod
-    def of(cls, X: Floats, groups: Indices, labels: Array | None) -> Self:
+    def of(
+        cls, X: Floats, groups: Indices, labels: Array | None, weights: Floats | None = None
+    ) -> Self:
         """Summarise groups of rows. Group -1 is left out."""
         known = groups >= 0
-        extent = Extent.of_rows(X[known]).merged(groups[known])
-        naming = None if labels is None else Naming.from_labels(groups, labels, len(extent.points))
-        return cls(extent, naming)
+        own = None if weights is None else weights[known]
+        extent = Extent.of_rows(X[known], own).merged(groups[known])
+        if labels is None:
+            return cls(extent, None)
+        return cls(extent, Naming.from_labels(groups, labels, len(extent.points), weights))
 
     def merged(self, groups: Indices) -> Self:
         """Merge the groups that have the same id in `groups`."""

@@ -12,6 +12,7 @@ from .._validation import describe
 from ..cluster import METHODS, NoiseClusterer
 from ..metrics import evaluate
 from ..windows import CutRecordings
+from ._silhouette import silhouette_scorer
 from ._windowed import WindowedModel, segmenter_of
 
 
@@ -42,14 +43,16 @@ def compare_clusterings(
     Returns
     -------
     pandas.DataFrame
-        A row for each ``method`` and ``n_clusters``, with its ``silhouette``. With labels, also
+        A row for each ``method`` and ``n_clusters``, with its ``score`` without labels
+        and its ``silhouette``. With labels, also
         ``ami`` (adjusted mutual information), ``accuracy``, ``macro_f1``, ``weighted_f1`` and,
         if a class means clean, ``binary_accuracy`` and ``binary_macro_f1``.
 
     Notes
     -----
     The study compares the two methods, and chooses k by silhouette. Adjusted mutual information is
-    added, since accuracy and F1 tend to grow with k. `NoiseClusterer.score` defines both scores.
+    added, since accuracy and F1 tend to grow with k. `NoiseClusterer.score` defines that and
+    ``score``.
 
     References
     ----------
@@ -62,7 +65,7 @@ def compare_clusterings(
     >>> ecg = datasets.make_recording(random_state=0)
     >>> table = compare_clusterings(make_noise_pipeline(ecg.fs), ecg.signal, n_clusters=[3, 4])
     >>> table.columns.tolist(), len(table)
-    (['method', 'n_clusters', 'silhouette'], 4)
+    (['method', 'n_clusters', 'score', 'silhouette'], 4)
     """
     is_per_sample = isinstance(pipeline, WindowedModel)
     steps = pipeline.pipeline if is_per_sample else pipeline
@@ -82,7 +85,8 @@ def compare_clusterings(
     rows = []
     for method, k in product(methods, n_clusters):
         model = clone(steps[-1]).set_params(method=method, n_clusters=k).fit(features, y)
-        row = {"method": method, "n_clusters": k, "silhouette": model.score(features)}
+        row = {"method": method, "n_clusters": k, "score": model.score(features)}
+        row["silhouette"] = silhouette_scorer(model, features)
         if y is not None:
             scores = evaluate(model, features, y)
             row["ami"] = model.score(features, y)

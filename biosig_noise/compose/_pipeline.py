@@ -1,13 +1,14 @@
 """The ready-made pipeline."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 
-from .._validation import check_choice, check_fs, check_modality
+from .._validation import check_choice, check_fs, check_modalities
 from ..cluster import NoiseClusterer
-from ..features import QualityFeatures, SpectralFeatures, TimeFeatures
+from ..features import LearnedFeatures, QualityFeatures, SpectralFeatures, TimeFeatures
 from ..windows import WindowSegmenter
 
 _CLUSTERING_SQIS = {
@@ -27,7 +28,7 @@ _CLUSTERING_SQIS = {
 
 def make_noise_pipeline(
     fs: float,
-    modality: str = "ecg",
+    modality: str | Sequence[str] | Mapping[str, str] = "ecg",
     features: str = "quality",
     n_clusters: int = 4,
     random_state: Any = None,
@@ -43,18 +44,18 @@ def make_noise_pipeline(
     ----------
     fs : float
         The sampling rate in Hz.
-    modality : {"ecg", "ppg"}, default="ecg"
-        The kind of signal.
-    features : {"quality", "basic"}, default="quality"
-        `QualityFeatures`, or the nine defaults of `TimeFeatures` and `SpectralFeatures` with a
-        `StandardScaler`. Of the SQIs it takes those that separate the classes.
-        The others would spend clusters on kinds of sensor failure, or on breathing.
+    modality : {"ecg", "ppg"}, list of them, or dict, default="ecg"
+        The kind of signal: of all channels, of each in turn, or of each by its name.
+    features : {"quality", "learned", "basic"}, default="quality"
+        `QualityFeatures`, `LearnedFeatures`, or the nine defaults of `TimeFeatures` and
+        `SpectralFeatures` with a `StandardScaler`. Of the SQIs it takes those that separate the
+        classes. The others would spend clusters on kinds of sensor failure, or on breathing.
     n_clusters, random_state, method
         As in `NoiseClusterer`.
     window, step
         As in `WindowSegmenter`.
     context : float, optional
-        As in `WindowSegmenter`. By default, 2 s for the SQIs and none for the basic features.
+        As in `WindowSegmenter`. By default, 2 s, and none for the basic features.
 
     Returns
     -------
@@ -80,13 +81,17 @@ def make_noise_pipeline(
     >>> make_noise_pipeline(ecg.fs, random_state=0).fit_predict(ecg.signal).shape
     (450,)
     """
-    modality = check_modality(modality)
-    if check_choice(features, "features", ("quality", "basic")) == "quality":
-        fs = check_fs(fs, modality)
+    kinds = check_modalities(modality)
+    modality = kinds[0] if isinstance(modality, str) else modality
+    features = check_choice(features, "features", ("quality", "learned", "basic"))
+    if features != "basic":
+        fs = max(check_fs(fs, kind) for kind in kinds)
         context = 2.0 if context is None else context
-        steps = [
-            QualityFeatures(fs, modality, features=_CLUSTERING_SQIS[modality], context=context)
-        ]
+    if features == "quality":
+        sqis = _CLUSTERING_SQIS[kinds[0]] if len(set(kinds)) == 1 else dict(_CLUSTERING_SQIS)
+        steps = [QualityFeatures(fs, modality, features=sqis, context=context or 0.0)]
+    elif features == "learned":
+        steps = [LearnedFeatures(fs, modality, context=context or 0.0)]
     else:
         fs = check_fs(fs)
         if fs <= 60:

@@ -1,14 +1,15 @@
-"""The extent of a classifier's training rows, for rejecting outliers."""
+"""What is kept of the training rows of a last step that is not the package's own."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 
-from .._validation import Array, Floats
-from ..cluster import Extent
-from ..labels import ClassName, encode_labels
+from .._validation import Array, Floats, Indices
+from ..cluster import Extent, Sketch
+from ..labels import ClassName, decode_labels, encode_labels
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,32 @@ class SeenClasses:
     def is_near(self, features: Any, label: ClassName) -> Array:
         """Tell which rows are like the training rows of a class."""
         return self.extent.is_near(_table(features) / self.scale, self.classes == label)
+
+
+@dataclass(frozen=True)
+class SeenClusters:
+    """The extent of each cluster and its commonest label, for scoring as `NoiseClusterer` does."""
+
+    ids: Indices
+    extent: Extent
+    names: Array | None
+
+    @classmethod
+    def of(cls, features: Any, ids: Indices, labels: Array | None, weights: Floats | None) -> Self:
+        """Summarise the clustered rows."""
+        known = (ids >= 0) if weights is None else (ids >= 0) & (weights > 0)
+        found = np.unique(ids[known])
+        groups = np.where(known, found.searchsorted(ids), -1)
+        sketch = Sketch.of(_table(features), groups, labels, weights)
+        return cls(found, sketch.extent, sketch.naming.resolve()[1] if sketch.naming else None)
+
+    def named(self, ids: Indices) -> Array:
+        """Return each cluster id's label, or -1."""
+        return decode_labels(np.asarray(self.names), pd.Index(self.ids).get_indexer(ids))
+
+    def fit_of(self, features: Any, ids: Indices, weights: Floats | None) -> float:
+        """Return the score of some rows and their clusters."""
+        return self.extent.fit_of(_table(features), pd.Index(self.ids).get_indexer(ids), weights)
 
 
 def _table(features: Any) -> Floats:

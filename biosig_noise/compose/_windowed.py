@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeGuard
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._validation import (
     SAVED_BY_OLDER_VERSION,
@@ -26,9 +27,9 @@ from .._validation import (
 from ..cluster import NoiseClusterer
 from ..io import check_one_result_a_row
 from ..labels import ClassName, decode_labels, encode_labels, find_clean_class
-from ..metrics import label_agreement, silhouette, weighted_macro_f1
-from ..windows import CutRecordings, WindowSegmenter, disagreement, rows_of
-from ._seen import SeenClasses
+from ..metrics import label_agreement, undefined_score, weighted_macro_f1
+from ..windows import CutRecordings, WindowSegmenter, disagreement
+from ._seen import SeenClasses, SeenClusters
 
 _SEMI_SUPERVISED = LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
@@ -73,7 +74,7 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
         self.pipeline = pipeline
         self.smooth = smooth
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the pipeline on the recordings' windows, each with its commonest label.
 
         Parameters
@@ -83,9 +84,13 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
         y : array-like or list of array-like, optional
             For each recording, a label for every sample (-1 where there is none) or one label
             for the whole. A clusterer needs none.
+        sample_weight : array-like, optional
+            A weight for each recording, or for each of its samples. The last step gets the mean of
+            each window.
         """
         self._smoothing()
         cut = CutRecordings.of(X, segmenter_of(self.pipeline))
+        cut.refuse_wrong_searches(y)
         if len(cut.windows) == 0:
             raise ValueError(
                 "Every window holds a NaN or an infinity, so there is nothing to fit. Choose a "
@@ -98,11 +103,17 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
                 "No window has a label: a window takes the commonest label of its samples, and "
                 "that is -1 in all of them. Label longer stretches, or choose a shorter window."
             )
+        weights = weights_per_sample(sample_weight, cut.lengths, cut.is_single)
+        weights = None if weights is None else cut.window_means(weights)
+        if weights is not None and not weights.any():
+            raise ValueError("Every window has a weight of zero. Give some a higher sample_weight.")
         if is_classifier(pipeline):
-            windows, labels = _training_rows(pipeline[-1], windows, labels)
+            rows = _training_rows(pipeline[-1], labels, weights)
+            windows, labels = windows[rows], np.asarray(labels)[rows]
+            weights = None if weights is None else weights[rows]
         # The segmenter learns only a window's shape.
         pipeline[0].fit([cut.windows[0][..., : cut.grid.length]])
-        rest = pipeline[1:].fit(windows, labels)
+        rest = pipeline[1:].fit(windows, labels, **_weighted(pipeline[1:], weights))
         pipeline.steps[1:] = rest.steps  # a pipeline with `memory` fits clones of its steps
         self.pipeline_, self._seen = pipeline, None
         if labels is not None and is_classifier(pipeline):
@@ -110,6 +121,11 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             if (labels == -1).any():  # a semi-supervised step has labelled the rest itself
                 labels = np.where(labels == -1, final_step(pipeline).predict(features), labels)
             self._seen = SeenClasses.of(features, labels)
+        self._clusters = None
+        if _is_other_clusterer(final_step(pipeline)):
+            features = features_of(pipeline, windows)
+            ids = final_step(pipeline).predict(features)
+            self._clusters = SeenClusters.of(features, ids, labels, weights)
         return self
 
     def predict(self, X: Any) -> Array | list[Array]:
@@ -130,17 +146,17 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             clusters have no names.
         """
         cut = self._cut(X)
-        return packed_like(X, self._sample_labels(cut, "predict"), cut.is_single)
+        return packed_like(X, self._sample_labels(cut), cut.is_single)
 
-    def fit_predict(self, X: Any, y: Any = None) -> Array | list[Array]:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array | list[Array]:
         """Fit, and predict the same recordings.
 
         Parameters
         ----------
-        X, y
+        X, y, sample_weight
             As in `fit`.
         """
-        return self.fit(X, y).predict(X)
+        return self.fit(X, y, sample_weight).predict(X)
 
     @available_if(_last_step_has("predict_proba"))
     def predict_proba(self, X: Any) -> Floats | list[Floats]:
@@ -158,7 +174,7 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             features = features_of(self.pipeline_, cut.windows)
             proba = np.array(final_step(self).predict_proba(features), dtype=np.float64)
             if self._seen is not None:
-                proba[self._window_labels(features, "predict") == -1] = np.nan
+                proba[self._window_labels(features) == -1] = np.nan
         else:
             proba = np.empty((0, len(self.classes_)))
         if self._smoothing():
@@ -185,28 +201,34 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
 
         Parameters
         ----------
-        X, y
+        X, y, sample_weight
             As in `fit`.
-        sample_weight : array-like, optional
-            A weight for each row of `X`: each recording, or each sample of a bare one.
 
         Returns
         -------
         float
-            For a classifier, macro F1. For a clusterer, the adjusted mutual information of
-            labels and cluster ids, or without `y` the windows' silhouette.
+            With `y`, macro F1, whatever the last step. A cluster then stands for its commonest
+            label in `fit`. Without `y`, or if the clusters were fitted without and have no names,
+            the score is as in `NoiseClusterer.score`.
         """
         cut = self._cut(X, to_the_end=y is not None)
         weights = weights_per_sample(sample_weight, cut.lengths, cut.is_single)
-        clusters = not is_classifier(self.pipeline_)
-        cluster_ids = "predict_cluster" if _last_step_has("predict_cluster")(self) else "predict"
-        if y is None and clusters:
-            return self._silhouette(cut, cluster_ids, weights)
+        clusters = getattr(self, "_clusters", None)
+        if y is None and not is_classifier(self.pipeline_):
+            if len(cut.windows) == 0:
+                return undefined_score("Every scored window has a gap")
+            features = features_of(self.pipeline_, cut.windows)
+            weights = None if weights is None else cut.window_means(weights)
+            if clusters is None:
+                return final_step(self).score(features, sample_weight=weights)
+            return clusters.fit_of(features, final_step(self).predict(features), weights)
         truth = np.concatenate(cut.sample_labels(y))
-        predicted = np.concatenate(self._sample_labels(cut, cluster_ids))
-        if clusters:
-            _, codes = encode_labels(truth)
-            return label_agreement(codes, predicted, weights, items_per_draw=cut.grid.length)
+        predicted = np.concatenate(self._sample_labels(cut))
+        if clusters is not None and clusters.names is not None:
+            predicted = clusters.named(predicted)
+        elif is_unnamed(self):
+            codes, length = encode_labels(truth)[1], cut.grid.length
+            return label_agreement(codes, predicted, weights, items_per_draw=length)
         return weighted_macro_f1(truth, predicted, weights)
 
     @property
@@ -221,9 +243,9 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
         check_one_result_a_row(X, cut.lengths[0], cut.rows[0], is_single=cut.is_single)
         return cut
 
-    def _window_labels(self, features: Any, method: str, clean: ClassName | None = None) -> Array:
+    def _window_labels(self, features: Any, clean: ClassName | None = None) -> Array:
         last = final_step(self)
-        labels = np.asarray(getattr(last, method)(features))
+        labels = np.asarray(last.predict(features))
         # A NoiseClusterer rejects outliers itself, unless the user names another clean class.
         seen = self._seen if clean is None else self._seen or last
         if _has_extents(seen):
@@ -234,20 +256,18 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
                 return decode_labels(classes, codes)
         return labels
 
-    def _sample_labels(
-        self, cut: CutRecordings, method: str, clean: ClassName | None = None
-    ) -> list[Array]:
+    def _sample_labels(self, cut: CutRecordings, clean: ClassName | None = None) -> list[Array]:
         if len(cut.windows) == 0:
             return cut.to_samples(np.empty(0, dtype=np.int64), -1)
         features = features_of(self.pipeline_, cut.windows)
-        classes, codes = encode_labels(self._window_labels(features, method, clean))
+        classes, codes = encode_labels(self._window_labels(features, clean))
         if self._smoothing() and len(classes):
             own = codes[:, None] == np.arange(len(classes))
             votes = cut.averaged(own.astype(np.float64), self._smoothing())
             # A window keeps its own label in a tie, and one of an unnamed cluster gets none.
             is_smoothed = codes >= 0
             seen = self._seen or final_step(self)
-            if method == "predict" and _has_extents(seen):
+            if _has_extents(seen):
                 # Smoothing does not relabel an outlier either.
                 is_smoothed &= np.any([seen.is_near(features, x) for x in self.classes_], axis=0)
             codes = np.where(is_smoothed, np.argmax(votes + 1e-9 * own, axis=1), codes)
@@ -255,17 +275,6 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
 
     def _smoothing(self) -> float:
         return check_seconds(self.smooth, "smooth", allow_zero=True)
-
-    def _silhouette(self, cut: CutRecordings, method: str, weights: Floats | None) -> float:
-        if len(cut.windows) == 0:
-            return -1.0
-        if weights is not None:
-            recordings, starts = cut.origins()
-            offsets = np.cumsum([0, *cut.lengths[:-1]])
-            weights = weights[offsets[recordings] + starts + cut.grid.length // 2]
-        features = features_of(self.pipeline_, cut.windows)
-        ids = getattr(final_step(self), method)(features)
-        return silhouette(np.asarray(features), ids, weights)
 
     def __sklearn_tags__(self) -> Tags:
         # Not a classifier, or searches would stratify the samples of a recording.
@@ -313,7 +322,7 @@ def as_windowed(model: Any) -> WindowedModel:
 def predict_with_clean(model: WindowedModel, X: Any, clean: ClassName) -> Array | list[Array]:
     """Return what `predict` does, where the user says which class is the clean one."""
     cut = model._cut(X)
-    return packed_like(X, model._sample_labels(cut, "predict", clean), cut.is_single)
+    return packed_like(X, model._sample_labels(cut, clean), cut.is_single)
 
 
 def _has_extents(seen: Any) -> TypeGuard[SeenClasses | NoiseClusterer]:
@@ -323,13 +332,36 @@ def _has_extents(seen: Any) -> TypeGuard[SeenClasses | NoiseClusterer]:
     )
 
 
-def _training_rows(last_step: Any, windows: Array, labels: Array | None) -> tuple[Array, Array]:
+def _is_other_clusterer(step: Any) -> bool:
+    return hasattr(step, "predict") and not (
+        is_classifier(step) or isinstance(step, NoiseClusterer)
+    )
+
+
+def _training_rows(last_step: Any, labels: Array | None, weights: Floats | None) -> Array | slice:
+    """Return which windows a classifier is fitted on."""
     if labels is None:
         raise ValueError(
             f"{type(last_step).__name__} requires y to be passed, but the target y is None. Give "
             "labels, or end the pipeline with a NoiseClusterer."
         )
-    is_labelled = labels != -1
-    if is_labelled.all() or isinstance(final_step(last_step), _SEMI_SUPERVISED):
-        return windows, labels
-    return rows_of(windows, is_labelled), labels[is_labelled]
+    is_used = (labels != -1) | isinstance(final_step(last_step), _SEMI_SUPERVISED)
+    if weights is not None:
+        is_used &= weights > 0
+    return slice(None) if is_used.all() else is_used
+
+
+def _weighted(pipeline: Pipeline, weights: Floats | None) -> dict[str, Floats]:
+    """Return the argument of `Pipeline.fit` that takes the weights to its last step."""
+    if weights is None:
+        return {}
+    if get_config()["enable_metadata_routing"]:
+        return {"sample_weight": weights}
+    name, last = pipeline.steps[-1]
+    if isinstance(last, Pipeline):
+        return {f"{name}__{key}": weights for key in _weighted(last, weights)}
+    if not has_fit_parameter(last, "sample_weight"):
+        raise ValueError(
+            f"{type(last).__name__} takes no sample_weight. Leave it out, or choose another step."
+        )
+    return {f"{name}__sample_weight": weights}

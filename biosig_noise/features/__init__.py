@@ -3,9 +3,10 @@
 from ._base import Measure as Measure
 from ._base import WindowFeatures as WindowFeatures
 from ._base import check_feature_names as check_feature_names
+from ._learned import LearnedFeatures
 from ._quality import QualityFeatures
 from ._spectral import SpectralFeatures
 from ._time import TimeFeatures
 from ._time import plan_entropy as plan_entropy
 
-__all__ = ["QualityFeatures", "SpectralFeatures", "TimeFeatures"]
+__all__ = ["LearnedFeatures", "QualityFeatures", "SpectralFeatures", "TimeFeatures"]

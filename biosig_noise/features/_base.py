@@ -1,6 +1,7 @@
 """What all feature transformers share: shapes, gaps, names and threads."""
 
-from abc import ABC, abstractmethod
+import math
+from abc import ABC
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -52,9 +53,16 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
     n_jobs: int | None
     _fixed_by_fit = "channels, window length and sampling rate"
 
-    @abstractmethod
     def _plan(self, length: int) -> tuple[list[str], Measure]:
         """Check the parameters. Return the names, and their function for rows of `length`."""
+        raise NotImplementedError
+
+    def _plans(self, shape: tuple[int, ...]) -> list[tuple[list[str], Measure]]:
+        """Return the `_plan` of each channel of windows of this shape."""
+        return [self._plan(shape[-1])] * math.prod(shape[:-1])
+
+    def _channel_names(self, X: Any) -> tuple[str, ...]:
+        return getattr(X, "channels", ()) if isinstance(X, np.ndarray) else ()
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters against the windows' shape. Nothing is learnt from the samples.
@@ -67,10 +75,10 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
             Ignored.
         """
         windows = self._as_windows(X)
-        self._plan(windows.shape[-1])
+        self._plans(windows.shape[1:])
         thread_count(self.n_jobs)
         validate_data(self, X if hasattr(X, "columns") else windows, skip_check_array=True)
-        self.window_shape_ = windows.shape[1:]
+        self.window_shape_, self.channels_ = windows.shape[1:], self._channel_names(X)
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -91,21 +99,32 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
     def _measured(self, X: Any) -> Floats:
         check_is_fitted(self)
         windows = self._check_like_fitted(X)
-        length = windows.shape[-1]
-        names, measure = self._plan(length)
-        out = np.empty((len(windows), windows[0].size // length * len(names)))
+        length, plans = windows.shape[-1], self._plans(windows.shape[1:])
+        out = np.empty((len(windows), sum(len(names) for names, _ in plans)))
+        # Channels with one plan are measured in one call.
+        is_uniform = all(plan is plans[0] for plan in plans)
 
-        def fill(block: slice) -> None:
-            rows = np.require(windows[block], np.float64, ["C", "A"]).reshape(-1, length)
+        def measured(part: Array, measure: Measure) -> Floats:
+            rows = np.require(part, np.float64, ["C", "A"]).reshape(-1, length)
             rows.flags.writeable = False  # one type of array, so each kernel compiles once
             with np.errstate(all="ignore"):  # rows that hold an infinity are set to NaN below
-                out[block] = measure(rows).reshape(-1, out.shape[1])
+                return measure(rows).reshape(len(part), -1)
+
+        def fill(block: slice) -> None:
+            if is_uniform:
+                out[block] = measured(windows[block], plans[0][1])
+            else:
+                out[block] = np.hstack(
+                    [measured(windows[block, i], x) for i, (_, x) in enumerate(plans)]
+                )
 
         map_blocks(fill, len(windows), windows[0].size, self.n_jobs)
         return self._with_gaps_marked(out)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the column names: ``variance``, or ``ch0__variance`` if there are channels.
+        """Return the column names: ``variance``, or ``ECG__variance`` if there are channels.
+
+        Channels with no names are ``ch0``, ``ch1`` and so on.
 
         Parameters
         ----------
@@ -121,11 +140,12 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
                 )
             if list(getattr(self, "feature_names_in_", input_features)) != list(input_features):
                 raise ValueError("input_features is not equal to feature_names_in_.")
-        *channels, length = self.window_shape_
-        names, _ = self._plan(length)
-        if channels:
-            names = [f"ch{channel}__{name}" for channel in range(channels[0]) for name in names]
-        return np.array(names, dtype=object)
+        plans = self._plans(self.window_shape_)
+        if len(self.window_shape_) == 1:
+            return np.array(plans[0][0], dtype=object)
+        channels = getattr(self, "channels_", ()) or [f"ch{i}" for i in range(len(plans))]
+        pairs = zip(channels, plans, strict=True)
+        return np.array([f"{x}__{name}" for x, (names, _) in pairs for name in names], dtype=object)
 
     def _as_windows(self, X: Any) -> Array:
         return as_windows(windows_for(self, X))
@@ -140,6 +160,12 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
         windows = self._as_windows(X)
         if hasattr(X, "columns"):
             validate_data(self, X, reset=False, skip_check_array=True)
+        fitted, given = getattr(self, "channels_", ()), self._channel_names(X)
+        if given != fitted and sorted(given) == sorted(fitted):
+            raise ValueError(
+                f"{type(self).__name__} was fitted on the channels {list(fitted)}, and got "
+                f"{list(given)}. Select them in the same order."
+            )
         if windows.shape[1:] != self.window_shape_:
             # The first sentence is scikit-learn's own, which its checks look for.
             raise ValueError(

@@ -18,15 +18,18 @@ from ._formats import check_path as check_path
 from ._formats import is_remote as is_remote
 from ._formats import open_source as open_source
 from ._input import Input as Input
+from ._input import as_pandas as as_pandas
 from ._input import as_recording as as_recording
 from ._input import as_recordings as as_recordings
 from ._input import check_one_result_a_row as check_one_result_a_row
 from ._input import has_metadata as has_metadata
+from ._input import is_time_name as is_time_name
 from ._input import labels_on_grid as labels_on_grid
 from ._input import placed_labels as placed_labels
 from ._input import split_recordings as split_recordings
 from ._input import unpack as unpack
 from ._modality import guess_modality
+from ._modality import named_modality as named_modality
 from ._modality import says_nothing as says_nothing
 from ._pieces import Samples as Samples
 from ._pieces import take as take

@@ -1,5 +1,6 @@
 """Unpacking any input into its samples, rate, modality, name and unit."""
 
+import re
 import sys
 from collections.abc import Sequence
 from datetime import datetime
@@ -28,6 +29,13 @@ from ._recording import Recording, Signal
 from ._stored import StoredSignal
 from ._time_index import on_grid
 
+MAX_CHANNELS = 64
+_TIME = re.compile(
+    r"(t|ts|(date|elapsed|unix)?[ _]?time([ _]?stamp)?s?|seconds)([ _]?[(\[]?[mnuµ]?s(ec)?[)\]]?)?",
+    re.I,
+)
+_NO_SIGNAL = re.compile(r"(label|class|subject|patient|participant|group)s?([ _]?id)?|id", re.I)
+
 
 class Input(NamedTuple):
     """One recording, shaped ``(time,)`` or ``(channels, time)``. None is what it does not state."""
@@ -40,11 +48,12 @@ class Input(NamedTuple):
     unit: str = ""
     rows: Indices | None = None  # Where a time index has moved the samples: each one's row, or -1.
     start_time: datetime | None = None
+    channels: tuple[str, ...] = ()  # The names of several.
 
 
 def unpack(x: Any, fs: Any = None, name: str = "signal") -> Input:
     """Return what one recording states, and raise if its rate contradicts `fs`."""
-    fs = None if fs is None else check_fs(fs)
+    x, fs = as_pandas(x), None if fs is None else check_fs(fs)
     if isinstance(x, Recording):
         own = Input(x.signal, x.fs, x.modality, x.modality_is_guess, x.channel, x.unit)
         own = own._replace(start_time=x.start_time)
@@ -80,6 +89,7 @@ def as_recording(signal: Any, fs: Any = None) -> Input:
 
 def split_recordings(X: Any) -> tuple[Sequence[Any], bool]:
     """Return the recordings in `X`, unconverted, and whether it was a single bare one."""
+    X = as_pandas(X)
     holds_arrays = isinstance(X, list | tuple) or (
         isinstance(X, np.ndarray | pd.Series) and X.dtype == object and X.ndim == 1
     )
@@ -136,6 +146,22 @@ def check_one_result_a_row(
         refuse_cross_val_predict(len(X), n_samples, remedy)
 
 
+def as_pandas(x: Any) -> Any:
+    """Return a polars DataFrame or Series as pandas' own, and anything else as it is."""
+    # polars is optional, and its own conversion needs pyarrow too.
+    polars = sys.modules.get("polars")
+    if polars and isinstance(x, polars.Series):
+        return pd.Series(x.to_numpy(), name=x.name)
+    if polars and isinstance(x, polars.DataFrame):
+        return pd.DataFrame({column.name: column.to_numpy() for column in x})
+    return x
+
+
+def is_time_name(name: Any) -> bool:
+    """Tell whether a column of a user's own table is named like its times."""
+    return isinstance(name, str) and bool(_TIME.fullmatch(name.strip()))
+
+
 def has_metadata(x: Any) -> bool:
     """Tell whether one recording can state its rate or its name."""
     return isinstance(x, Recording | Signal | pd.Series) or _is_raw(x)
@@ -148,7 +174,7 @@ def _is_raw(x: Any) -> bool:
 
 def _is_time_by_channels(frame: pd.DataFrame) -> bool:
     """Tell a table of samples from one with a recording in each row, which may be dated too."""
-    if frame.shape[1] == 1:
+    if frame.shape[1] == 1 or frame.shape[1] <= min(MAX_CHANNELS, len(frame) - 1):
         return True
     times = time_index(frame.index)
     return times is not None and times.to_series().diff().abs().median() < pd.Timedelta(seconds=1)
@@ -158,7 +184,17 @@ def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> In
     if isinstance(x, pd.DataFrame) and 1 in x.shape:
         x = x.iloc[:, 0] if x.shape[1] == 1 else x.iloc[0]
     if isinstance(x, pd.DataFrame) and _is_time_by_channels(x):
-        x = x.T
+        names = tuple(x.columns) if all(isinstance(name, str) for name in x.columns) else ()
+        if others := [name for name in names if is_time_name(name) or _NO_SIGNAL.fullmatch(name)]:
+            raise ValueError(
+                f"The table's column {others[0]!r} is no signal. Select the signals' columns or, "
+                "to keep times, labels and subjects, use windows_from_table."
+            )
+        return _from_pandas_rows(x.T, fs, name)._replace(channels=names)
+    return _from_pandas_rows(x, fs, name)
+
+
+def _from_pandas_rows(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Input:
     channel = x.name if isinstance(x, pd.Series) and isinstance(x.name, str) else ""
     values, times = as_numbers(x, name), time_index(x.axes[-1])
     if times is None:
@@ -191,4 +227,5 @@ def _from_channels(channels: list[Input], name: str) -> Input:
     if len(channels) == 1:
         return first._replace(samples=samples)
     start = next((own.start_time for own in channels if own.start_time), None)
-    return Input(samples, first.fs, rows=first.rows, start_time=start)
+    names = tuple(own.channel for own in channels) if all(own.channel for own in channels) else ()
+    return Input(samples, first.fs, channels=names, rows=first.rows, start_time=start)

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from .._validation import check_fs, layout_hint
-from ._input import Input, has_metadata, unpack
+from ._input import MAX_CHANNELS, Input, as_pandas, has_metadata, unpack
 from ._modality import guess_modality, says_nothing
 from ._pieces import Samples
 from ._recording import Signal
 from ._signal import as_signal
 from ._stored import StoredSignal
 
-MAX_CHANNELS = 64
 _LOWEST_ACCELERATION_RATE = 10  # Hz; twice a sprinter's cadence
 # How much of a signal an accelerometer may miss: sensors start and stop a little apart.
 _SLACK_SECONDS, _SLACK_SHARE = 2.0, 0.002
@@ -93,6 +92,7 @@ def as_acceleration(acceleration: Any, fs: float | None, signal: Signal) -> Acce
 
 def _split(x: Any, fs: float | None) -> list[Any]:
     """Return the channels, each in a form that keeps its name and its times."""
+    x = as_pandas(x)
     if len(names := getattr(x, "ch_names", ())) > 1:
         _check_count(len(names))
         return [x.copy().pick([name]) for name in names]

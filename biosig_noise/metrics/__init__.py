@@ -2,6 +2,7 @@
 
 from ._agreement import label_agreement as label_agreement
 from ._agreement import silhouette as silhouette
+from ._agreement import undefined_score as undefined_score
 from ._evaluation import Evaluation, evaluate, evaluate_labels
 from ._evaluation import paired_labels as paired_labels
 from ._scorer import label_scorer

@@ -4,10 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .._validation import Array, Floats, check_choice
-from ..labels import ClassName, encode_labels, join_labels
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from .._validation import Array, Floats, check_choice, refuse_unnamed
+from ..labels import ClassName, encode_labels, find_clean_class, join_labels
 from ._agreement import undefined_score
-from ._evaluation import evaluate, weighted_evaluation
+from ._evaluation import evaluate, paired_labels, weighted_evaluation
+
+_NO_CLEAN_CLASS = "No class is known to mean clean. Name it with clean=."
 
 
 def label_scorer(
@@ -20,8 +25,9 @@ def label_scorer(
 
     Parameters
     ----------
-    metric : {"macro_f1", "weighted_f1", "accuracy"}, default="macro_f1"
-        As in `Evaluation`. They tend to grow with the number of clusters: choose that with
+    metric : {"macro_f1", "weighted_f1", "accuracy", "roc_auc"}, default="macro_f1"
+        As in `Evaluation`, or the mean over the true classes of the area under the ROC curve of
+        `predict_proba`. They tend to grow with the number of clusters: choose that with
         `NoiseClusterer.score`.
     binary : bool, default=False
         Score clean against noisy.
@@ -35,7 +41,7 @@ def label_scorer(
     >>> label_scorer("accuracy")(NoiseClusterer(2, random_state=0).fit(X, y), X, y)
     1.0
     """
-    metric = check_choice(metric, "metric", ("macro_f1", "weighted_f1", "accuracy"))
+    metric = check_choice(metric, "metric", ("macro_f1", "weighted_f1", "accuracy", "roc_auc"))
     return partial(score_labels, metric=metric, binary=binary, clean=clean)
 
 
@@ -53,9 +59,34 @@ def score_labels(
     classes, _ = encode_labels(join_labels(y))
     if len(classes) == 0:
         return undefined_score()
+    if metric == "roc_auc":
+        return _roc_auc(model, X, y, binary, clean)
     scores = evaluate(model, X, y, clean=clean)
     if not binary:
         return getattr(scores, metric)
     if scores.binary is None:
-        raise ValueError("No class is known to mean clean. Name it with clean=.")
+        raise ValueError(_NO_CLEAN_CLASS)
     return getattr(scores.binary, metric)
+
+
+def _roc_auc(model: Any, X: Any, y: Any, binary: bool, clean: ClassName | None) -> float:
+    refuse_unnamed(model)
+    if not hasattr(model, "predict_proba"):
+        raise ValueError("roc_auc needs probabilities. End with a step that has predict_proba.")
+    known, parts = model.classes_.tolist(), model.predict_proba(X)
+    parts = [parts] if np.ndim(parts[0]) == 1 else list(parts)
+    rows = [np.zeros(len(part), np.int8) for part in parts]
+    classes, codes = encode_labels(paired_labels(y, rows if len(rows) > 1 else rows[0])[0])
+    # An item that is predicted -1 has NaN, and is none of the classes.
+    proba, codes = np.nan_to_num(np.concatenate(parts))[codes >= 0], codes[codes >= 0]
+    names = classes.tolist()
+    if binary and (clean := find_clean_class({*known, *names}, clean)) is None:
+        raise ValueError(_NO_CLEAN_CLASS)
+    if len(names) < 2 or (binary and clean not in names):
+        return undefined_score("The scored labels are all of one class")
+    areas = [
+        roc_auc_score(codes == code, proba[:, known.index(name)]) if name in known else 0.5
+        for code, name in enumerate(names)
+        if not binary or name == clean
+    ]
+    return float(np.mean(areas))

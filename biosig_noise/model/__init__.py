@@ -8,6 +8,7 @@ from ._config import CONFIGS as CONFIGS
 from ._config import WINDOW_SECONDS as WINDOW_SECONDS
 from ._config import Config as Config
 from ._config import Finding as Finding
+from ._embed import embed as embed
 from ._file import load_model as load_model
 from ._file import save_model as save_model
 from ._inputs import WINDOW_FEATURES as WINDOW_FEATURES

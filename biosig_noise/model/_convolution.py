@@ -64,6 +64,15 @@ def convolve(
                 total[i] = all_sums[i]
 
 
+@finite_kernel
+def convolve_each(
+    x: Array, weights: Array, bias: Array, dilation: int, floor: float, adds: bool, out: Array
+) -> None:
+    """Apply `convolve` to each of several signals."""
+    for i in range(len(x)):
+        convolve(x[i], weights, bias, dilation, floor, adds, out[i])
+
+
 @intrinsic
 def _multiply_tile(
     typing_context: Any,

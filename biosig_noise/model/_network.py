@@ -10,7 +10,7 @@ from .._validation import Array, Modality
 from ..labels import CLASSES
 from ._architecture import forward, interval_logits, window_logits
 from ._config import CONFIGS, WINDOW_SECONDS, Config, Finding
-from ._convolution import convolve, packed
+from ._convolution import convolve_each, packed
 from ._file import load_model, mismatch, save_model
 from ._inputs import WINDOW_FEATURES
 from ._intervals import INTERVAL_FEATURES
@@ -47,13 +47,14 @@ class Network:
         """Apply one layer. `onto` may be changed in place."""
         if name not in self._packed:
             layer = self.layers[name]
-            self._packed[name] = packed(layer[:-1].reshape(taps, x.shape[1], outputs), layer[-1])
+            self._packed[name] = packed(layer[:-1].reshape(taps, x.shape[-1], outputs), layer[-1])
         weights, bias = self._packed[name]
         if onto is not None and outputs < len(bias):  # the kernel writes whole tiles
-            onto = np.pad(onto, [(0, 0), (0, len(bias) - outputs)])
-        out = np.empty((len(x), len(bias)), np.float32) if onto is None else onto
-        convolve(x, weights, bias, dilation, 0.0 if rectify else _NO_FLOOR, onto is not None, out)
-        return out[:, :outputs]
+            onto = np.pad(onto, [(0, 0)] * (x.ndim - 1) + [(0, len(bias) - outputs)])
+        out = np.empty((*x.shape[:-1], len(bias)), np.float32) if onto is None else onto
+        floor, stack = 0.0 if rectify else _NO_FLOOR, (None,) * (3 - x.ndim)
+        convolve_each(x[stack], weights, bias, dilation, floor, onto is not None, out[stack])
+        return out[..., :outputs]
 
     def __getstate__(self) -> dict[str, Any]:
         return {"header": _header(self.modality), "layers": self.layers, "seed": self.seed}

@@ -1,4 +1,4 @@
-"""Whether a PPG's pulses point up or down."""
+"""Which way up the network is given a signal."""
 
 import numpy as np
 from scipy.special import expit
@@ -14,6 +14,12 @@ from ._network import Network
 DECISIVE_VOTES = 120  # a minute of clean pulses
 _EXCERPT_WINDOWS = 240
 _LEAST_EXCERPTS = 4
+
+
+def is_ecg_inverted(inputs: Inputs) -> Array:
+    """Tell by its skew. The network takes either polarity, and fixing one makes it invariant."""
+    wave = inputs.rows[..., 0]
+    return (wave * wave * wave).sum(axis=-1) < 0
 
 
 def is_ppg_inverted(signal: Samples, fs: float, network: Network) -> bool:
@@ -35,13 +41,13 @@ def is_ppg_inverted(signal: Samples, fs: float, network: Network) -> bool:
 
 def polarity_votes(network: Network, inputs: Inputs) -> Array:
     """Return each window's vote: 1 for upright pulses, -1 for inverted ones, and 0 if unsure."""
-    votes = np.zeros(len(inputs.valid))
+    votes = np.zeros(inputs.valid.shape)
     if not inputs.valid.any():
         return votes
     for sign, oriented in (1, inputs), (-1, inputs.inverted()):
         _, embedding = forward(network, oriented.rows, oriented.measures, network.config)
-        findings = expit(window_logits(network, embedding)[:, len(CLASSES) :])
+        findings = expit(window_logits(network, embedding)[..., len(CLASSES) :])
         # Few training clips were inverted; the difference of both polarities cancels that bias.
-        votes += sign * findings[:, Finding.HEART] * (findings[:, Finding.UPRIGHT] - 0.5)
+        votes += sign * findings[..., Finding.HEART] * (findings[..., Finding.UPRIGHT] - 0.5)
     # Cubed, so that a minute at rest outweighs many of the symmetric pulses of exercise.
     return votes**3 * inputs.valid

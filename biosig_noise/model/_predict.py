@@ -14,6 +14,7 @@ from ._inputs import Inputs
 from ._intervals import find_intervals
 from ._network import Network
 from ._peaks import aligned_peaks, is_on_peak, r_peaks, systolic_peaks
+from ._polarity import is_ecg_inverted
 
 _QRS_REACH, _SYSTOLE_REACH = 0.055, 0.35  # seconds in which a beat's peak is looked for
 _QRS_SLACK = 0.006  # seconds by which an R peak may differ from its typical offset in the complex
@@ -65,9 +66,7 @@ class Outputs(NamedTuple):
 def predict(network: Network, inputs: Inputs, is_inverted: bool) -> Outputs:
     """Run the network. `is_inverted` says that a PPG's pulses point down."""
     if network.modality == "ecg":
-        # The network takes either polarity. Fixing one makes the result invariant to it.
-        wave = inputs.rows[:, 0]
-        is_inverted = bool((wave * wave * wave).sum() < 0)
+        is_inverted = bool(is_ecg_inverted(inputs))
     inputs, config = inputs.inverted() if is_inverted else inputs, network.config
     heatmap, embedding = forward(network, inputs.rows, inputs.measures, config)
     logits = _smoothed(window_logits(network, embedding), inputs.valid)

@@ -20,6 +20,8 @@ from .._validation import (
     check_share,
     describe,
     packed_like,
+    refuse_shuffled_folds,
+    refuse_stock_scorers,
     unmasked,
     weights_per_sample,
 )
@@ -122,13 +124,17 @@ class NoiseDetector(BaseEstimator):
             In the same form, 1 for good signal, 0 for bad, and -1 where it is not marked. They
             change the SQI, and so what is usable.
         """
-        signals, _ = self._signals(X, self.modality)
+        signals, is_single = self._signals(X, self.modality)
         modality = signals[0].modality
         if any(signal.modality != modality for signal in signals):
             raise ValueError(
                 "Some recordings are PPG, and others are ECG or do not say. Fit a detector for "
                 "each kind, and give it its modality."
             )
+        is_plain = y is not None and is_single and bool(np.all(_labels_of(signals, y)[0] != -1))
+        refuse_stock_scorers(are_labels_plain=is_plain)
+        if is_single:
+            refuse_shuffled_folds(len(signals[0].samples), round(signals[0].fs))
         network = shipped_network(modality)
         if y is not None:
             labels = map(_known_labels, _labels_of(signals, y))

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._validation import Array, Floats, Indices
+from .._validation import Array, Floats, Indices, refuse_shuffled_folds, refuse_stock_scorers
 from ..io import labels_on_grid
+from ..labels import encode_labels
 from ._cutting import cut_windows, is_complete
 from ._grid import WindowGrid, split_like
 from ._segmenter import WindowSegmenter, locate
@@ -47,10 +48,26 @@ class CutRecordings:
         """Return a label for each sample of each recording."""
         return labels_on_grid(y, self.lengths, self.rows)
 
+    def refuse_wrong_searches(self, y: Any) -> None:
+        """Raise if the samples are shuffled, or a search's scorer cannot take these labels."""
+        codes = (
+            None if y is None or not self.is_single else encode_labels(self.sample_labels(y)[0])[1]
+        )
+        if self.is_single:
+            refuse_shuffled_folds(self.lengths[0], self.grid.length, codes)
+        refuse_stock_scorers(are_labels_plain=codes is not None and bool(codes.min() >= 0))
+
     def window_labels(self, y: Any) -> Array:
         """Return a label for each of `windows`, from labels per sample or per recording."""
         parts = zip(self.sample_labels(y), self.starts, strict=True)
         return np.concatenate([self.grid.majority(*part) for part in parts])[self.is_complete]
+
+    def window_means(self, values: Floats) -> Floats:
+        """Return for each of `windows` the mean of a value for each sample of all recordings."""
+        recordings, starts = self.origins()
+        firsts = np.cumsum([0, *self.lengths[:-1]])[recordings] + starts
+        totals = np.append(0, np.cumsum(values))
+        return (totals[firsts + self.grid.length] - totals[firsts]) / self.grid.length
 
     def averaged(self, values: Floats, seconds: float) -> Floats:
         """Average rows over the windows within `seconds` either way in the same recording."""

@@ -6,7 +6,14 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from .._validation import Array, Floats, Indices, refuse_cross_val_predict
+from .._validation import (
+    Array,
+    Floats,
+    Indices,
+    refuse_cross_val_predict,
+    refuse_shuffled_folds,
+    refuse_stock_scorers,
+)
 from ..io import Input, as_recordings
 from ..labels import some_counts, split_labels
 from ._cutting import cut_windows
@@ -20,6 +27,7 @@ class WindowSegmenter(ArrayTransformer):
 
     A recording is ``(time,)`` or ``(channels, time)``, and several are a list, of any lengths.
     A bare 2-D array is one recording a row, so pass a multichannel recording as ``[x]``.
+    A DataFrame is one recording with a channel in each column, unless it has over 64 columns.
     No window spans two recordings, and a remainder shorter than a window makes none.
 
     Parameters
@@ -84,10 +92,14 @@ class WindowSegmenter(ArrayTransformer):
         y : array-like or list of array-like, optional
             One label for each window, flat or as one array for each recording.
         """
-        grid, inputs, _, starts = locate(self, X)
+        grid, inputs, is_single, starts = locate(self, X)
         recordings = [own.samples for own in inputs]
+        if is_single:
+            refuse_shuffled_folds(recordings[0].shape[-1], grid.length)
         if y is not None:
             _check_window_labels(y, recordings, starts)
+            if not split_labels(y)[1]:
+                refuse_stock_scorers(are_labels_plain=False)
         self.window_shape_ = (*recordings[0].shape[:-1], grid.width)
         return self
 

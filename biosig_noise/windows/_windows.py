@@ -1,20 +1,30 @@
 """Windows that tell the next step of a pipeline how they were cut."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._validation import Array, check_fs, check_modality, check_seconds, rates_agree
-from ..io import Input, has_metadata, unpack
+from .._validation import Array, check_fs, check_modalities, check_seconds, rates_agree
+from ..io import Input, has_metadata, named_modality, unpack
 from ._grid import WindowGrid
 
 
 class Windows(np.ndarray[Any, Any]):
-    """An array with its grid. Derived arrays drop the grid, since it may no longer apply."""
+    """An array with its grid. Some of its rows keep that, and other derived arrays drop it."""
 
     grid: WindowGrid | None = None
-    modalities: frozenset[str] = frozenset()
+    channels: tuple[str, ...] = ()
+    # For each recording, the modality that each channel states, if it does.
+    modalities: frozenset[tuple[str | None, ...]] = frozenset()
+
+    def __getitem__(self, key: Any) -> Any:
+        part = super().__getitem__(key)
+        others = key[1:] if isinstance(key, tuple) else ()
+        is_whole = all(x is ... or (isinstance(x, slice) and x == slice(None)) for x in others)
+        if isinstance(part, Windows) and is_whole and part.shape[1:] == self.shape[1:]:
+            vars(part).update(vars(self))
+        return part
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         if array is self:
@@ -25,25 +35,28 @@ class Windows(np.ndarray[Any, Any]):
         return repr(np.asarray(self))
 
 
-def described(windows: Array, grid: WindowGrid, recordings: Iterable[Input]) -> Array:
-    """Return a view of windows that carries their grid and their recordings' modalities."""
+def described(windows: Array, grid: WindowGrid, recordings: Sequence[Input]) -> Array:
+    """Return a view of windows that carries their grid, and their channels' names and kinds."""
+    names = {own.channels for own in recordings} - {()}
+    if len(names) > 1:
+        first, second, *_ = sorted(names)
+        raise ValueError(
+            f"One recording has the channels {list(first)}, and another {list(second)}. Select "
+            "the same from each, in the same order."
+        )
     view = windows.view(Windows)
-    view.grid = grid
-    view.modalities = _stated_modalities(recordings)
+    view.grid, view.channels = grid, next(iter(names), ())
+    view.modalities = frozenset(map(_stated_modalities, recordings))
     return view
 
 
-def _stated_modalities(recordings: Iterable[Input]) -> frozenset[str]:
+def _stated_modalities(recording: Input) -> tuple[str | None, ...]:
+    kinds = [named_modality(name) for name in recording.channels]
     # A step's modality is ECG unless it is set, so only a guess of ECG was overruled on purpose.
-    stated = (x.modality for x in recordings if x.modality == "ppg" or not x.modality_is_guess)
-    return frozenset(filter(None, stated))
-
-
-def rows_of(windows: Array, keep: Array) -> Array:
-    """Return some of the `described` windows, still described."""
-    kept = windows[keep]
-    vars(kept).update(vars(windows))
-    return kept
+    return tuple(
+        kind if kind == "ppg" or not is_guess else None
+        for kind, is_guess in kinds or [(recording.modality, recording.modality_is_guess)]
+    )
 
 
 def windows_for(step: Any, X: Any) -> Any:
@@ -54,7 +67,7 @@ def windows_for(step: Any, X: Any) -> Any:
     elif isinstance(X, list | tuple) and any(map(has_metadata, X)):
         fs = getattr(step, "fs", None)
         inputs = [unpack(x, fs, f"window {index}") for index, x in enumerate(X)]
-        _check_modality(step, _stated_modalities(inputs))
+        _check_modality(step, map(_stated_modalities, inputs))
         return [own.samples for own in inputs]
     return X
 
@@ -70,14 +83,21 @@ def _check_grid(step: Any, grid: WindowGrid) -> None:
             raise disagreement("context", own, f"{name} has context={context:g}")
 
 
-def _check_modality(step: Any, stated: frozenset[str]) -> None:
-    if hasattr(step, "modality") and (others := stated - {check_modality(step.modality)}):
-        (other,), name = others, type(step).__name__
-        raise ValueError(
-            f"A recording is {other.upper()} by its name or its file's, but {name} has "
-            f"modality={step.modality!r}. Set modality={other!r} or, if the recording is "
-            "misnamed, pass its bare samples."
-        )
+def _check_modality(step: Any, stated: Iterable[tuple[str | None, ...]]) -> None:
+    for kinds in stated if hasattr(step, "modality") else ():
+        if not any(kinds):
+            continue
+        given = check_modalities(step.modality, len(kinds))
+        right = [kind or own for kind, own in zip(kinds, given, strict=True)]
+        if right != given:
+            subject = "A recording" if len(kinds) == 1 else "A channel"
+            other = next(kind for kind, own in zip(right, given, strict=True) if kind != own)
+            raise ValueError(
+                f"{subject} is {other.upper()} by its name or its file's, but "
+                f"{type(step).__name__} has modality={step.modality!r}. Set "
+                f"modality={right if len(set(right)) > 1 else other!r} or, if it is misnamed, pass "
+                "its bare samples."
+            )
 
 
 def disagreement(parameter: str, own: Any, other: str) -> ValueError:

@@ -1,12 +1,14 @@
 """The transformer, which combines the waveform SQIs and the sensor SQIs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from ..._validation import Floats, Modality, check_fs, check_modality, check_seconds
+from ..._validation import Floats, Modality, check_modality
 from ...preprocessing import ramp
-from .._base import Measure, WindowFeatures, check_feature_names
+from .._base import Measure, check_feature_names
+from .._channels import ModalityFeatures
 from . import ecg, ppg
 from .sensor import measure_sensor
 from .view import BandView, decibels
@@ -40,7 +42,7 @@ _NAMES = {
 _SECONDS = (1, 120)
 
 
-class QualityFeatures(WindowFeatures):
+class QualityFeatures(ModalityFeatures):
     """Signal quality indices (SQIs) of each ECG or PPG window, from 0 (clean) to 1.
 
     They do not depend on gain, unit, offset or polarity, and barely on the sampling rate. They
@@ -58,10 +60,11 @@ class QualityFeatures(WindowFeatures):
     ----------
     fs : float
         The sampling rate in Hz: at least 100 for ECG, and 15 for PPG.
-    modality : {"ecg", "ppg"}, default="ecg"
-        The kind of signal.
-    features : sequence of str, optional
-        The features, in the order wanted. By default, all.
+    modality : {"ecg", "ppg"}, list of them, or dict, default="ecg"
+        The kind of signal: of all channels, of each in turn, or of each by its name, as in
+        ``{"II": "ecg", "finger": "ppg"}``.
+    features : sequence of str or dict, optional
+        The features, in the order wanted, or those for each modality. By default, all.
     context : float, default=0.0
         The `context` of the `WindowSegmenter`. Beats are compared with those in it, and it
         counts for less the further away it is. Two seconds serve down to 30 beats a minute.
@@ -72,6 +75,8 @@ class QualityFeatures(WindowFeatures):
     ----------
     window_shape_ : tuple of int
         The shape of one window.
+    channels_ : tuple of str
+        The channels' names, where the windows or `modality` state them.
 
     Notes
     -----
@@ -106,9 +111,9 @@ class QualityFeatures(WindowFeatures):
     def __init__(
         self,
         fs: float | None = None,
-        modality: str = "ecg",
+        modality: str | Sequence[str] | Mapping[str, str] = "ecg",
         *,
-        features: Sequence[str] | None = None,
+        features: Sequence[str] | Mapping[str, Sequence[str]] | None = None,
         context: float = 0.0,
         n_jobs: int | None = None,
     ) -> None:
@@ -118,11 +123,13 @@ class QualityFeatures(WindowFeatures):
         self.context = context
         self.n_jobs = n_jobs
 
-    def _plan(self, length: int) -> tuple[list[str], Measure]:
-        modality = check_modality(self.modality)
-        fs = check_fs(self.fs, modality)
-        names = check_feature_names(self.features, _NAMES[modality], _NAMES[modality])
-        margin = round(check_seconds(self.context, "context", allow_zero=True) * fs)
+    def _plan_for(
+        self, modality: Modality, fs: float, length: int, margin: int
+    ) -> tuple[list[str], Measure]:
+        chosen: Any = self.features
+        if isinstance(chosen, Mapping):
+            chosen = {check_modality(kind): own for kind, own in chosen.items()}.get(modality)
+        names = check_feature_names(chosen, _NAMES[modality], _NAMES[modality])
         if length - 2 * margin < round(_SECONDS[0] * fs) or length > round(_SECONDS[1] * fs):
             raise ValueError(
                 f"The windows last {length / fs:g} s at fs={fs:g} Hz, with {2 * margin / fs:g} s "

@@ -1,0 +1,192 @@
+"""From a table of samples to windows, their labels and their groups."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._validation import Array, Floats, Indices, as_numbers, check_rate_agrees, time_index
+from ..io import as_pandas, is_time_name, on_grid, unpack
+from ..labels import as_label_array, run_edges
+from ._cutting import cut_windows
+from ._grid import WindowGrid
+from ._windows import described
+
+_UNITS = 1, 1e-3, 1e-6, 1e-9, 60  # seconds
+_LONGEST_STEP = 2.0  # seconds; rows may share the time of their packet, but not for longer
+
+
+def windows_from_table(
+    frame: Any,
+    fs: float,
+    *,
+    channels: Hashable | Sequence[Hashable],
+    labels: Hashable | None = None,
+    groups: Hashable | None = None,
+    time: Hashable | None = None,
+    window: float = 2.0,
+    step: float | None = None,
+    context: float = 0.0,
+) -> tuple[Array, Array | None, Array]:
+    """Cut a table with a row for each sample into windows, for any scikit-learn tool.
+
+    No window crosses from one subject to the next, a jump in time, or a missing sample. Each
+    unbroken stretch is cut from its start, and a remainder shorter than a window makes none.
+
+    Parameters
+    ----------
+    frame : pandas or polars DataFrame
+        The samples, in the order of time within each subject.
+    fs : float
+        The sampling rate in Hz. The times, if there are any, must agree with it.
+    channels : str or list of str
+        The columns of the signals.
+    labels : str, optional
+        The column with each sample's class. An empty cell or -1 is no label.
+    groups : str, optional
+        The column with each sample's subject.
+    time : str, optional
+        The column of times: dates, time spans, or numbers in s, ms, µs, ns, minutes or samples. By
+        default a time index, or else a column named like ``time`` or ``timestamp``. With neither,
+        rows that are missing from an index of whole numbers are the jumps.
+    window, step, context
+        As in `WindowSegmenter`. Give the features the same `context`.
+
+    Returns
+    -------
+    windows : ndarray of shape (n, time), or (n, channels, time) for several channels
+        They know their rate, context and channels, so features that assume others raise an error.
+    y : ndarray of shape (n,), or None without `labels`
+        Each window's commonest label, which may be -1.
+    groups : ndarray of shape (n,)
+        Each window's subject or, without `groups`, the number of its stretch.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from biosig_noise import windows_from_table
+    >>> frame = pd.DataFrame({"time": [0, 1, 2, 7, 8, 0, 1], "PPG": np.arange(7.0)})
+    >>> frame["subject"] = list("aaaaabb")
+    >>> windows, _, groups = windows_from_table(frame, 1, channels="PPG", groups="subject")
+    >>> windows.tolist(), groups.tolist()
+    ([[0.0, 1.0], [3.0, 4.0], [5.0, 6.0]], ['a', 'a', 'b'])
+    """
+    grid = WindowGrid.from_seconds(fs, window, step, context)
+    if not isinstance(frame := as_pandas(frame), pd.DataFrame):
+        raise TypeError(f"frame must be a pandas or polars DataFrame; got {type(frame).__name__}.")
+    if len(frame) < grid.length:
+        raise ValueError(
+            f"The table has {len(frame)} rows, and a window needs {grid.length}. Check fs, or "
+            "choose a shorter window."
+        )
+    names = [channels] if isinstance(channels, str) or not np.iterable(channels) else [*channels]
+    if not names:
+        raise ValueError("channels is empty. Name the column of each signal.")
+    columns = [_column(frame, name, "channels") for name in names]
+    values = np.array([as_numbers(column, f"Column {column.name!r}") for column in columns])
+    classes = None if labels is None else as_label_array(_column(frame, labels, "labels"))
+    subjects = (
+        np.zeros(len(frame)) if groups is None else _column(frame, groups, "groups").to_numpy()
+    )
+    if (codes := pd.factorize(subjects)[0]).min(initial=0) < 0:
+        raise ValueError(f"Column {groups!r} is empty in some rows. Fill them in, or drop them.")
+
+    order, times = np.argsort(codes, kind="stable"), _seconds(frame, time, grid.fs, codes)
+    stretches = [
+        stretch
+        for rows in np.split(order, run_edges(codes[order])[1:-1])
+        for stretch in _stretches(values, rows, times, grid)
+    ]
+    if not stretches:
+        raise ValueError(
+            f"No unbroken stretch is as long as a window of {grid.length / grid.fs:g} s. If the "
+            "rows are shuffled, sort them by time, and make training and test data afterwards. "
+            "Otherwise check fs, or choose a shorter window."
+        )
+    recordings = [samples[0] if len(names) == 1 else samples for samples, _ in stretches]
+    grid.check_fits(recordings)
+    starts = [grid.starts(len(rows)) for _, rows in stretches]
+    windows = cut_windows(grid, recordings, starts, normalize=False)
+    empty = pd.DataFrame(np.zeros((len(names) + 1, len(names))), columns=names)
+    windows = described(windows, grid, [unpack(empty)])
+
+    owners = subjects[[rows[0] for _, rows in stretches]]
+    owners = np.repeat(np.arange(len(starts)) if groups is None else owners, [*map(len, starts)])
+    if classes is None:
+        return windows, None, owners
+    parts = zip(stretches, starts, strict=True)
+    return windows, np.concatenate([grid.majority(classes[x], at) for (_, x), at in parts]), owners
+
+
+def _column(frame: pd.DataFrame, name: Hashable, parameter: str) -> pd.Series:
+    if isinstance(name, Hashable) and name in frame.index.names and name not in frame.columns:
+        return frame.index.get_level_values(name).to_series()
+    if not isinstance(name, Hashable) or list(frame.columns).count(name) != 1:
+        raise ValueError(
+            f"{parameter} must name one column; got {name!r:.60}. The table has "
+            f"{list(frame.columns[:30])}."
+        )
+    return frame[name]
+
+
+def _seconds(frame: pd.DataFrame, time: Hashable | None, fs: float, subjects: Array) -> Floats:
+    """Return each row's time, from any origin. It is NaN where the row has none."""
+    stated = time_index(frame.index) if time is None else None
+    if time is None and stated is None:
+        time = next(filter(is_time_name, [*frame.columns, *frame.index.names]), None)
+    if time is not None:
+        stated = pd.Index(_column(frame, time, "time"))
+    if stated is None:
+        counts = pd.Series(subjects).groupby(subjects).cumcount().to_numpy()
+        is_interleaved = frame.index.is_monotonic_increasing and np.any(np.diff(subjects) < 0)
+        if frame.index.dtype.kind in "iu" and not is_interleaved:
+            counts = frame.index.to_numpy(float)
+        # After a decimation such as frame[::4], the index still counts the original rows.
+        return counts / fs / max(_usual_step(counts, subjects), 1)
+    if stated.dtype.kind in "mM":
+        return ((stated - stated.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
+    if stated.dtype.kind not in "iuf":
+        raise ValueError(
+            f"Column {time!r} holds text, not times. Convert it with pandas.to_datetime or "
+            "pandas.to_timedelta."
+        )
+    numbers = as_numbers(stated - stated.min()).astype(np.float64)
+    usual = _usual_step(numbers, subjects)
+    # Of units that are far apart, the nearest. The rate is then checked in each stretch.
+    units = np.array([*_UNITS, 1 / fs] if usual == 1 else _UNITS)
+    return numbers * units[np.argmin(np.abs(np.log(units * fs * (usual or 1))))]
+
+
+def _usual_step(times: Floats, subjects: Array) -> float:
+    """Return the median step from row to row of one subject, where rows may share a time."""
+    times = times[np.argsort(subjects, kind="stable")]
+    firsts = run_edges(times)[:-1]
+    steps = np.diff(times[firsts]) / np.diff(firsts)
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+
+
+def _stretches(
+    values: Array, rows: Indices, times: Floats, grid: WindowGrid
+) -> Iterator[tuple[Array, Indices]]:
+    """Yield the unbroken stretches that hold a window: their samples, and each one's row."""
+    rows = rows[np.isfinite(times[rows])]
+    steps = np.diff(times[rows])
+    breaks = np.flatnonzero((steps < 0) | (steps > max(_LONGEST_STEP, 1.5 / grid.fs))) + 1
+    for own in np.split(rows, breaks):
+        if len(own) < max(grid.length // 2, 1):
+            continue
+        samples, places = values[:, own], own
+        if not np.allclose(np.diff(times[own]), 1 / grid.fs, rtol=0.01, atol=0):
+            index = pd.to_timedelta(times[own] - times[own[0]], unit="s")
+            samples, rate, nearest = on_grid(samples, index, grid.fs)[:3]
+            if rate is None:
+                continue
+            check_rate_agrees(grid.fs, rate, "The table")
+            places = own if nearest is None else own[nearest]
+        is_valid: Any = np.isfinite(samples).all(axis=0)
+        for first, stop in pairwise(run_edges(is_valid)):
+            if is_valid[first] and stop - first >= grid.length:
+                yield samples[:, first:stop], places[first:stop]
