@@ -17,7 +17,7 @@ from tables import show
 import biosig_noise as bn
 from training.manifest import Source, marked
 
-COUNTS = (10, 50, 250)
+COUNTS = (2, 10, 50, 250)
 SPLITS = 6
 WINDOW = 2.0  # seconds
 

@@ -45,6 +45,30 @@ def test_the_pulse_is_recovered_from_under_it():
     assert_allclose(found, 110, atol=15)
 
 
+def test_a_filtered_copy_keeps_the_accelerometer():
+    signal = PULSE / PULSE.std() + 5 * STRIDE
+    report = bn.assess(signal, FS, "ppg", acceleration=RUNNING)
+    same, copy = (bn.rr_intervals(x, report=report)["usable"] for x in (signal, 2 * signal))
+    assert copy.sum() == same.sum() > 150
+
+
+def test_the_heartbeat_in_an_accelerometer_at_rest_is_no_stride():
+    acceleration = STILL + 0.04 * (PULSE - PULSE.mean()) / PULSE.std() * np.eye(3)[:, :1]
+    acceleration[1, :FS] += np.sin(20 * TIME[:FS])
+    assert bn.assess(PULSE, FS, "ppg", acceleration=acceleration).usable_mask[10 * FS :].all()
+
+
+def test_the_unit_is_found_while_running_and_beside_a_gap():
+    hard = STILL + 3 * (RUNNING - STILL)
+    expected = bn.assess(PULSE[MIDDLE], FS, "ppg", acceleration=hard[:, MIDDLE]).windows["movement"]
+    in_mg = 1000 * hard[:, MIDDLE]
+    in_mg[:, : 20 * FS] = np.nan
+    found = bn.assess(PULSE[MIDDLE], FS, "ppg", acceleration=in_mg).windows["movement"]
+    assert_allclose(found[50:], expected[50:], rtol=0.1)
+    biased = STILL - STILL.mean(axis=1, keepdims=True) + 0.02
+    assert bn.assess(PULSE, FS, "ppg", acceleration=biased).windows["movement"].max() < 0.02
+
+
 def test_a_still_accelerometer_changes_nothing():
     signal = datasets.make_recording("ppg", fs=FS, duration=SECONDS, random_state=0).signal
     report = bn.assess(signal, FS, "ppg", acceleration=STILL)
@@ -114,6 +138,8 @@ def test_cancellation_takes_out_what_the_axes_explain_and_no_more():
         ({"acceleration": STILL, "acceleration_fs": 25}, "covers 0 to 240 s"),
         ({"acceleration": STILL[:, ::FS], "acceleration_fs": 1}, "at least 10 Hz"),
         ({"acceleration": [*STILL[:2], STILL[2, 1:]]}, "must be simultaneous"),
+        ({"acceleration": 102 * RUNNING + 512}, "unsigned counts"),
+        ({"acceleration": 64 * (RUNNING - STILL)}, "no gravity"),
         ({"acceleration_fs": 25}, "without acceleration"),
     ],
 )

@@ -47,6 +47,14 @@ def test_marks_move_the_line_and_more_of_them_move_it_further(fitted):
     assert_array_equal(report.peaks, bn.detect_beats(SIGNALS[4], FS))
 
 
+def test_one_slip_changes_nothing():
+    ecg, other = (datasets.simulate_ecg(60, FS, heart_rate=x, random_state=x) for x in (60, 90))
+    marks = np.ones(len(ecg), int)
+    marks[20 * FS : 22 * FS] = 0
+    detector = bn.NoiseDetector(FS).fit(ecg, usable=marks)
+    assert bn.assess(other, model=detector).usable_mask.all()
+
+
 def test_the_stream_follows_the_marks(fitted):
     stream = fitted.stream(delay=21)
     rows = [stream.push(SIGNALS[4]), stream.close()]

@@ -75,6 +75,29 @@ def test_two_hearts_are_not_one():
     assert report.verdict == "unusable"
 
 
+@pytest.mark.parametrize("place", range(3))
+def test_another_person_s_lead_is_outvoted_and_moves_no_beat(place):
+    channels = [ECG, -ECG]
+    channels.insert(place, datasets.simulate_ecg(60, FS, heart_rate=71, random_state=1))
+    report = bn.assess(channels, FS)
+    assert_allclose(report.beat_times, bn.assess(ECG, FS).beat_times, atol=1e-4)
+    assert_array_equal(report.channel_summary()["passes"], np.arange(3) != place)
+    assert report.verdict == "partly usable"
+    assert place not in report.best_channel
+
+
+def test_single_lost_samples_of_one_lead_cost_nothing():
+    leads = np.array([ECG, ECG])
+    leads[0, ::FS] = leads[1, 70::FS] = np.nan
+    assert bn.assess(leads, FS).usable_mask.all()
+
+
+def test_a_report_serves_its_channels_in_any_order(leads, report):
+    assert_array_equal(
+        bn.denoise(leads[::-1], report=report), bn.denoise(leads, report=report)[::-1]
+    )
+
+
 def test_the_verdict_on_a_record():
     good = np.array([ECG, -ECG, 2 * ECG])[:, : 10 * FS]
     assert bn.assess(good, FS).verdict == "usable"
@@ -186,7 +209,8 @@ def test_every_form_of_channels(leads, report):
             "different times",
         ),
         (pd.DataFrame({"II": ECG, "Pleth": ECG}), "ECG and others PPG"),
-        (pd.DataFrame({"time": np.arange(len(ECG)), "II": ECG}), "'time': not named like"),
+        (pd.DataFrame({"Resp": ECG, "II": ECG}), "'Resp': not named like"),
+        (pd.DataFrame([np.arange(len(ECG)) // 4, ECG]).T, "Column 0 only rises"),
         (np.array([ECG, ECG]).T, "Transpose"),
         (np.zeros((65, 2500)), "limit is 64"),
     ],

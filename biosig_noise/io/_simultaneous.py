@@ -10,7 +10,7 @@ import pandas as pd
 from .._validation import check_fs, layout_hint
 from ._input import Input, has_metadata, unpack
 from ._modality import guess_modality, says_nothing
-from ._pieces import Samples
+from ._pieces import Samples, take
 from ._recording import Signal
 from ._signal import as_signal
 from ._stored import StoredSignal
@@ -19,6 +19,8 @@ MAX_CHANNELS = 64
 _LOWEST_ACCELERATION_RATE = 10  # Hz; twice a sprinter's cadence
 # How much of a signal an accelerometer may miss: sensors start and stop a little apart.
 _SLACK_SECONDS, _SLACK_SHARE = 2.0, 0.002
+# No limb keeps up more on average, or swings by more, in g.
+_MOST_STEADY_G, _MOST_SWING_G = 2.5, 4.0
 
 
 class Acceleration(NamedTuple):
@@ -27,6 +29,7 @@ class Acceleration(NamedTuple):
     axes: list[Samples]
     fs: float
     delay: float
+    one_g: float  # in their unit
 
 
 def as_signals(
@@ -88,7 +91,30 @@ def as_acceleration(acceleration: Any, fs: float | None, signal: Signal) -> Acce
             f"acceleration covers {start:g} to {end:g} s at {fs:g} Hz, and the signal 0 to "
             f"{duration:g} s. Check acceleration_fs, and cut both to the time that they share."
         )
-    return Acceleration([axis.samples for axis in axes], fs, start)
+    samples = [axis.samples for axis in axes]
+    is_in_g = all(axis.unit == "g" for axis in axes)
+    return Acceleration(samples, fs, start, 1.0 if is_in_g else _one_g(samples, fs))
+
+
+def _one_g(axes: list[Samples], fs: float) -> float:
+    """Return the size of gravity, from excerpts all over the axes. Without any, the unit is g."""
+    length = min(round(4 * fs), len(axes[0]))
+    firsts = np.linspace(0, len(axes[0]) - length, 100).astype(int).tolist()
+    excerpts = np.array([[take(axis, first, first + length) for axis in axes] for first in firsts])
+    excerpts = excerpts[np.isfinite(excerpts).all(axis=(1, 2)) & excerpts.any(axis=(1, 2))]
+    if not len(excerpts):
+        return 1.0
+    means = excerpts.mean(axis=2)
+    sizes, swings = (np.linalg.norm(x, axis=1) for x in (means, excerpts.std(axis=2)))
+    one_g = float(np.median(sizes)) if np.median(sizes) > _MOST_STEADY_G else 1.0
+    # The same offset on all three axes looks like gravity that never leaves their diagonal.
+    if one_g > 1 and (means.sum(axis=1) > 0.95 * 3**0.5 * sizes).all():
+        problem = "looks like unsigned counts, with an offset that hides gravity"
+    elif np.quantile(swings, 0.9) > _MOST_SWING_G * one_g:
+        problem = "has no gravity in it to tell its unit, and is too large to be in g"
+    else:
+        return one_g
+    raise ValueError(f"acceleration {problem}. Convert it to g.")
 
 
 def _split(x: Any, fs: float | None) -> list[Any]:
@@ -99,6 +125,12 @@ def _split(x: Any, fs: float | None) -> list[Any]:
     if isinstance(x, pd.DataFrame) and 1 not in x.shape:
         columns = x if len(x) >= x.shape[1] else x.T
         _check_count(columns.shape[1])
+        for name, column in columns.items():
+            if column.is_monotonic_increasing and column.nunique() > 2:
+                raise ValueError(
+                    f"Column {name!r} only rises, so it holds times or counts the samples. Select "
+                    "the signals' columns."
+                )
         return [column for _, column in columns.items()]
     is_list = isinstance(x, list | tuple) and len(x)
     if is_list and (has_metadata(x[0]) or isinstance(x[0], np.ndarray | StoredSignal)):

@@ -13,6 +13,7 @@ from ._file import save_model as save_model
 from ._inputs import WINDOW_FEATURES as WINDOW_FEATURES
 from ._inputs import Inputs as Inputs
 from ._inputs import count_windows as count_windows
+from ._inputs import long_gaps as long_gaps
 from ._inputs import sample_at as sample_at
 from ._inputs import window_start as window_start
 from ._intervals import EDGE_REACHES as EDGE_REACHES

@@ -58,6 +58,12 @@ def count_windows(n_samples: int, fs: float) -> int:
     return math.ceil((n_samples - 0.5) / (fs * WINDOW_SECONDS))
 
 
+def long_gaps(invalid: Indices, fs: float) -> Indices:
+    """Return the start and stop of the dropouts and flatlines that are too long to bridge."""
+    gaps = merged(invalid)  # lost samples can cut a flatline into runs that are each short
+    return gaps[gaps[:, 1] - gaps[:, 0] > max(1, _BRIDGED_SECONDS * fs)]
+
+
 class Inputs(NamedTuple):
     """Some consecutive windows of a recording, as the network takes them."""
 
@@ -86,8 +92,7 @@ class Inputs(NamedTuple):
         resampled = resample(padded, table, pad + origin - first, fs / config.rate, n)
         wave = band_pass(resampled, config.rate, low)
 
-        gaps = merged(invalid)  # lost samples can cut a flatline into runs that are each short
-        gaps = gaps[gaps[:, 1] - gaps[:, 0] > max(1, _BRIDGED_SECONDS * fs)]
+        gaps = long_gaps(invalid, fs)
         if len(samples) < borders[-1] - first:
             gaps = np.vstack([gaps, [len(samples), borders[-1] - first]])
         borders -= first

@@ -15,6 +15,7 @@ from ._prediction import THRESHOLD, Piece, usable_features
 PENALTY = 300.0
 # For marks: on the offset, on the weights of the SQI, and on those of the embedding.
 MARK_PENALTIES = 0.05, 60.0, 15.0
+_TRUSTED_SECONDS = 6.0  # of the rarer mark; fewer may be a slip, and hardly move the offset
 
 
 def class_examples(labels: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
@@ -84,6 +85,7 @@ def with_marks(network: Network, features: Array, seconds: Array) -> Network:
         return -good @ log_expit(z) - bad @ log_expit(-z), rows.T @ ((bad + good) * expit(z) - good)
 
     offset, of_quality, of_embedding = MARK_PENALTIES
+    offset += (_TRUSTED_SECONDS / totals.min()) ** 2
     penalties = np.r_[[of_quality] * 3, [of_embedding] * (features.shape[1] - 3), offset]
     change = _penalised_minimum(loss, penalties)
     change[-1] -= mean @ change[:-1]

@@ -37,9 +37,10 @@ def assess(
     modality : {"ecg", "ppg"}, optional
         The kind of signal. By default what the input states, or else ECG.
     acceleration : array-like of shape (3, time), DataFrame or list of Recording, optional
-        An accelerometer beside the sensor, over the same time, as from `read_acceleration`. With
-        gravity in it, any unit serves; without, it must be g. It names motion. In a PPG, a pulse
-        that only follows the motion is then unusable, and one under the motion may be recovered.
+        An accelerometer beside the sensor, over the same time, as from `read_acceleration`. It is
+        in g or, with gravity in it, in m/s², mg or signed counts. It names motion.
+        In a PPG, a pulse that only follows the motion is then unusable, and one under the motion
+        may be recovered.
     acceleration_fs : float, optional
         Its rate in Hz, unless it states it or has as many samples as the signal.
     model : str, path-like or NoiseDetector, optional
@@ -76,7 +77,7 @@ def assess(
     True
     """
     detector = copy(as_detector(model))
-    detector.fs, detector.n_jobs = fs, n_jobs
+    detector.fs, detector.n_jobs = detector.fs if fs is None else fs, n_jobs
     detector.modality = detector.modality if modality is None else modality
     detector.threshold = detector.threshold if threshold is None else threshold
     return detector.assess(

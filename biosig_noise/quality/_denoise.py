@@ -17,11 +17,11 @@ from ..io import take
 from ..labels import Label
 from ..model import Finding
 from ..preprocessing import POWERLINE_HZ, line_powers
-from ._lookup import report_of
+from ._lookup import channel_reports, report_of
 from ._noise_estimates import baseline_of, muscle_in, powerline_in, tremor_in
 from ._reasons import POWERLINE_THRESHOLD
 from ._report import QualityReport
-from ._usable_windows import channel_reports, judges_of, passing_stretches, true_runs
+from ._usable_windows import judges_of, passing_stretches, true_runs
 
 # Windows either way, over which a finding holds too unless they are clean, since findings flicker.
 _WANDER_REACH, _FAST_REACH = 6, 2

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -162,12 +163,15 @@ class NoiseDetector(BaseEstimator):
             raise ValueError(
                 "acceleration_fs is given without acceleration. Pass both, or neither."
             )
+        options = {"acceleration": acceleration, "acceleration_fs": acceleration_fs}
+        options["model"] = copy(self).set_params(fs=None) if hasattr(self, "network_") else None
         reports = []
         for own in signals:
             prediction = predict_recording(own.samples, own.fs, network, self.n_jobs)
             if motion is not None:
                 prediction = motion.applied(prediction, own, network, self.n_jobs)
             reports.append(QualityReport(prediction, own, self.threshold))
+            reports[-1]._options = options
         return reports[0] if len(reports) == 1 else MultichannelReport(reports)
 
     def stream(self, delay: float = 5.0) -> QualityStream:
@@ -301,7 +305,10 @@ class NoiseDetector(BaseEstimator):
     def _network(self, modality: Modality) -> Network:
         network = getattr(self, "network_", None) or shipped_network(modality)
         if network.modality != modality:
-            raise ValueError(f"The detector was not fitted for {modality.upper()}. Fit it again.")
+            raise ValueError(
+                f"The model is for {network.modality.upper()}, and was not fitted for "
+                f"{modality.upper()}. Choose another model, or fit one."
+            )
         return network
 
     def _signal(self, x: Any, modality: str | None) -> Signal:
@@ -353,8 +360,14 @@ def as_detector(model: PathLike | NoiseDetector | None) -> NoiseDetector:
 
 
 def _marks_of(signals: list[Signal], usable: Any) -> list[Array]:
-    marks = []
-    for own in _labels_of(signals, _without_booleans(usable)):
+    try:
+        parts, marks = _labels_of(signals, _without_booleans(usable)), []
+    except ValueError as error:
+        raise ValueError(
+            f"{str(error).replace(' y has ', ' usable has ')} Each row of a 2-D X counts as a "
+            "recording of its own."
+        ) from None
+    for own in parts:
         values, codes = encode_labels(own)
         if unknown := [value for value in values.tolist() if value not in (0, 1)]:
             raise ValueError(

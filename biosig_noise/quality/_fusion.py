@@ -6,12 +6,14 @@ import numpy as np
 
 from .._parallel import kernel
 from .._validation import Array, Floats, Indices, Modality
-from ..model import sample_at
+from ..model import long_gaps, sample_at
 from ..preprocessing import merged, nearest, running_quantile
 from ._prediction import THRESHOLD, Prediction, confidence_steps
 from ._spans import Spans
 
 _SAME_BEAT = {"ecg": 0.12, "ppg": 0.15}  # seconds by which channels may differ, once aligned
+_SAME_TIME = {"ecg": 0.012, "ppg": 0.04}  # seconds within which two timings are averaged
+_IN_STEP = 0.05  # seconds from their lag, within which one heart keeps most beats of two channels
 _OFFSET_BEATS = 30  # either way, that set one channel's lag behind another
 _LEAST_DOUBT = 1e-4
 _BENEFIT = 0.05  # of evidence, by which a beat that no channel speaks against is kept
@@ -23,12 +25,13 @@ class Witness(NamedTuple):
     times: Floats
     peaks: Floats
     edges: Floats
-    confidence: Array  # from each edge to the next; 0 in dropouts and flatlines
+    confidence: Array  # from each edge to the next; 0 in a gap that could hide a beat
 
     @classmethod
     def of(cls, prediction: Prediction, spans: Spans, fs: float) -> "Witness":
         """Take a channel's prediction."""
-        confidence = spans.confidence * (spans.state < 0)
+        gaps = long_gaps(prediction.invalid, fs).ravel()
+        confidence = spans.confidence * (gaps.searchsorted(spans.edges[:-1], "right") % 2 == 0)
         return cls(prediction.times, prediction.peaks / fs, spans.edges / fs, confidence)
 
     def at(self, times: Floats) -> Array:
@@ -58,34 +61,42 @@ class Fusion(NamedTuple):
 
 
 def fuse_beats(
-    witnesses: list[Witness], base: Prediction, fs: float, n_samples: int, modality: Modality
+    witnesses: list[Witness],
+    base: Prediction,
+    fs: float,
+    n_samples: int,
+    modality: Modality,
+    reference: int = 0,
 ) -> Fusion:
     """Return `base` with the beats that the channels agree on, and their intervals' confidence.
 
-    The channels are aligned to the first of them that is the surest of its beats.
+    They are aligned to the channel `reference`, by default the first.
     """
-    reference = witnesses[surest(witnesses)]
-    witnesses = [own.moved(_lag(own, reference)) for own in witnesses]
+    witnesses = [own.moved(_lag(own, witnesses[reference])[0]) for own in witnesses]
     reach = _SAME_BEAT[modality]
     candidates = _candidates(witnesses, reach)
-    votes, total, moment = np.zeros((3, len(candidates)))
+    votes, total, moment, surest_times, delays = np.zeros((5, len(candidates)))
     most, source = np.full(len(candidates), -1.0), np.zeros(len(candidates), np.int8)
-    source_beat, delays = np.zeros(len(candidates), np.intp), np.zeros(len(candidates))
+    source_beat = np.zeros(len(candidates), np.intp)
     for channel, own in enumerate(witnesses):
-        found, beats = _matches(own.times, candidates, reach)
+        found, beats, weights = _votes(own, candidates, reach)
         evidence = -_evidence(own.at(candidates))
-        evidence[found] = weights = _evidence(own.at(own.times[beats])) + _BENEFIT
+        evidence[found] = weights
         votes += evidence
-        # Cubed, so that a noisy channel adds no jitter to a clean one's times.
-        total[found] += weights**3
-        moment[found] += weights**3 * own.times[beats]
         is_surer = weights > most[found]
         found, beats = found[is_surer], beats[is_surer]
         most[found], source[found], source_beat[found] = weights[is_surer], channel, beats
-        delays[found] = (own.peaks - own.times)[beats]
+        surest_times[found], delays[found] = own.times[beats], (own.peaks - own.times)[beats]
+    for own in witnesses:
+        found, beats, weights = _votes(own, candidates, reach)
+        # Cubed and limited, so that a noisy channel adds no jitter to a clean one's times.
+        shifts = own.times[beats] - surest_times[found]
+        weights = weights**3 * (np.abs(shifts) <= _SAME_TIME[modality])
+        total[found] += weights
+        moment[found] += weights * shifts
 
     kept = np.flatnonzero(votes > 0)
-    times = moment[kept] / total[kept]
+    times = surest_times[kept] + moment[kept] / total[kept]
     is_apart = np.diff(times, prepend=-np.inf) > max(reach / 2, 3.4 / fs)
     is_apart &= (times > 0) & (times < (n_samples - 1) / fs)
     kept, times = kept[is_apart], times[is_apart]
@@ -110,23 +121,45 @@ def fuse_beats(
     return Fusion(fused, source[kept], source_beat[kept])
 
 
-def surest(witnesses: list[Witness]) -> int:
-    """Return the channel with the most evidence for its beats over the whole recording."""
-    return int(np.argmax([_evidence(own.confidence) @ np.diff(own.edges) for own in witnesses]))
+def choose_reference(witnesses: list[Witness]) -> tuple[int, Array]:
+    """Return the surest channel that most others keep step with, and which channels do.
+
+    One that does not shows another heart, or another time.
+    """
+    evidence = [_evidence(own.confidence) @ np.diff(own.edges) for own in witnesses]
+    ranking = np.argsort(np.negative(evidence), kind="stable").tolist()
+    for reference in ranking:
+        in_step = np.array([_lag(own, witnesses[reference])[1] for own in witnesses])
+        if np.sum(in_step == 1) > np.sum(in_step == 0):
+            return reference, in_step != 0
+    return ranking[0], np.ones(len(witnesses), bool)
+
+
+def _votes(own: Witness, marks: Floats, reach: float) -> tuple[Indices, Indices, Floats]:
+    """Return the marks that a channel has a beat at, those beats, and their weights."""
+    found, beats = _matches(own.times, marks, reach)
+    return found, beats, _evidence(own.at(own.times[beats])) + _BENEFIT
 
 
 def _evidence(confidence: Array) -> Floats:
     return -np.log(np.maximum(1 - confidence.astype(np.float64), _LEAST_DOUBT))
 
 
-def _lag(own: Witness, reference: Witness) -> tuple[Floats, Floats]:
-    """Return some times, and how much later than the reference a channel shows its beats there."""
+def _lag(own: Witness, reference: Witness) -> tuple[tuple[Floats, Floats], float]:
+    """Return how much later than the reference a channel shows its beats, at some times.
+
+    Then 1 if that lag is steady, 0 if not, and NaN if the two are seldom sure at once.
+    """
     times, others = (x.times[x.at(x.times) >= THRESHOLD] for x in (own, reference))
+    others, none = others[own.at(others) >= THRESHOLD], (np.zeros(1), np.zeros(1))
     found, beats = _matches(times, others, 0.4)
     if len(found) < 3:
-        return np.zeros(1), np.zeros(1)
-    lags = running_quantile(times[beats] - others[found], _OFFSET_BEATS, _OFFSET_BEATS, 0.5)
-    return times[beats], lags
+        return none, np.nan
+    lags = times[beats] - others[found]
+    usual = running_quantile(lags, _OFFSET_BEATS, _OFFSET_BEATS, 0.5)
+    if np.sum(np.abs(lags - usual) < _IN_STEP) < len(others) / 2:
+        return none, 0
+    return (times[beats], usual), 1
 
 
 def _matches(times: Floats, marks: Floats, reach: float) -> tuple[Indices, Indices]:

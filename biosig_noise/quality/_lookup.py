@@ -32,16 +32,19 @@ def report_of(
             "assess, or leave report out."
         )
     signals = as_signals(x, fs, modality, report=report)
-    channels = (
-        list(report.channels.values()) if isinstance(report, MultichannelReport) else [report]
-    )
+    channels = channel_reports(report)
     if len(signals) == len(channels) and all(map(_is_of, channels, signals)):
         return report, report
-    if len(signals) == 1:
-        for own in channels:
-            if _is_of(own, signals[0]):
-                return own, own
-    return assess(signals, threshold=report.threshold, n_jobs=n_jobs), report
+    found = [next((own for own in channels if _is_of(own, signal)), None) for signal in signals]
+    if all(found):  # some of its channels, or all in another order
+        some = [own for own in found if own]
+        return (own := MultichannelReport(some) if len(some) > 1 else some[0]), own
+    return assess(signals, threshold=report.threshold, n_jobs=n_jobs, **report._options), report
+
+
+def channel_reports(report: QualityReport) -> list[QualityReport]:
+    """Return the report of each channel, be there one or several."""
+    return list(report.channels.values()) if isinstance(report, MultichannelReport) else [report]
 
 
 def _is_of(report: QualityReport, signal: Signal) -> bool:

@@ -29,24 +29,17 @@ class Motion:
     """An accelerometer beside one or more channels. It is read a piece at a time."""
 
     acceleration: Acceleration
-    gravity: float  # in its unit
     movement: Array  # for each window, the RMS in g
 
     @classmethod
     def of(cls, acceleration: Acceleration, signal: Signal) -> Self:
         """Measure the movement in each of a signal's windows."""
         n = count_windows(len(signal.samples), signal.fs) * _WINDOW
-        levels, powers = [], []
-        for piece in _pieces(n):
-            axes = _axes(acceleration, piece)
-            swings = np.array([band_pass(axis, RATE, 0.5) for axis in axes])
-            levels.append(_by_window(np.linalg.norm(axes - swings, axis=0)[MARGIN:-MARGIN]))
-            powers.append(_by_window((swings**2).sum(axis=0)[MARGIN:-MARGIN]))
-        level, power = np.concatenate(levels), uniform_filter1d(np.concatenate(powers), 3).clip(0)
-        low, usual, high = np.quantile(level, [0.25, 0.5, 0.75])
-        # Gravity is the one slow part whose size never changes. Without it, the unit must be g.
-        gravity = usual if high - low < 0.3 * usual and usual**2 > np.quantile(power, 0.1) else 1.0
-        return cls(acceleration, gravity, np.sqrt(power) / gravity)
+        powers = [
+            _by_window((_swings(acceleration, piece) ** 2).sum(axis=0)[MARGIN:-MARGIN])
+            for piece in _pieces(n)
+        ]
+        return cls(acceleration, np.sqrt(uniform_filter1d(np.concatenate(powers), 3).clip(0)))
 
     def applied(
         self, prediction: Prediction, signal: Signal, network: Network, n_jobs: int | None
@@ -59,6 +52,7 @@ class Motion:
             recovered = predict_recording(cancelled, RATE, network, n_jobs, prediction.is_inverted)
             follows, still_follows = self._following([prediction.times, recovered.times])
             is_moving = uniform_filter1d(1.0 * (self.movement > MOVING), 9) > 0.1
+            follows *= is_moving  # at rest, an accelerometer may well show the heartbeat itself
             witnesses = [
                 _witness(prediction, fs, n_samples, 1 - follows),
                 _witness(recovered, RATE, len(cancelled), (1 - still_follows) * is_moving),
@@ -83,7 +77,7 @@ class Motion:
         """
         parts = []
         for piece in _pieces(len(self.movement) * _WINDOW):
-            swings = self.swings(piece)
+            swings = _swings(self.acceleration, piece)
             seconds = np.arange(piece.start - MARGIN, piece.stop + MARGIN) / RATE
             power = _smoothed((swings**2).sum(axis=0)) + MOVING**2
             shares = []
@@ -93,11 +87,6 @@ class Motion:
                 shares.append(2 * (np.abs(locked) ** 2).sum(axis=0) / power)
             parts.append(np.array(shares)[:, MARGIN // _WINDOW : -MARGIN // _WINDOW])
         return expit(6 * np.log(np.hstack(parts).clip(1e-9) / _LOCKED))
-
-    def swings(self, piece: range) -> Array:
-        """Return some samples at `RATE` with their margins, in g and without gravity."""
-        axes = _axes(self.acceleration, piece)
-        return np.array([band_pass(axis / self.gravity, RATE, 0.5) for axis in axes])
 
 
 @dataclass(frozen=True)
@@ -113,7 +102,7 @@ class _Cancelled:
     def __getitem__(self, part: slice) -> Array:
         piece = range(len(self))[part]
         pulses = _at_rate(self.signal.samples, self.signal.fs, 0.0, piece)
-        return without_motion(pulses, self.motion.swings(piece))[MARGIN:-MARGIN]
+        return without_motion(pulses, _swings(self.motion.acceleration, piece))[MARGIN:-MARGIN]
 
 
 def _witness(prediction: Prediction, fs: float, n_samples: int, trust: Floats) -> Witness:
@@ -126,9 +115,10 @@ def _pieces(n: int) -> list[range]:
     return [range(first, min(first + _PIECE, n)) for first in range(0, n, _PIECE)]
 
 
-def _axes(acceleration: Acceleration, piece: range) -> Array:
-    axes, fs, delay = acceleration
-    return np.array([_at_rate(axis, fs, delay, piece) for axis in axes])
+def _swings(acceleration: Acceleration, piece: range) -> Array:
+    """Return a piece and its margins at `RATE`, in g and without gravity."""
+    axes, fs, delay, one_g = acceleration
+    return np.array([band_pass(_at_rate(x, fs, delay, piece) / one_g, RATE, 0.5) for x in axes])
 
 
 def _at_rate(samples: Samples, fs: float, delay: float, piece: range) -> Floats:

@@ -16,7 +16,7 @@ from ..labels import Label
 from ..model import WINDOW_SECONDS
 from ..preprocessing import DROPOUT, FLATLINE
 from ._export import export_wfdb
-from ._fusion import Witness, fuse_beats, surest
+from ._fusion import Witness, choose_reference, fuse_beats
 from ._prediction import Prediction
 from ._report import QualityReport
 
@@ -62,13 +62,22 @@ class MultichannelReport(QualityReport):
         names = unique_names([report.channel for report in reports])
         self.channels = dict(zip(names, reports, strict=True))
         witnesses = [Witness.of(x._prediction, x._spans, x.fs) for x in reports]
-        main = reports[surest(witnesses)]
-        self._best = _best_of_each_window(reports)
-        base = _spliced(reports, self._best)
-        fusion = fuse_beats(witnesses, base, main.fs, len(main.signal), main.modality)
-        self._sources = fusion.source, fusion.source_beat
+        reference, self._in_step = choose_reference(witnesses)
+        main, voters = reports[reference], np.flatnonzero(self._in_step).astype(np.int8)
+        voting = [reports[i] for i in voters]
+        best = _best_of_each_window(voting)
+        fusion = fuse_beats(
+            [witnesses[i] for i in voters],
+            _spliced(voting, best),
+            main.fs,
+            len(main.signal),
+            main.modality,
+            voters.tolist().index(reference),
+        )
+        self._best, self._sources = voters[best], (voters[fusion.source], fusion.source_beat)
         name = " + ".join(names) if len(names) <= 3 else f"{len(names)} channels"
         super().__init__(fusion.prediction, replace(main._input, channel=name), main.threshold)
+        self._options = main._options
 
     @property
     def best_channel(self) -> Array:
@@ -86,21 +95,25 @@ class MultichannelReport(QualityReport):
     def verdict(self) -> Literal["usable", "partly usable", "unusable"]:
         """The verdict on the whole record, where a report passes if half of it is usable.
 
-        It is "usable" if every channel passes, as a twelve-lead reading needs. It is "partly
-        usable" if they pass only together, which serves for the rhythm.
+        It is "usable" if every channel passes, alone and together, as a twelve-lead reading needs.
+        It is "partly usable" if they pass only together, which serves for the rhythm.
         """
         if self.summary()["usable_share"] < 0.5:
             return "unusable"
         return "usable" if self.channel_summary()["passes"].all() else "partly usable"
 
     def channel_summary(self) -> pd.DataFrame:
-        """Return each channel's `summary`, whether it ``passes``, and its ``best_share``."""
+        """Return each channel's `summary`, with ``in_step``, ``passes`` and ``best_share``.
+
+        A channel that is not in step with most others shows another heart or another time. It has
+        no vote, and does not pass.
+        """
         table = pd.DataFrame({name: own.summary() for name, own in self.channels.items()}).T
         spans = self._spans
         as_best = np.bincount(self._best[spans.window], spans.lengths, len(table))
-        table = table.assign(
-            passes=table["usable_share"] >= 0.5, best_share=as_best / as_best.sum()
-        )
+        table["in_step"] = self._in_step
+        table["passes"] = (table["usable_share"] >= 0.5) & self._in_step
+        table["best_share"] = as_best / as_best.sum()
         return table.rename_axis("channel")
 
     def beat_sources(self) -> Iterator[tuple[QualityReport, Indices, Indices]]:

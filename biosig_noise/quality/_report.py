@@ -71,6 +71,7 @@ class QualityReport:
         self.threshold = check_share(threshold, "threshold")
         self._prediction, self._input = prediction, replace(signal, rows=None)
         self._spans = Spans.of(prediction, self.fs, len(self.signal))
+        self._options: dict[str, Any] = {}  # of `assess`, to judge a filtered copy alike
 
     @property
     def duration(self) -> float:

@@ -11,8 +11,7 @@ from .._validation import Array, Floats, Indices
 from ..io import Samples, take, with_clock
 from ..labels import Label, run_edges
 from ..windows import WindowGrid
-from ._lookup import report_of
-from ._multichannel import MultichannelReport
+from ._lookup import channel_reports, report_of
 from ._report import QualityReport
 
 
@@ -113,14 +112,12 @@ def usable_windows(
     return windows if len(channels) > 1 else windows[:, 0], table
 
 
-def channel_reports(report: QualityReport) -> list[QualityReport]:
-    """Return the report of each channel, be there one or several."""
-    return list(report.channels.values()) if isinstance(report, MultichannelReport) else [report]
-
-
 def judges_of(channels: list[QualityReport], given: QualityReport) -> list[QualityReport]:
     """Return for each channel its counterpart in a report, or the whole report if it has none."""
     others = channel_reports(given)
+    by_name = {own.channel: own for own in others if own.channel}
+    if len(others) > 1 and all(own.channel in by_name for own in channels):
+        return [by_name[own.channel] for own in channels]
     return others if len(others) == len(channels) else [given] * len(channels)
 
 
