@@ -1,6 +1,7 @@
 """Choosing k without labels, and what a search may and may not do with recordings."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
@@ -121,8 +122,14 @@ def test_a_bare_pipeline_refuses_them_only_for_an_array_a_recording():
 def test_the_scorers_that_work_still_do():
     model = windowed(LogisticRegression())
     assert cross_val_score(model, SIGNALS[1], LABELS[1], scoring="f1_macro", cv=3).min() > 0.9
+    partly = np.r_[[-1] * 5, LABELS[1][5:]]
+    assert cross_val_score(model, SIGNALS[1], partly, scoring="accuracy", cv=3).min() > 0.9
+    text = np.where(LABELS[1], "noisy", "clean")
+    for y, scoring in (LABELS[1], "roc_auc"), (LABELS[1] // 2, "f1"), (text, "f1_macro"):
+        with pytest.raises(ValueError, match="cannot score"):
+            cross_val_score(model, SIGNALS[1], y, scoring=scoring, cv=3)
     with pytest.raises(ValueError, match="roc_auc_score cannot score"):
-        cross_val_score(model, SIGNALS[1], LABELS[1], scoring="roc_auc", cv=3)
+        cross_val_score(bn.NoiseClusterer(2), SIGNALS[1][:, None], LABELS[1], scoring="roc_auc")
     own = make_scorer(lambda y, predicted: bn.evaluate_labels(y, predicted).accuracy)
     assert cross_val_score(model, SIGNALS, LABELS, scoring=own, cv=2).min() > 0.9
     weak = [x + np.random.default_rng(0).normal(0, 6, len(x)) for x in SIGNALS]
@@ -139,6 +146,10 @@ def test_shuffled_samples_are_refused():
     train, _, y, _ = train_test_split(signal, labels, random_state=0)
     with pytest.raises(ValueError, match=r"shuffled, as train_test_split.*shuffle=False"):
         model.fit(train, y)
+    with pytest.raises(ValueError, match="are shuffled"):
+        model.fit(signal, labels).score(train, y)
+    with pytest.raises(ValueError, match="are shuffled"):
+        model.predict(train_test_split(pd.DataFrame({"x": signal}), random_state=0)[0])
     for cv in KFold(3, shuffle=True, random_state=0), ShuffleSplit(2, random_state=0):
         with pytest.raises(ValueError, match="are shuffled"):
             cross_val_score(model, signal, labels, cv=cv)

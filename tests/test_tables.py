@@ -1,5 +1,7 @@
 """From a DataFrame to windows, and channels of several modalities."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +63,7 @@ TIMES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*in no window")
 @given(
     st.sampled_from([*TIMES, "time index", "row numbers"]),
     st.lists(st.tuples(st.integers(0, 1800), st.integers(3, 400), st.booleans()), max_size=4),
@@ -92,6 +95,38 @@ def test_no_window_crosses_a_subject_a_jump_or_a_gap(kind, holes, is_interleaved
     assert y is None
     assert_allclose(np.sort(windows, axis=0), np.add.outer(expected, np.arange(200)), atol=1e-3)
     assert_array_equal(groups, np.where(windows[:, 0] < 1800, 7, 3))
+
+
+@pytest.mark.parametrize(
+    ("fs", "name", "times"),
+    [
+        (125, "time", lambda t: t + np.random.default_rng(0).normal(0, 0.003, len(t))),
+        (125, "sample_time", lambda t: np.ceil(5 * t + 1e-9) / 5),
+        (1024, "time", lambda t: np.rint(1000 * t)),
+        (700, "Time (ms)", lambda t: np.rint(1000 * t).astype(int)),
+        (250, "time", lambda t: (t + 36_000).astype(np.float32)),
+        (125, "recorded_at", lambda t: pd.to_datetime(t, unit="s")),
+    ],
+)
+def test_times_as_devices_write_them(fs, name, times):
+    seconds = np.arange(60 * fs) / fs + 100 * (np.arange(60 * fs) >= 31 * fs)
+    table = pd.DataFrame({name: times(seconds), "x": np.arange(60.0 * fs)})
+    windows, _, _ = bn.windows_from_table(table, fs, channels="x")
+    assert_array_equal(windows[:, 0], fs * np.r_[0:30:2, 31:59:2])
+    assert_array_equal(np.diff(windows), 1)
+
+
+def test_a_large_loss_is_told(frame):
+    with pytest.warns(UserWarning, match="33% of the rows are in no window"):
+        cut(frame.assign(ECG=frame["ECG"].mask((frame.index % 100 == 0) & (frame.index < 4000))))
+
+
+def test_the_whole_pipeline_takes_its_own_windows(frame):
+    windows, y, _ = cut(frame, context=2)
+    pipeline = bn.make_noise_pipeline(FS, n_clusters=2, random_state=0)
+    assert_array_equal(pipeline.fit_predict(windows, y), pipeline[1:].fit_predict(windows, y))
+    with pytest.raises(ValueError, match="already cut"):
+        bn.WindowedModel(pipeline).fit(windows, y)
 
 
 def test_a_restarted_clock_parts_two_stretches(frame):
@@ -142,8 +177,10 @@ def test_scikit_learn_s_tools_take_the_windows(frame):
 
 def test_some_of_the_windows_still_know_their_context(frame):
     train, _ = train_test_split(cut(frame, context=2)[0], random_state=0)
-    with pytest.raises(ValueError, match="context=2, but QualityFeatures has context=0"):
-        bn.QualityFeatures(FS).fit(train)
+    for windows in train, pickle.loads(pickle.dumps(train)), train.astype("f4"):
+        assert_allclose(windows, train, atol=1e-6)
+        with pytest.raises(ValueError, match="context=2, but QualityFeatures has context=0"):
+            bn.QualityFeatures(FS).fit(windows)
     assert bn.QualityFeatures(FS).fit_transform(train[:, 200:-200]).shape == (45, 13)
 
 

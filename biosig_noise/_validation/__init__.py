@@ -15,6 +15,7 @@ from .arrays import split_rows as split_rows
 from .arrays import time_index as time_index
 from .arrays import unmasked as unmasked
 from .arrays import weights_per_sample as weights_per_sample
+from .folds import SHUFFLED as SHUFFLED
 from .folds import refuse_cross_val_predict as refuse_cross_val_predict
 from .folds import refuse_shuffled_folds as refuse_shuffled_folds
 from .folds import refuse_stock_scorers as refuse_stock_scorers

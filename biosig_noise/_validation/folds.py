@@ -5,17 +5,20 @@ and it turns an error in scoring into NaN. Only the call stack shows them.
 """
 
 import inspect
-import re
 from itertools import pairwise
 from types import FrameType
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 from sklearn.model_selection import cross_val_predict
 
 _PREDICTIONS = ("predict", "decision_function", "transform")
 _FEW_CHANGES = 30
+SHUFFLED = (
+    "The samples of this recording are shuffled, as train_test_split, ShuffleSplit and "
+    "KFold(shuffle=True) leave them, so its windows hold no signal. Pass shuffle=False, or split "
+    "the blocks from split_recording or the windows from windows_from_table."
+)
 
 
 def refuse_cross_val_predict(n_rows: int, n_results: int, remedy: str) -> None:
@@ -38,27 +41,26 @@ def refuse_shuffled_folds(n_samples: int, window: int, labels: Any = None) -> No
         changes = int(np.count_nonzero(np.diff(known)))
         is_shuffled |= changes > max(0.7 * by_chance, _FEW_CHANGES, n_samples / window)
     if is_shuffled:
-        raise ValueError(
-            "The samples of this recording are shuffled, as train_test_split, ShuffleSplit and "
-            "KFold(shuffle=True) leave them, so its windows hold no signal. Pass shuffle=False, or "
-            "split the blocks from split_recording or the windows from windows_from_table."
-        )
+        raise ValueError(SHUFFLED)
 
 
-def refuse_stock_scorers(*, are_labels_plain: bool) -> None:
-    """Raise if a search would score recordings with a metric of scikit-learn's, and get NaN.
+def refuse_stock_scorers(*, takes_labels: bool) -> None:
+    """Raise if a search would score with a metric of scikit-learn's that can give NaN.
 
-    Those take only predicted labels, and only `plain` true ones: one flat array with no -1.
+    Probabilities need a classifier, and a binary average fails at the first -1. Other scorers
+    serve where the model `takes_labels`, which must be the same in every fold.
     """
     scorer = _in_fold("scorer")
     several = (x for x in getattr(scorer, "__dict__", {}).values() if isinstance(x, dict))
-    for text in map(repr, [scorer, *(each for own in several for each in own.values())]):
-        name = found[1] if (found := re.match(r"make_scorer\((\w+)", text)) else ""
-        if hasattr(metrics, name) and not (are_labels_plain and "method='predict'" in text):
+    for own in [scorer, *(each for scorers in several for each in scorers.values())]:
+        metrics = filter(inspect.isfunction, getattr(own, "__dict__", {}).values())
+        name = next((x.__name__ for x in metrics if x.__module__.startswith("sklearn.")), None)
+        is_of_labels = "method='predict'" in repr(own) and "average=binary" not in repr(own)
+        if name and not (takes_labels and is_of_labels):
             raise ValueError(
-                f"scikit-learn's {name} cannot score this model: it needs one class for each row "
-                'of X. Pass scoring=label_scorer("macro_f1") or label_scorer("roc_auc") or, for '
-                "any stock scorer, cut the windows first with windows_from_table."
+                f"scikit-learn's {name} cannot score this model, which is no classifier of the "
+                'rows of X. Pass scoring=label_scorer("macro_f1") or label_scorer("roc_auc"). For '
+                "any stock scorer, fit a classifier on the windows from windows_from_table."
             )
 
 

@@ -71,7 +71,8 @@ class Extent:
         if not known.any():
             return undefined_score("Every scored window has a gap")
         whole = self.merged(np.zeros(len(self.points), np.intp))
-        scale = 1.0 if self.is_on_unit_scale else _VARIANCES * whole._radii[0] ** 2 or 1.0
+        is_on_unit_scale = self.low.min() >= 0 and 0.1 < self.high.max() <= 1
+        scale = 1.0 if is_on_unit_scale else _VARIANCES * whole._radii[0] ** 2 or 1.0
         squares = ((X[known] - self.points[groups[known]]) ** 2).sum(axis=1)
         distortion = np.average(squares, weights=None if weights is None else weights[known])
         return float(-distortion / scale - _PRICE * len(self.points))

@@ -22,6 +22,7 @@ from .._validation import (
     flat_steps,
     is_unnamed,
     packed_like,
+    refuse_stock_scorers,
     weights_per_sample,
 )
 from ..cluster import NoiseClusterer
@@ -90,7 +91,10 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
         """
         self._smoothing()
         cut = CutRecordings.of(X, segmenter_of(self.pipeline))
-        cut.refuse_wrong_searches(y)
+        cut.refuse_shuffled(y)
+        # Among strings, a predicted -1 makes scikit-learn's metrics fail.
+        is_text = y is not None and cut.sample_labels(y)[0].dtype == object
+        refuse_stock_scorers(takes_labels=cut.is_single and not is_text)
         if len(cut.windows) == 0:
             raise ValueError(
                 "Every window holds a NaN or an infinity, so there is nothing to fit. Choose a "
@@ -212,6 +216,7 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             the score is as in `NoiseClusterer.score`.
         """
         cut = self._cut(X, to_the_end=y is not None)
+        cut.refuse_shuffled(y)
         weights = weights_per_sample(sample_weight, cut.lengths, cut.is_single)
         clusters = getattr(self, "_clusters", None)
         if y is None and not is_classifier(self.pipeline_):

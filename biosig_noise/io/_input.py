@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._validation import (
+    SHUFFLED,
     Array,
     Indices,
     Modality,
@@ -153,7 +154,7 @@ def as_pandas(x: Any) -> Any:
     if polars and isinstance(x, polars.Series):
         return pd.Series(x.to_numpy(), name=x.name)
     if polars and isinstance(x, polars.DataFrame):
-        return pd.DataFrame({column.name: column.to_numpy() for column in x})
+        return pd.DataFrame({own.name: own.to_numpy() for own in x if not own.dtype.is_nested()})
     return x
 
 
@@ -198,6 +199,9 @@ def _from_pandas_rows(x: pd.Series | pd.DataFrame, fs: float | None, name: str) 
     channel = x.name if isinstance(x, pd.Series) and isinstance(x.name, str) else ""
     values, times = as_numbers(x, name), time_index(x.axes[-1])
     if times is None:
+        steps = np.diff(x.axes[-1]) if x.axes[-1].dtype.kind == "i" else np.zeros(1)
+        if min(np.sum(steps < 0), np.sum(steps > 0)) > max(len(steps) / 4, 10):
+            raise ValueError(SHUFFLED)
         return Input(values, channel=channel)
     samples, rate, rows = on_grid(values, times, fs)
     start = check_start_time(times[0]) if times.dtype.kind == "M" and len(times) else None

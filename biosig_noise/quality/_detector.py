@@ -132,10 +132,10 @@ class NoiseDetector(BaseEstimator):
                 "Some recordings are PPG, and others are ECG or do not say. Fit a detector for "
                 "each kind, and give it its modality."
             )
-        is_plain = y is not None and is_single and bool(np.all(_labels_of(signals, y)[0] != -1))
-        refuse_stock_scorers(are_labels_plain=is_plain)
+        refuse_stock_scorers(takes_labels=is_single)
         if is_single:
-            refuse_shuffled_folds(len(signals[0].samples), round(signals[0].fs))
+            codes = None if y is None else encode_labels(_labels_of(signals, y)[0])[1]
+            refuse_shuffled_folds(len(signals[0].samples), round(signals[0].fs), codes)
         network = shipped_network(modality)
         if y is not None:
             labels = map(_known_labels, _labels_of(signals, y))

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._validation import Array, Floats, Indices, refuse_shuffled_folds, refuse_stock_scorers
+from .._validation import Array, Floats, Indices, refuse_shuffled_folds
 from ..io import labels_on_grid
 from ..labels import encode_labels
 from ._cutting import cut_windows, is_complete
@@ -48,14 +48,11 @@ class CutRecordings:
         """Return a label for each sample of each recording."""
         return labels_on_grid(y, self.lengths, self.rows)
 
-    def refuse_wrong_searches(self, y: Any) -> None:
-        """Raise if the samples are shuffled, or a search's scorer cannot take these labels."""
-        codes = (
-            None if y is None or not self.is_single else encode_labels(self.sample_labels(y)[0])[1]
-        )
+    def refuse_shuffled(self, y: Any) -> None:
+        """Raise if this is one recording whose samples are shuffled."""
         if self.is_single:
+            codes = None if y is None else encode_labels(self.sample_labels(y)[0])[1]
             refuse_shuffled_folds(self.lengths[0], self.grid.length, codes)
-        refuse_stock_scorers(are_labels_plain=codes is not None and bool(codes.min() >= 0))
 
     def window_labels(self, y: Any) -> Array:
         """Return a label for each of `windows`, from labels per sample or per recording."""

@@ -1,5 +1,6 @@
 """The step that turns recordings into windows."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..labels import some_counts, split_labels
 from ._cutting import cut_windows
 from ._grid import WindowGrid
 from ._transformer import ArrayTransformer
-from ._windows import described
+from ._windows import Windows, described
 
 
 class WindowSegmenter(ArrayTransformer):
@@ -29,6 +30,7 @@ class WindowSegmenter(ArrayTransformer):
     A bare 2-D array is one recording a row, so pass a multichannel recording as ``[x]``.
     A DataFrame is one recording with a channel in each column, unless it has over 64 columns.
     No window spans two recordings, and a remainder shorter than a window makes none.
+    Windows that `windows_from_table` has cut alike pass through.
 
     Parameters
     ----------
@@ -92,6 +94,9 @@ class WindowSegmenter(ArrayTransformer):
         y : array-like or list of array-like, optional
             One label for each window, flat or as one array for each recording.
         """
+        if self._has_cut(X):
+            self.window_shape_ = X.shape[1:]
+            return self
         grid, inputs, is_single, starts = locate(self, X)
         recordings = [own.samples for own in inputs]
         if is_single:
@@ -99,7 +104,7 @@ class WindowSegmenter(ArrayTransformer):
         if y is not None:
             _check_window_labels(y, recordings, starts)
             if not split_labels(y)[1]:
-                refuse_stock_scorers(are_labels_plain=False)
+                refuse_stock_scorers(takes_labels=False)
         self.window_shape_ = (*recordings[0].shape[:-1], grid.width)
         return self
 
@@ -117,6 +122,8 @@ class WindowSegmenter(ArrayTransformer):
             In the recordings' own dtype, unless normalized. For one recording and a step of
             whole samples, it is a read-only view.
         """
+        if self._has_cut(X):
+            return X
         grid, inputs, is_single, starts = locate(self, X)
         recordings = [own.samples for own in inputs]
         refuse_cross_val_predict(
@@ -189,6 +196,12 @@ class WindowSegmenter(ArrayTransformer):
         prefix = "ch" if len(self.window_shape_) == 2 else "t"
         return np.array([f"{prefix}{i}" for i in range(self.window_shape_[0])], dtype=object)
 
+    def _has_cut(self, X: Any) -> bool:
+        """Tell whether `X` is already windows like its own, with their context."""
+        grid, given = _grid_of(self), X.grid if isinstance(X, Windows) else None
+        is_alike = given is not None and replace(given, hop=grid.hop) == grid
+        return is_alike and grid.margin > 0 and not self.normalize
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
@@ -203,6 +216,11 @@ def locate(
 ) -> tuple[WindowGrid, list[Input], bool, list[Indices]]:
     """Return the grid, the recordings, whether `X` is a bare one, and their windows' starts."""
     grid = _grid_of(segmenter)
+    if isinstance(X, Windows) and X.grid and X.grid.margin:
+        raise ValueError(
+            "X is already cut into windows with context, which must not be cut again. Pass the "
+            "recordings, or leave out the segmenter: pipeline[1:]."
+        )
     inputs, is_single = as_recordings(X, grid.fs)
     grid.check_fits([own.samples for own in inputs])
     return grid, inputs, is_single, [grid.starts(own.samples.shape[-1]) for own in inputs]

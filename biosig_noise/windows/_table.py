@@ -1,13 +1,15 @@
 """From a table of samples to windows, their labels and their groups."""
 
+import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 
-from .._validation import Array, Floats, Indices, as_numbers, check_rate_agrees, time_index
+from .._validation import Array, Floats, Indices, as_numbers, rates_agree, time_index
 from ..io import as_pandas, is_time_name, on_grid, unpack
 from ..labels import as_label_array, run_edges
 from ._cutting import cut_windows
@@ -15,6 +17,10 @@ from ._grid import WindowGrid
 from ._windows import described
 
 _UNITS = 1, 1e-3, 1e-6, 1e-9, 60  # seconds
+_MOST_JITTER, _TELLING_SECONDS = 0.25, 30.0
+_STEADY_ROWS = 500
+_SORT = "Sort the rows by time, and split into training and test data after cutting."
+_LEAST_KEPT = 0.8  # of the rows
 _LONGEST_STEP = 2.0  # seconds; rows may share the time of their packet, but not for longer
 
 
@@ -32,47 +38,48 @@ def windows_from_table(
 ) -> tuple[Array, Array | None, Array]:
     """Cut a table with a row for each sample into windows, for any scikit-learn tool.
 
-    No window crosses from one subject to the next, a jump in time, or a missing sample. Each
-    unbroken stretch is cut from its start, and a remainder shorter than a window makes none.
+        No window crosses from one subject to the next, a jump in time, or a missing sample. Each
+        unbroken stretch is cut from its start, and a remainder shorter than a window makes none.
 
-    Parameters
-    ----------
-    frame : pandas or polars DataFrame
-        The samples, in the order of time within each subject.
-    fs : float
-        The sampling rate in Hz. The times, if there are any, must agree with it.
-    channels : str or list of str
-        The columns of the signals.
-    labels : str, optional
-        The column with each sample's class. An empty cell or -1 is no label.
-    groups : str, optional
-        The column with each sample's subject.
-    time : str, optional
-        The column of times: dates, time spans, or numbers in s, ms, µs, ns, minutes or samples. By
-        default a time index, or else a column named like ``time`` or ``timestamp``. With neither,
-        rows that are missing from an index of whole numbers are the jumps.
-    window, step, context
-        As in `WindowSegmenter`. Give the features the same `context`.
+        Parameters
+        ----------
+        frame : pandas or polars DataFrame
+            The samples, in the order of time within each subject.
+        fs : float
+            The sampling rate in Hz. The times, if there are any, must agree with it.
+        channels : str or list of str
+            The columns of the signals.
+        labels : str, optional
+            The column with each sample's class. An empty cell or -1 is no label.
+        groups : str, optional
+            The column with each sample's subject.
+        time : str, optional
+            The column of times: dates, time spans, or numbers in s, ms, µs, ns, minutes or samples. By
+            default a time index, or else the column that is named like times or holds dates. With
+            neither, rows that are missing from an index of whole numbers are the jumps.
+        window, step, context
+            As in `WindowSegmenter`. Give the features the same `context`.
 
-    Returns
-    -------
-    windows : ndarray of shape (n, time), or (n, channels, time) for several channels
-        They know their rate, context and channels, so features that assume others raise an error.
-    y : ndarray of shape (n,), or None without `labels`
-        Each window's commonest label, which may be -1.
-    groups : ndarray of shape (n,)
-        Each window's subject or, without `groups`, the number of its stretch.
+        Returns
+        -------
+        windows : ndarray of shape (n, time), or (n, channels, time) for several channels
+            They know their rate, context and channels, so features that assume others raise an error.
+        y : ndarray of shape (n,), or None without `labels`
+            Each window's commonest label, which may be -1.
+        groups : ndarray of shape (n,)
+            Each window's subject or, without `groups`, the number of its stretch.
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> import pandas as pd
-    >>> from biosig_noise import windows_from_table
-    >>> frame = pd.DataFrame({"time": [0, 1, 2, 7, 8, 0, 1], "PPG": np.arange(7.0)})
-    >>> frame["subject"] = list("aaaaabb")
-    >>> windows, _, groups = windows_from_table(frame, 1, channels="PPG", groups="subject")
-    >>> windows.tolist(), groups.tolist()
-    ([[0.0, 1.0], [3.0, 4.0], [5.0, 6.0]], ['a', 'a', 'b'])
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import pandas as pd
+    from scipy.ndimage import uniform_filter1d
+        >>> from biosig_noise import windows_from_table
+        >>> frame = pd.DataFrame({"time": [0, 1, 2, 7, 8, 0, 1], "PPG": np.arange(7.0)})
+        >>> frame["subject"] = list("aaaaabb")
+        >>> windows, _, groups = windows_from_table(frame, 1, channels="PPG", groups="subject")
+        >>> windows.tolist(), groups.tolist()
+        ([[0.0, 1.0], [3.0, 4.0], [5.0, 6.0]], ['a', 'a', 'b'])
     """
     grid = WindowGrid.from_seconds(fs, window, step, context)
     if not isinstance(frame := as_pandas(frame), pd.DataFrame):
@@ -102,9 +109,16 @@ def windows_from_table(
     ]
     if not stretches:
         raise ValueError(
-            f"No unbroken stretch is as long as a window of {grid.length / grid.fs:g} s. If the "
-            "rows are shuffled, sort them by time, and make training and test data afterwards. "
-            "Otherwise check fs, or choose a shorter window."
+            f"No unbroken stretch is as long as a window of {grid.length / grid.fs:g} s: the rows "
+            f"are shuffled, the times jump by over {_LONGEST_STEP:g} s or backwards, or samples "
+            f"are missing. Choose a shorter window, or else: {_SORT}"
+        )
+    if (kept := sum(len(rows) for _, rows in stretches) / len(frame)) < _LEAST_KEPT:
+        warnings.warn(
+            f"{1 - kept:.0%} of the rows are in no window: they are missing, or lie between jumps "
+            "in time that are less than a window apart. Interpolate short gaps first, or check "
+            "that all times have one unit.",
+            stacklevel=2,
         )
     recordings = [samples[0] if len(names) == 1 else samples for samples, _ in stretches]
     grid.check_fits(recordings)
@@ -132,61 +146,89 @@ def _column(frame: pd.DataFrame, name: Hashable, parameter: str) -> pd.Series:
     return frame[name]
 
 
+def _time_column(frame: pd.DataFrame, fs: float) -> Hashable | None:
+    """Return the column of times, by its name or else by its type."""
+    named = [name for name in [*frame.columns, *frame.index.names] if is_time_name(name)]
+    likely = named[:1] or [
+        name
+        for name, column in frame.items()
+        if (column.dtype.kind in "mM" or "time" in str(name).casefold())
+        and column.nunique() > len(frame) / fs / _LONGEST_STEP / 100  # unlike a date of birth
+    ]
+    if len(likely) > 1:
+        raise ValueError(f"Any of {likely} may hold the samples' times. Name one as time.")
+    return likely[0] if likely else None
+
+
 def _seconds(frame: pd.DataFrame, time: Hashable | None, fs: float, subjects: Array) -> Floats:
     """Return each row's time, from any origin. It is NaN where the row has none."""
     stated = time_index(frame.index) if time is None else None
-    if time is None and stated is None:
-        time = next(filter(is_time_name, [*frame.columns, *frame.index.names]), None)
-    if time is not None:
+    if stated is None and (time := _time_column(frame, fs) if time is None else time) is not None:
         stated = pd.Index(_column(frame, time, "time"))
     if stated is None:
+        index = frame.index.get_level_values(-1)
         counts = pd.Series(subjects).groupby(subjects).cumcount().to_numpy()
-        is_interleaved = frame.index.is_monotonic_increasing and np.any(np.diff(subjects) < 0)
-        if frame.index.dtype.kind in "iu" and not is_interleaved:
-            counts = frame.index.to_numpy(float)
+        is_interleaved = index.is_monotonic_increasing and np.any(np.diff(subjects) < 0)
+        if index.dtype.kind in "iu" and not is_interleaved:
+            counts = index.to_numpy(float)
+            if np.mean(np.diff(counts[np.argsort(subjects, kind="stable")]) < 0) > 0.25:
+                raise ValueError(f"The table's rows are shuffled. {_SORT}")
         # After a decimation such as frame[::4], the index still counts the original rows.
-        return counts / fs / max(_usual_step(counts, subjects), 1)
+        return counts / fs / max(_usual_step(counts, subjects, 1), 1)
     if stated.dtype.kind in "mM":
         return ((stated - stated.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
     if stated.dtype.kind not in "iuf":
         raise ValueError(
-            f"Column {time!r} holds text, not times. Convert it with pandas.to_datetime or "
-            "pandas.to_timedelta."
+            f"Column {time!r} holds neither dates nor numbers. Convert it with pandas.to_datetime "
+            "or pandas.to_timedelta."
         )
-    numbers = as_numbers(stated - stated.min()).astype(np.float64)
-    usual = _usual_step(numbers, subjects)
-    # Of units that are far apart, the nearest. The rate is then checked in each stretch.
+    numbers = as_numbers(stated)
+    numbers = (numbers - np.nanmin(numbers)).astype(np.float64)
+    usual = _usual_step(numbers, subjects, max(1, min(round(fs), len(numbers) // 8))) or 1.0
+    # Of units that are far apart, the nearest. The rate is then checked for each subject.
     units = np.array([*_UNITS, 1 / fs] if usual == 1 else _UNITS)
-    return numbers * units[np.argmin(np.abs(np.log(units * fs * (usual or 1))))]
+    return numbers * units[np.argmin(np.abs(np.log(units * fs * usual)))]
 
 
-def _usual_step(times: Floats, subjects: Array) -> float:
-    """Return the median step from row to row of one subject, where rows may share a time."""
+def _usual_step(times: Floats, subjects: Array, n_rows: int) -> float:
+    """Return the median step of one subject's rows, as a mean over `n_rows` of them."""
     times = times[np.argsort(subjects, kind="stable")]
-    firsts = run_edges(times)[:-1]
-    steps = np.diff(times[firsts]) / np.diff(firsts)
+    steps = (times[n_rows:] - times[:-n_rows]) / n_rows
     return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
 
 
 def _stretches(
     values: Array, rows: Indices, times: Floats, grid: WindowGrid
 ) -> Iterator[tuple[Array, Indices]]:
-    """Yield the unbroken stretches that hold a window: their samples, and each one's row."""
+    """Yield one subject's unbroken stretches that hold a window: their samples, and their rows."""
     rows = rows[np.isfinite(times[rows])]
     steps = np.diff(times[rows])
-    breaks = np.flatnonzero((steps < 0) | (steps > max(_LONGEST_STEP, 1.5 / grid.fs))) + 1
-    for own in np.split(rows, breaks):
-        if len(own) < max(grid.length // 2, 1):
-            continue
-        samples, places = values[:, own], own
-        if not np.allclose(np.diff(times[own]), 1 / grid.fs, rtol=0.01, atol=0):
-            index = pd.to_timedelta(times[own] - times[own[0]], unit="s")
+    breaks = (steps < -_MOST_JITTER) | (steps > max(_LONGEST_STEP, 1.5 / grid.fs))
+    parts = [own for own in np.split(rows, np.flatnonzero(breaks) + 1) if len(own) >= grid.length]
+    longest = max(map(len, parts), default=0)
+    for own in parts:
+        samples, places, seconds = values[:, own], own, np.maximum.accumulate(times[own])
+        if not _is_unbroken(seconds, grid.fs):
+            index = pd.to_timedelta(seconds - seconds[0], unit="s")
             samples, rate, nearest = on_grid(samples, index, grid.fs)[:3]
-            if rate is None:
-                continue
-            check_rate_agrees(grid.fs, rate, "The table")
+            # The times of a short stretch tell its rate only roughly.
+            is_telling = len(own) >= min(longest, _TELLING_SECONDS * grid.fs)
+            if rate is not None and is_telling and not rates_agree(grid.fs, rate):
+                raise ValueError(
+                    f"From row {own[0]:,} on, the table's times step at {rate:g} Hz, but "
+                    f"fs={grid.fs:g}. Correct fs, or resample the rows to it."
+                )
             places = own if nearest is None else own[nearest]
         is_valid: Any = np.isfinite(samples).all(axis=0)
         for first, stop in pairwise(run_edges(is_valid)):
             if is_valid[first] and stop - first >= grid.length:
                 yield samples[:, first:stop], places[first:stop]
+
+
+def _is_unbroken(seconds: Floats, fs: float) -> bool:
+    """Tell whether rows fill their time at this rate, however coarse or jittered their times."""
+    drift = (seconds - seconds[0]) * fs - np.arange(len(seconds))
+    # A lost row moves all later times, and jitter only its own.
+    is_steady = np.ptp(uniform_filter1d(drift, min(_STEADY_ROWS, len(drift) // 4 + 1))) < 0.9
+    steps = np.diff(seconds)
+    return len(steps) == 0 or bool(is_steady and steps.max() < 1.9 * np.quantile(steps, 0.99))

@@ -11,12 +11,23 @@ from ._grid import WindowGrid
 
 
 class Windows(np.ndarray[Any, Any]):
-    """An array with its grid. Some of its rows keep that, and other derived arrays drop it."""
+    """An array with its grid. Its copies and rows keep that, and other derived arrays do not."""
 
     grid: WindowGrid | None = None
     channels: tuple[str, ...] = ()
     # For each recording, the modality that each channel states, if it does.
     modalities: frozenset[tuple[str | None, ...]] = frozenset()
+
+    def __array_finalize__(self, source: Any) -> None:
+        if isinstance(source, Windows) and source.shape == self.shape:
+            vars(self).update(vars(source))
+
+    def __reduce__(self) -> Any:
+        # For the workers of a search.
+        return np.ndarray.view, (np.asarray(self), Windows), vars(self)
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state)
 
     def __getitem__(self, key: Any) -> Any:
         part = super().__getitem__(key)
@@ -104,5 +115,5 @@ def disagreement(parameter: str, own: Any, other: str) -> ValueError:
     """Return the error for a step whose parameter is not the segmenter's."""
     return ValueError(
         f"The steps disagree: the segmenter has {parameter}={own}, but {other}. Set both alike; "
-        "in a grid, use a list with one dict for each value."
+        "windows_from_table takes both too. In a grid, use a list with one dict for each value."
     )
