@@ -38,48 +38,47 @@ def windows_from_table(
 ) -> tuple[Array, Array | None, Array]:
     """Cut a table with a row for each sample into windows, for any scikit-learn tool.
 
-        No window crosses from one subject to the next, a jump in time, or a missing sample. Each
-        unbroken stretch is cut from its start, and a remainder shorter than a window makes none.
+    No window crosses from one subject to the next, a jump in time, or a missing sample. Each
+    unbroken stretch is cut from its start, and a remainder shorter than a window makes none.
 
-        Parameters
-        ----------
-        frame : pandas or polars DataFrame
-            The samples, in the order of time within each subject.
-        fs : float
-            The sampling rate in Hz. The times, if there are any, must agree with it.
-        channels : str or list of str
-            The columns of the signals.
-        labels : str, optional
-            The column with each sample's class. An empty cell or -1 is no label.
-        groups : str, optional
-            The column with each sample's subject.
-        time : str, optional
-            The column of times: dates, time spans, or numbers in s, ms, µs, ns, minutes or samples. By
-            default a time index, or else the column that is named like times or holds dates. With
-            neither, rows that are missing from an index of whole numbers are the jumps.
-        window, step, context
-            As in `WindowSegmenter`. Give the features the same `context`.
+    Parameters
+    ----------
+    frame : pandas or polars DataFrame
+        The samples, in the order of time within each subject.
+    fs : float
+        The sampling rate in Hz. The times, if there are any, must agree with it.
+    channels : str or list of str
+        The columns of the signals.
+    labels : str, optional
+        The column with each sample's class. An empty cell or -1 is no label.
+    groups : str, optional
+        The column with each sample's subject.
+    time : str, optional
+        The column of times: dates, time spans, or numbers in s, ms, µs, ns, minutes or samples. By
+        default a time index, or else the column that is named like times or holds dates. With
+        neither, rows that are missing from an index of whole numbers are the jumps.
+    window, step, context
+        As in `WindowSegmenter`. Give the features the same `context`.
 
-        Returns
-        -------
-        windows : ndarray of shape (n, time), or (n, channels, time) for several channels
-            They know their rate, context and channels, so features that assume others raise an error.
-        y : ndarray of shape (n,), or None without `labels`
-            Each window's commonest label, which may be -1.
-        groups : ndarray of shape (n,)
-            Each window's subject or, without `groups`, the number of its stretch.
+    Returns
+    -------
+    windows : ndarray of shape (n, time), or (n, channels, time) for several channels
+        They know their rate, context and channels, so features that assume others raise an error.
+    y : ndarray of shape (n,), or None without `labels`
+        Each window's commonest label, which may be -1.
+    groups : ndarray of shape (n,)
+        Each window's subject or, without `groups`, the number of its stretch.
 
-        Examples
-        --------
-        >>> import numpy as np
-        >>> import pandas as pd
-    from scipy.ndimage import uniform_filter1d
-        >>> from biosig_noise import windows_from_table
-        >>> frame = pd.DataFrame({"time": [0, 1, 2, 7, 8, 0, 1], "PPG": np.arange(7.0)})
-        >>> frame["subject"] = list("aaaaabb")
-        >>> windows, _, groups = windows_from_table(frame, 1, channels="PPG", groups="subject")
-        >>> windows.tolist(), groups.tolist()
-        ([[0.0, 1.0], [3.0, 4.0], [5.0, 6.0]], ['a', 'a', 'b'])
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from biosig_noise import windows_from_table
+    >>> frame = pd.DataFrame({"time": [0, 1, 2, 7, 8, 0, 1], "PPG": np.arange(7.0)})
+    >>> frame["subject"] = list("aaaaabb")
+    >>> windows, _, groups = windows_from_table(frame, 1, channels="PPG", groups="subject")
+    >>> windows.tolist(), groups.tolist()
+    ([[0.0, 1.0], [3.0, 4.0], [5.0, 6.0]], ['a', 'a', 'b'])
     """
     grid = WindowGrid.from_seconds(fs, window, step, context)
     if not isinstance(frame := as_pandas(frame), pd.DataFrame):
