@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from biosig_noise.io import read_labels, read_recording
-from biosig_noise.io._text import timeline
+from biosig_noise.io._table import timeline
 
 ROWS = np.arange(6000)
 VALUES = np.random.default_rng(0).normal(size=len(ROWS)).round(3)

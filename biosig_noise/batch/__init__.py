@@ -7,6 +7,7 @@ from ._cluster import cluster_file
 from ._demo import run_demo
 from ._hrv import hrv_files
 from ._inputs import LOGGER as LOGGER
+from ._inputs import as_options as as_options
 from ._inputs import describe_files
 from ._inputs import one_line as one_line
 from ._names import HRV_TABLE as HRV_TABLE

@@ -10,11 +10,11 @@ import pandas as pd
 
 from .._files import PathLike
 from .._validation import check_choice
-from ..io import write_quality_annotations
+from ..io import Timing, write_quality_annotations
 from ..quality import MultichannelReport, NoiseDetector
 from ..report import SUMMARY_TEXTS, csv_pieces, index_page, iso_time
 from ._folder import Listing
-from ._inputs import Channel, Paths
+from ._inputs import Channel, Paths, as_options
 from ._job import Assessment, Job
 from ._listing import summary_table
 from ._names import INDEX, SUMMARY
@@ -33,6 +33,8 @@ def assess_files(
     channel: Channel | Sequence[Channel] | None = None,
     modality: str | None = None,
     fs: float | None = None,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
     together: bool = False,
     acceleration: bool = True,
     model: PathLike | NoiseDetector | None = None,
@@ -64,6 +66,8 @@ def assess_files(
         The kind of signal. By default, what the channel's name or else the file's says.
     fs : float, optional
         The sampling rate in Hz, for files that do not settle it. The others must agree with it.
+    time_column, time_unit
+        The column of times in each table, and their unit, as in `read_recording`.
     together : bool, default=False
         Add a result for each file's simultaneous channels of one modality and rate, assessed
         together, with the ``verdict`` of `MultichannelReport`.
@@ -109,7 +113,13 @@ def assess_files(
     0      ecg        30.0           1.0  ecg/channel_0.html
     """
     settings = Settings.of(
-        channel, modality, fs, threshold, model, together=together, acceleration=acceleration
+        channel,
+        modality,
+        Timing(fs, time_column, time_unit),
+        threshold,
+        model,
+        together=together,
+        acceleration=acceleration,
     )
     kinds = [formats] if isinstance(formats, str) else formats
     reports = _Reports([check_choice(x, "Each format", FORMATS) for x in kinds], windows)
@@ -158,4 +168,5 @@ def _summary_csv(rows: list[Row]) -> Iterator[bytes]:
 
 
 def _index_html(rows: list[Row]) -> Iterator[bytes]:
-    yield index_page(summary_table(rows)).encode()
+    table = summary_table(rows)
+    yield index_page(table.assign(error=table["error"].map(as_options))).encode()

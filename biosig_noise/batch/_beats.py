@@ -4,10 +4,11 @@ from pathlib import Path
 
 from .._files import PathLike
 from ..beats import BeatReview, review_beats
+from ..io import Timing
 from ..quality import NoiseDetector, assess
-from ._inputs import LOGGER, Channel, InputFile
+from ._inputs import LOGGER, Channel, InputFile, OpenFile
 from ._settings import Model
-from ._single import choose, targets
+from ._single import log_choice, targets
 
 
 def review_beats_file(
@@ -16,6 +17,8 @@ def review_beats_file(
     *,
     channel: Channel | None = None,
     fs: float | None = None,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
     model: PathLike | NoiseDetector | None = None,
     keep_unusable: bool = False,
     overwrite: bool = False,
@@ -28,19 +31,21 @@ def review_beats_file(
         A recording.
     out : str or path-like, optional
         A folder in which to write the page, the table of beats and the WFDB annotations.
-    channel, fs, model, overwrite
+    channel, fs, time_column, time_unit, model, overwrite
         As in `assess_files`, but for one channel: by default the first ECG.
     keep_unusable : bool, default=False
         Keep the beats in the stretches that `assess` calls unusable.
     """
     file, detector = InputFile.of(path), Model.of(model, "ecg").detector
-    chosen, _ = choose(file, channel, "ecg", fs)
+    opened = OpenFile(file, "ecg", Timing(fs, time_column, time_unit))
+    chosen, _ = opened.select(channel)
     if chosen.modality is None and channel is None:
         raise ValueError(
             f"{chosen.name!r} is not named like an ECG. If it is one, give it as channel."
         )
-    if chosen.modality == "ppg":
+    if chosen.modality == "ppg" and not (chosen.name == channel == "cardiac"):
         raise ValueError(f"{chosen.name!r} is a PPG, whose pulses have no classes. Choose an ECG.")
+    log_choice(file, opened, chosen, "ecg")
     endings = ".beats.html", ".beats.csv", ".beats"
     paths = [] if out is None else targets(out, file, chosen.name, endings, overwrite=overwrite)
     recording = chosen.read()

@@ -8,12 +8,12 @@ import pandas as pd
 from .._files import PathLike
 from .._validation import Array
 from ..compose import WindowedModel, compare_clusterings, make_noise_pipeline
-from ..io import Recording, Selection, Table, with_clock
+from ..io import Recording, Selection, Timing, with_clock
 from ..labels import class_names
 from ..metrics import Evaluation, evaluate
 from ..report import write_table
-from ._inputs import Channel, InputFile
-from ._single import choose, targets, write_figure
+from ._inputs import Channel, InputFile, OpenFile
+from ._single import log_choice, targets, write_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,6 +50,8 @@ def cluster_file(
     channel: Channel | None = None,
     modality: str | None = None,
     fs: float | None = None,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
     n_clusters: int | None = None,
     method: str = "kmeans",
     features: str = "quality",
@@ -65,7 +67,7 @@ def cluster_file(
         A recording.
     out : str or path-like, optional
         A folder in which to write the table of windows and a picture.
-    channel, modality, fs, overwrite
+    channel, modality, fs, time_column, time_unit, overwrite
         As in `assess_files`, but for one channel: by default the first ECG or PPG.
     n_clusters : int, optional
         By default the best from 2 to 8: by mutual information with the labels, or by silhouette.
@@ -75,7 +77,9 @@ def cluster_file(
         The table's column of labels. By default the one called ``label``, if there is one.
     """
     file = InputFile.of(path)
-    chosen, kind = choose(file, channel, modality, fs)
+    opened = OpenFile(file, modality, Timing(fs, time_column, time_unit))
+    chosen, kind = opened.select(channel)
+    log_choice(file, opened, chosen, kind)
     endings = ".clusters.csv", ".clusters.png"
     paths = [] if out is None else targets(out, file, chosen.name, endings, overwrite=overwrite)
     recording, truth = chosen.read(), _labels(chosen, labels, file)
@@ -114,13 +118,11 @@ def cluster_file(
 
 
 def _labels(chosen: Selection, column: str | None, file: InputFile) -> Array | None:
-    source = chosen.source
-    if isinstance(source, Table) and (column is not None or source.has_labels):
-        labels = source.labels(chosen.position, column, chosen.samples)
-        return labels if column is not None or (labels != -1).any() else None
-    if column is not None:
-        raise ValueError(f"{file.name} is not a table of text, so it has no column of labels.")
-    return None
+    if column is None and not chosen.source.has_labels(chosen.position):
+        return None
+    if (labels := chosen.source.labels(chosen.position, column, chosen.samples)) is None:
+        raise ValueError(f"{file.name} is not a table, so it has no column of labels.")
+    return labels if column is not None or (labels != -1).any() else None
 
 
 def _picture(model: WindowedModel, recording: Recording) -> "Figure":

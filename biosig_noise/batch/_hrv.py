@@ -12,6 +12,7 @@ import pandas as pd
 from .._files import PathLike, write_file
 from .._validation import check_share
 from ..hrv import MIN_COVERAGE, check_window, hrv_table
+from ..io import Timing
 from ..quality import NoiseDetector
 from ..report import ROWS_AT_ONCE, csv_pieces, with_iso_times
 from ._folder import Listing
@@ -42,6 +43,8 @@ def hrv_files(
     channel: Channel | Sequence[Channel] | None = None,
     modality: str | None = None,
     fs: float | None = None,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
     together: bool = True,
     acceleration: bool = True,
     model: PathLike | NoiseDetector | None = None,
@@ -64,7 +67,7 @@ def hrv_files(
         part of it. By default, nothing is written.
     window, min_coverage
         As in `hrv_table`.
-    channel, modality, fs
+    channel, modality, fs, time_column, time_unit
         As in `assess_files`.
     together : bool, default=True
         Take the beats from a file's simultaneous channels of one modality and rate together.
@@ -94,7 +97,13 @@ def hrv_files(
     1      ecg   60.0  120.0        70.0
     """
     settings = Settings.of(
-        channel, modality, fs, threshold, model, together=together, acceleration=acceleration
+        channel,
+        modality,
+        Timing(fs, time_column, time_unit),
+        threshold,
+        model,
+        together=together,
+        acceleration=acceleration,
     )
     tables = _Tables(check_window(window), check_share(min_coverage, "min_coverage"), out is None)
     job, listing = Job(settings, tables, overwrite), Listing(HRV_PARTS, {HRV_TABLE: _cohort_csv})

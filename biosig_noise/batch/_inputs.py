@@ -11,14 +11,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from .._files import PathLike, local_path
-from .._validation import Modality, check_fs, check_modality
+from .._validation import Modality, check_modality
 from ..io import (
     Selection,
-    Table,
+    Timing,
+    channel_modalities,
     check_path,
     describe_channels,
-    guess_modality,
     header_beside,
+    is_folder,
     is_remote,
     open_source,
     says_nothing,
@@ -36,6 +37,15 @@ Channel = str | int
 _MOST_NAMED = 20  # of the files of one suffix that are passed over
 # No name at all, or one that a program made up to number a column.
 _NO_NAME = re.compile(r"(?:(?:ch|channel|col|column|signal)?[ _]?\d+)?", re.I)
+_AS_OPTIONS = {
+    "overwrite=True": "--overwrite",
+    r"\b(Pass|Check|as) fs\b": r"\1 --fs",
+    r"\bas channel\b": "as --channel",
+    r"\bthe modality\.": "--modality.",
+    r"\bits modality\.": "its --modality.",
+    r"\bas column\b": "as --labels",
+    r"(?<![^ ])time_(column|unit)\b": r"--time-\1",
+}
 
 
 class InputFile(NamedTuple):
@@ -72,7 +82,7 @@ def find_inputs(paths: Paths) -> tuple[list[InputFile], list[Path]]:
         raise TypeError(f"paths must be a file, a folder, or a list of them; got {paths!r}.")
     for path in map(check_path, given):
         files = [InputFile.of(path)]
-        if local_path(path).is_dir() and not header_beside(local_path(path)):
+        if is_folder(local_path(path)) and not header_beside(local_path(path)):
             searched.append(local_path(path).resolve())
             # An empty folder stays in the list, so that it is reported as a failure.
             files = _search(path) or files
@@ -105,50 +115,57 @@ class OpenFile:
     """A recording whose channels are chosen by their names, unless the user names them."""
 
     def __init__(
-        self, file: InputFile, modality: str | None, fs: float | None, only: Modality | None = None
+        self, file: InputFile, modality: str | None, timing: Timing, only: Modality | None = None
     ) -> None:
         self._only = only  # an adapted model's modality, which overrules no name
-        self._file, self._fs = file, None if fs is None else check_fs(fs)
+        self._file, self._fs = file, timing.fs
         self._modality = None if modality is None else check_modality(modality)
         if file.fault:
             raise ValueError(file.fault)
-        if Path(file.address).is_dir():
+        if is_folder(Path(file.address)):
             raise FileNotFoundError(
-                "This is a folder, or one in which no recording was found. Name a file: WFDB, "
-                "EDF, BDF, .acq, .npy or delimited text."
+                "This is a folder, or one in which no recording was found. Name a file in one of "
+                "the formats that the manual lists."
             )
-        self.source = open_source(file.address, self._fs)
+        self.source = open_source(file.address, timing)
         self.names = unique_names(self.source.names)
+        self._kinds = channel_modalities(self.source, file.name)
 
     def picks(self) -> list[str]:
         """Return the ECG and PPG channels. Given the modality, unnamed ones count as that."""
-        source = self.source  # A name that is withheld is still a name, perhaps another signal's.
-        written = source.written_names if isinstance(source, Table) else source.names
+        written = self.source.written_names  # One that is withheld may be another signal's.
         is_unnamed = all(_NO_NAME.fullmatch(name.strip()) for name in written)
         is_unnamed |= all(name.endswith("(unnamed)") for name in self.names)  # R's V1, V2, ...
-        if len(written) > 1 and is_unnamed:
-            if self._modality:
-                return self.names
-            raise ValueError(
-                f"No channel is named like ECG or PPG: all {len(written)} have no names. Pass the "
-                "modality. If only some are of that kind, pass as channel their indices, from 0."
+        if len(written) > 1 and is_unnamed and self._modality:
+            return self.names
+        if len(written) > 1 and is_unnamed and not any(kind for kind, _ in self._kinds):
+            raise self._none_named(
+                f"ECG or PPG: all {len(written)} have no names. Pass the modality. If only some "
+                "are of that kind, pass as channel their indices, from 0."
             )
         return self._named()
 
     def _named(self) -> list[str]:
         kind = self._modality or self._only
         wanted = [kind] if kind else ["ecg", "ppg"]
-        picks = [name for name in self.names if guess_modality(name) in wanted]
+        picks = [x for x, (own, _) in zip(self.names, self._kinds, strict=True) if own in wanted]
         if len(self.names) == 1:
-            is_vague = says_nothing(self.names[0])
-            if is_vague or (self._modality and guess_modality(self.names[0]) is None):
+            if says_nothing(self.names[0]) or (self._modality and self._kinds[0][1]):
                 picks = self.names
+        elif self._modality and not picks:  # BIDS has one name for both modalities.
+            picks = [name for name in self.names if name == "cardiac"]
         if not picks:
-            raise ValueError(
-                f"No channel is named like {' or '.join(map(str.upper, wanted))}. Pass as channel "
-                f"one of {', '.join(map(repr, self.names))}, and its modality."
+            raise self._none_named(
+                f"{' or '.join(map(str.upper, wanted))}. Pass as channel one of "
+                f"{', '.join(map(repr, self.names))}, and its modality."
             )
         return picks
+
+    def _none_named(self, rest: str) -> ValueError:
+        # The names of a table that cannot be parsed mean nothing, so its fault comes first.
+        for index in range(len(self.names)):
+            self.source.read(index, range(self.source.length(index))[:1])
+        return ValueError(f"No channel is named like {rest}")
 
     def select(self, channel: Channel | None) -> tuple[Selection, Modality]:
         """Return a channel, by default the first that its name picks, and its modality."""
@@ -173,13 +190,30 @@ class OpenFile:
         return chosen, modality
 
 
+def as_options(text: str) -> str:
+    """Name the arguments in a message as the command does."""
+    for words, option in _AS_OPTIONS.items():
+        text = re.sub(words, option, text)
+    return text
+
+
 def one_line(error: Exception) -> str:
     """Return an error's message, and its type if it is not one that bad input explains."""
     text = " ".join(str(error).split())
-    return text if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {text}"
+    return (
+        text
+        if isinstance(error, ValueError | OSError | ImportError)
+        else f"{type(error).__name__}: {text}"
+    )
 
 
-def describe_files(paths: Paths, fs: float | None = None) -> pd.DataFrame:
+def describe_files(
+    paths: Paths,
+    fs: float | None = None,
+    *,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
+) -> pd.DataFrame:
     """Tabulate the channels of many recordings.
 
     Parameters
@@ -188,6 +222,8 @@ def describe_files(paths: Paths, fs: float | None = None) -> pd.DataFrame:
         Recordings, and folders to search for them.
     fs : float, optional
         The sampling rate in Hz, used only where a file does not settle it.
+    time_column, time_unit
+        As in `read_recording`.
 
     Returns
     -------
@@ -195,13 +231,15 @@ def describe_files(paths: Paths, fs: float | None = None) -> pd.DataFrame:
         The columns of `describe_channels`, with ``file`` and ``error``. A file that cannot be
         read has one row, with the error.
     """
-    fs = None if fs is None else check_fs(fs)
+    Timing(fs, time_column, time_unit)  # A bad argument is no fault of each file.
     rows: list[dict[str, object]] = []
     for file in find_inputs(paths)[0]:
         try:
             if file.fault:
                 raise ValueError(file.fault)
-            channels = describe_channels(file.address, fs).to_dict("records")
+            channels = describe_channels(
+                file.address, fs, time_column=time_column, time_unit=time_unit
+            ).to_dict("records")
             rows += [{"file": file.name, **channel, "error": ""} for channel in channels]
         except Exception as error:  # whatever is wrong with one file, the rest go on
             LOGGER.error("%s: %s", file.name, one_line(error))

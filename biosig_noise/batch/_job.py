@@ -89,7 +89,7 @@ class Job:
             done = {row["stem"]: row for row in earlier["rows"]}
             return Outcome(file, [done[x] for x in earlier["stems"]], earlier["skipped"], True)
 
-        opened = OpenFile(file, settings.modality, settings.fs, settings.model.modality)
+        opened = OpenFile(file, settings.modality, settings.timing, settings.model.modality)
         wanted = self._wanted(opened, file)
         kept = {} if self.overwrite else results_in(earlier)
         motion = Accelerometer()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .._files import write_file
-from ..io import acceleration_files, is_remote, record_files
+from ..io import acceleration_files, files_of, is_remote
 from ..report import SUMMARY_NUMBERS
 
 FORMAT = 1
@@ -137,8 +137,8 @@ def digest_of(address: str, *, beside: bool = False) -> str:
 
 def _files_of(address: str, beside: bool) -> list[Path]:
     path = Path(address)
-    if is_remote(address) or not path.is_file():
+    if is_remote(address) or not path.exists():
         return []
     if beside:
         return [file for file in acceleration_files(address) if file.is_file()]
-    return record_files(path) if path.suffix == ".hea" else [path]
+    return files_of(path)

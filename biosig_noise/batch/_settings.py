@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from .. import _version
 from .._files import PathLike
-from .._validation import Modality, check_fs, check_modality, check_share
+from .._validation import Modality, check_modality, check_share
+from ..io import Timing
 from ..quality import NoiseDetector, as_detector
 from ._inputs import Channel
 
@@ -45,7 +46,7 @@ class Settings:
 
     channels: list[Channel] | None
     modality: Modality | None
-    fs: float | None
+    timing: Timing
     threshold: float
     model: Model
     together: bool
@@ -57,7 +58,7 @@ class Settings:
         cls,
         channel: Channel | Sequence[Channel] | None,
         modality: str | None,
-        fs: float | None,
+        timing: Timing,
         threshold: float | None,
         model: PathLike | NoiseDetector | None,
         *,
@@ -73,14 +74,15 @@ class Settings:
         kind = None if modality is None else check_modality(modality)
         own = Model.of(model, kind)
         least = check_share(own.detector.threshold if threshold is None else threshold, "threshold")
-        rate = None if fs is None else check_fs(fs)
-        return cls(_check_channels(channel), kind, rate, least, own, bool(together), acceleration)
+        return cls(_check_channels(channel), kind, timing, least, own, bool(together), acceleration)
 
     def of_results(self) -> dict[str, Any]:
         """Return what is recorded with each result."""
-        names = "channels", "modality", "fs", "threshold", "version"
-        model = {"model": self.model.digest} if self.model.digest else {}
-        return {name: getattr(self, name) for name in names} | model
+        names = "channels", "modality", "threshold", "version"
+        given: dict[str, Any] = {"model": self.model.digest}
+        given |= {"time_column": self.timing.column, "time_unit": self.timing.unit}
+        always = {name: getattr(self, name) for name in names} | {"fs": self.timing.fs}
+        return always | {name: value for name, value in given.items() if value is not None}
 
     def of_run(self) -> dict[str, Any]:
         """Return what is recorded of a run: no new default, so that older runs compare equal."""

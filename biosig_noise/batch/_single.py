@@ -6,25 +6,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._files import PathLike, check_free, write_file
-from .._validation import Modality
+from .._validation import Modality, check_fs
 from ..io import Selection
-from ._inputs import LOGGER, Channel, InputFile, OpenFile
+from ._inputs import LOGGER, InputFile, OpenFile
 from ._names import file_name, make_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def choose(
-    file: InputFile, channel: Channel | None, modality: str | None, fs: float | None
-) -> tuple[Selection, Modality]:
-    """Return the channel to work on and its modality, and log the choice."""
-    opened = OpenFile(file, modality, fs)
-    chosen, kind = opened.select(channel)
+def log_choice(file: InputFile, opened: OpenFile, chosen: Selection, kind: Modality) -> None:
+    """Say which channel is worked on, once nothing refuses it."""
+    check_fs(chosen.rate, kind)
     others = ", ".join(name for name in opened.names if name != chosen.name)
     skipped = f"; skipped {others}" if others else ""
     LOGGER.info("%s: using %s (%s)%s", file.name, chosen.name, kind.upper(), skipped)
-    return chosen, kind
 
 
 def targets(

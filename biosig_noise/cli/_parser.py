@@ -55,7 +55,7 @@ def make_parser() -> ArgumentParser:
     _beats(command("beats", "find one ECG's beats, group them by shape, and classify them"))
     info = command("info", "list the channels, rates and lengths")
     _add_paths(info)
-    _add_fs(info)
+    _add_timing(info)
     demo = command("demo", "assess a simulated recording, and save a plot and a report")
     demo.add_argument("--modality", choices=["ecg", "ppg"], default="ecg", type=str.lower)
     _add_output(demo, "FILE", "the plot (default: biosig_noise_demo.png, numbered if taken)")
@@ -125,7 +125,7 @@ def _add_batch(parser: ArgumentParser, out: str) -> None:
         "or, with --modality, all if none has a name)",
     )
     _add_modality(parser)
-    _add_fs(parser)
+    _add_timing(parser)
     parser.add_argument(
         "--no-acceleration",
         dest="acceleration",
@@ -179,12 +179,15 @@ def _add_one_channel(parser: ArgumentParser, out: str) -> None:
     parser.add_argument(
         "--channel", help="a name, or an index from 0 (default: the first that fits)"
     )
-    _add_fs(parser)
+    _add_timing(parser)
 
 
 def _add_paths(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="+", metavar="FILE_OR_FOLDER", help="WFDB, EDF, BDF, .acq, .npy or text"
+        "paths",
+        nargs="+",
+        metavar="FILE_OR_FOLDER",
+        help="WFDB, EDF, MATLAB, text, Excel, DICOM and more",
     )
 
 
@@ -208,7 +211,15 @@ def _add_model(parser: ArgumentParser) -> None:
     )
 
 
-def _add_fs(parser: ArgumentParser) -> None:
+def _add_timing(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fs", type=float, metavar="HZ", help="the sampling rate, if a file does not state it"
+    )
+    parser.add_argument(
+        "--time-column",
+        metavar="COLUMN",
+        help="a table's column of times: a name, or an index from 0 (default: found)",
+    )
+    parser.add_argument(
+        "--time-unit", metavar="UNIT", help='of those times: s, ms, us, ns, "1/32768 s", hhmmss...'
     )

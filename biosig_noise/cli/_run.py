@@ -15,20 +15,11 @@ from tqdm import tqdm
 
 from .. import batch
 from .._files import stream_csv
-from ..batch import HRV_TABLE, INDEX, LOGGER, one_line
+from ..batch import HRV_TABLE, INDEX, LOGGER, as_options, one_line
 from ..report import DECIMALS, iso_time
 from ._parser import make_parser
 
 _INTERRUPTED = 130  # as shells report Ctrl-C
-_AS_OPTIONS = {
-    "overwrite=True": "--overwrite",
-    "Pass fs": "Pass --fs",
-    "as fs.": "as --fs.",
-    "as channel": "as --channel",
-    "the modality.": "--modality.",
-    "its modality.": "its --modality.",
-    "as column": "as --labels",
-}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -135,9 +126,7 @@ class _Messages(logging.Handler):
     """Writes above the progress bar, and names options as the command does."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = _printable(_in_one_line(record.getMessage()))
-        for words, option in _AS_OPTIONS.items():
-            text = text.replace(words, option)
+        text = as_options(_printable(_in_one_line(record.getMessage())))
         tqdm.write(f"error: {text}" if record.levelno >= logging.ERROR else text, sys.stderr)
 
 

@@ -15,6 +15,8 @@ from ._clock import with_clock as with_clock
 from ._find import find_recordings
 from ._find import survey_folder as survey_folder
 from ._formats import check_path as check_path
+from ._formats import files_of as files_of
+from ._formats import is_folder as is_folder
 from ._formats import is_remote as is_remote
 from ._formats import open_source as open_source
 from ._input import Input as Input
@@ -26,6 +28,7 @@ from ._input import labels_on_grid as labels_on_grid
 from ._input import placed_labels as placed_labels
 from ._input import split_recordings as split_recordings
 from ._input import unpack as unpack
+from ._modality import channel_modalities as channel_modalities
 from ._modality import guess_modality
 from ._modality import says_nothing as says_nothing
 from ._pieces import Samples as Samples
@@ -41,10 +44,9 @@ from ._simultaneous import Acceleration as Acceleration
 from ._simultaneous import as_acceleration as as_acceleration
 from ._simultaneous import as_signals as as_signals
 from ._stored import StoredSignal
-from ._text import Table as Table
+from ._table import Timing as Timing
 from ._time_index import on_grid as on_grid
 from ._wfdb import header_beside as header_beside
-from ._wfdb import record_files as record_files
 from ._wfdb import write_annotations as write_annotations
 
 __all__ = [

@@ -3,15 +3,16 @@
 import re
 from pathlib import Path
 
+import pandas as pd
+
 from .._files import PathLike, local_path
-from .._validation import check_fs
 from ._channels import unique_names
-from ._formats import check_path, is_remote, open_source
+from ._formats import is_remote, open_input, open_source
 from ._modality import guess_modality
 from ._read import Selection, select_in
 from ._recording import Recording
 from ._source import Source
-from ._text import Table
+from ._table import Table, Timing
 
 EMPATICA_G = 1 / 64
 STANDARD_GRAVITY = 9.80665
@@ -22,17 +23,19 @@ _METRES = re.compile(r"m(?:/\(?s(?:ec)?(?:\^?2|²|/s)\)?|[ .*]?s\^?-2)")
 
 
 def read_acceleration(
-    path: PathLike,
+    path: PathLike | pd.DataFrame,
     fs: float | None = None,
     *,
     start: float | None = None,
     stop: float | None = None,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
 ) -> list[Recording]:
     r"""Read the three axes of the accelerometer that belongs to a recording.
 
     Parameters
     ----------
-    path : str or path-like
+    path : str, path-like or DataFrame
         A recording, as for :func:`read_recording`. The axes are its channels with names such as
         ``acc_x``, ``ax`` or ``X [mg]``, or else those of the ``ACC.csv`` beside a ``BVP.csv``.
         Of several accelerometers, the first is read.
@@ -40,6 +43,8 @@ def read_acceleration(
         The sampling rate of `path` in Hz, used only where that file does not settle it.
     start, stop : float, optional
         The stretch to read, in seconds from the beginning of the file that holds the axes.
+    time_column, time_unit
+        As for :func:`read_recording`. They apply to `path` alone.
 
     Returns
     -------
@@ -64,8 +69,7 @@ def read_acceleration(
     >>> z, float(z.signal[0])
     (<Recording 'az [mg]': 4 s at 25 Hz, in g>, 0.98)
     """
-    path = check_path(path)
-    source = open_source(path, None if fs is None else check_fs(fs))
+    source, path = open_input(path, Timing(fs, time_column, time_unit))
     if (axes := acceleration_in(source, path, start, stop)) is None:
         raise ValueError(
             f"{path} has no three axes of acceleration, named like acc_x, acc_y and acc_z, and is "
@@ -83,7 +87,7 @@ def acceleration_in(
     axes = _axes(source, path)
     if not axes and (files := acceleration_files(path)):
         path = str(files[0])
-        axes = _axes(source := open_source(path), path)
+        axes = _axes(source := open_source(path, Timing()), path)
     # No fs is checked: the source has it, and the axes need not share the signal's rate.
     return [
         select_in(source, path, index, None, start, stop)._replace(in_g=in_g, modality=None)
@@ -102,7 +106,7 @@ def acceleration_files(path: str) -> list[Path]:
 
 def _axes(source: Source, path: str) -> list[tuple[int, float | None]]:
     """Return the index of each axis, and the size of its unit in g if that is known."""
-    names = source.written_names if isinstance(source, Table) else source.names
+    names = source.written_names
     is_empatica = isinstance(source, Table) and names == [""] * 3 and source.rate(0) == 32
     if is_empatica and "acc" in Path(path).name.lower() and source.start_time(0):
         return [(index, EMPATICA_G) for index in range(3)]

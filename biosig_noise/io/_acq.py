@@ -11,9 +11,11 @@ from typing import IO, Any
 import numpy as np
 
 from .._validation import Floats
+from ._decoding import check_unpacked, decoding
+from ._source import Channel, Described
 
 
-class AcqFile:
+class AcqFile(Described):
     """The `Source` for ``.acq``."""
 
     def __init__(self, path: Path) -> None:
@@ -22,10 +24,13 @@ class AcqFile:
         self._path = path
         with self._open() as stream:
             reader = bioread.reader_for_streaming(stream)
-            self._channels = reader.datafile.channels
-            self._start = _first_segment_time(reader.datafile.event_markers or [])
+            start = _first_segment_time(reader.datafile.event_markers or [])
+            self.channels = [
+                Channel(x.name.strip(), x.samples_per_second, x.point_count, x.units.strip(), start)
+                for x in reader.datafile.channels
+            ]
             end = reader.data_start_offset + reader.data_length
-            if not all(0 < x.samples_per_second < math.inf for x in self._channels):
+            if not all(0 < x.samples_per_second < math.inf for x in reader.datafile.channels):
                 raise ValueError
         if (size := path.stat().st_size) < end:
             raise ValueError(
@@ -33,35 +38,10 @@ class AcqFile:
                 "or save it again."
             )
 
-    @property
-    def names(self) -> list[str]:
-        """The channels' names."""
-        return [channel.name.strip() for channel in self._channels]
-
-    def rate(self, channel: int) -> float:
-        """Return a channel's sampling rate in Hz."""
-        return float(self._channels[channel].samples_per_second)
-
-    def length(self, channel: int) -> int:
-        """Return a channel's number of samples."""
-        return int(self._channels[channel].point_count)
-
-    def unit(self, channel: int) -> str:
-        """Return a channel's unit."""
-        return self._channels[channel].units.strip()
-
-    def start_time(self, channel: int) -> datetime | None:
-        """Return when the first segment was begun, in UTC."""
-        return self._start
-
-    def check_pieces(self, channel: int) -> str | None:
-        """Return None: bioread decodes a channel from its beginning."""
-        return None
-
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
-        """Return consecutive samples in physical units, and their unit."""
         import bioread
 
+        check_unpacked(self._path, 8 * self.length(channel))
         with self._open() as stream:
             values = bioread.read(stream, [channel]).channels[channel].data
             if len(values) != self.length(channel):
@@ -72,15 +52,10 @@ class AcqFile:
     def _open(self) -> Iterator[IO[bytes]]:
         # bioread prints each fault, perhaps with text from the file. Our error reports it.
         logger, silence = logging.getLogger("bioread"), lambda _: False
-        with self._path.open("rb") as stream:
+        with self._path.open("rb") as stream, decoding(self._path, "an AcqKnowledge file"):
             logger.addFilter(silence)
             try:
                 yield stream
-            except Exception:  # bioread reads on after a fault, and then fails in any way at all.
-                raise ValueError(
-                    f"{self._path} is truncated, damaged, or not an AcqKnowledge file. Copy or "
-                    "save it again."
-                ) from None
             finally:
                 logger.removeFilter(silence)
 

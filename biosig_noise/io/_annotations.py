@@ -7,7 +7,7 @@ from .._files import PathLike
 from .._validation import Array
 from ..labels import CLASS_OF_SYMBOL
 from ._read import Selection, select
-from ._text import Table
+from ._table import Timing
 from ._wfdb import Annotations, Record
 
 QUALITIES = np.array(["clean", "noisy", "unreadable", -1], dtype=object)
@@ -15,19 +15,21 @@ CHANNELS_WITH_QUALITY_BITS = 4
 
 
 def read_labels(
-    path: PathLike,
+    path: PathLike | pd.DataFrame,
     channel: str | int | None = None,
     fs: float | None = None,
     *,
     column: str | None = None,
     start: float | None = None,
     stop: float | None = None,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
 ) -> Array:
     r"""Read a table's column of labels, one for each sample of a channel.
 
     Parameters
     ----------
-    path, channel, fs, start, stop
+    path, channel, fs, start, stop, time_column, time_unit
         As for :func:`read_recording`, but `channel` may be left out, for the first.
     column : str, optional
         The column's name, in any letter case. By default, the one called ``label``, ``class``
@@ -53,13 +55,14 @@ def read_labels(
     """
     if not isinstance(column, str | None):
         raise TypeError(f"column must be a column's name; got {column!r}.")
-    chosen = select(path, 0 if channel is None else channel, fs, start, stop)
-    if not isinstance(chosen.source, Table):
+    timing = Timing(fs, time_column, time_unit)
+    chosen = select(path, 0 if channel is None else channel, timing, start, stop)
+    if (labels := chosen.source.labels(chosen.position, column, chosen.samples)) is None:
         raise ValueError(
-            f"{path} is not a table of text, so it has no column of labels. For a WFDB record, "
+            f"{path} is not a table, so it has no column of labels. For a WFDB record, "
             "use read_quality_annotations or read_beat_annotations."
         )
-    return chosen.source.labels(chosen.position, column, chosen.samples)
+    return labels
 
 
 def read_quality_annotations(
@@ -99,7 +102,7 @@ def read_quality_annotations(
     ...     read_quality_annotations(f"{folder}/rest").tolist()
     ['clean', 'clean', 'noisy', 'noisy']
     """
-    chosen = select(path, channel, None, start, stop)
+    chosen = select(path, channel, Timing(), start, stop)
     samples, symbols, subtypes = _annotations(chosen, path, extension)
     changes, bits = samples[symbols == "~"], np.append(0, subtypes[symbols == "~"] & 0xFF)
     if chosen.position < CHANNELS_WITH_QUALITY_BITS:
@@ -148,7 +151,7 @@ def read_beat_annotations(
     0      40      N
     1     340      V
     """
-    chosen = select(path, channel, None, start, stop)
+    chosen = select(path, channel, Timing(), start, stop)
     samples, symbols, _ = _annotations(chosen, path, extension)
     samples = samples - chosen.samples.start
     kept = pd.Index(symbols).isin(list(CLASS_OF_SYMBOL))

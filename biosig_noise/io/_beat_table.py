@@ -4,9 +4,9 @@ import numpy as np
 
 from .._files import PathLike, local_path
 from .._validation import Floats, Indices
-from ._text.body import Body
-from ._text.file import TextFile
-from ._text.layout import find_layout
+from ._table.body import TextBody
+from ._table.file import TextFile
+from ._table.layout import find_layout
 
 TABLE_COLUMNS = 187
 BEAT_RATE = 125  # Hz, of the columns of these tables and of every other matrix of beats
@@ -37,7 +37,7 @@ def read_beat_table(path: PathLike) -> tuple[Floats, Indices]:
             f"there are {len(layout.columns)} columns, but a table of beats has "
             f"{TABLE_COLUMNS} of samples and one of classes. For a recording, use read_recording."
         )
-    body = Body(file, layout)
+    body = TextBody(file, layout)
     table = np.column_stack([body.numbers(i) for i in range(first, len(layout.columns))])
     rows = np.flatnonzero(~np.isnan(table).all(axis=1))
     classes = table[rows, -1]

@@ -20,10 +20,12 @@ def _without_brackets(name: str) -> str:
 def matching(channel: str, names: list[str]) -> list[int]:
     """Return the indices of the names that fit best."""
     wanted = channel.strip().casefold()
+    lead = f"lead {wanted}"
     return (
         [i for i, name in enumerate(names) if name == channel]
         or [i for i, name in enumerate(names) if name.casefold() == wanted]
         or [i for i, name in enumerate(names) if _without_brackets(name).casefold() == wanted]
+        or [i for i, name in enumerate(names) if _without_brackets(name).casefold() == lead]
     )
 
 

@@ -17,7 +17,8 @@ import numpy as np
 
 from .._validation import Floats, Indices
 from ._clock import read_time, time_after
-from ._source import excess_of_gaps, read_blocks
+from ._decoding import excess_of_gaps, read_blocks
+from ._source import Source
 
 # Places in the header, from the format's specification.
 PERSONAL, RECORDING = slice(8, 168), slice(88, 168)
@@ -27,7 +28,7 @@ FIXED_BYTES, LABEL_BYTES, BYTES_BEFORE_SIZE = 256, 16, 216
 ONSET = re.compile(rb"([-+]\d{1,15}(?:\.\d*)?)\x14")
 
 
-class EdfFile:
+class EdfFile(Source):
     """The `Source` for EDF, EDF+, BDF and BDF+."""
 
     def __init__(self, path: Path) -> None:
@@ -55,7 +56,7 @@ class EdfFile:
     @property
     def names(self) -> list[str]:
         """The channels' labels."""
-        return [signal.label.strip() for signal in self._signals]
+        return [_text(signal.label) for signal in self._signals]
 
     def rate(self, channel: int) -> float:
         """Return a channel's sampling rate in Hz."""
@@ -68,7 +69,7 @@ class EdfFile:
 
     def unit(self, channel: int) -> str:
         """Return a channel's unit."""
-        return self._signals[channel].physical_dimension.strip()
+        return _text(self._signals[channel].physical_dimension)
 
     def start_time(self, channel: int) -> datetime | None:
         """Return the header's start, plus the first record's onset, which holds any fraction."""
@@ -191,6 +192,10 @@ class EdfFile:
                 f"Channel {self.names[channel]!r} of {self._path} has no valid physical and "
                 "digital range, so its values cannot be scaled. Export the recording again."
             )
+
+
+def _text(field: str) -> str:
+    return field.partition("\0")[0].strip()  # Some writers end a field as C does, with no blanks.
 
 
 def _stated_start(fixed: bytes) -> datetime | None:

@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 from .._files import PathLike, local_path
 from . import _wfdb
-from ._formats import BINARY_SUFFIXES, check_path, open_source
-from ._modality import guess_modality
-from ._text import NoTableError
+from ._acceleration import acceleration_files
+from ._formats import FORMAT_OF_SUFFIX, check_path, files_of, is_folder, open_source
+from ._modality import channel_modalities
+from ._table import NoTableError, Timing
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+# Like text, these hold anything, so a file that is named as a sidecar is looked into.
+_GENERAL_FORMATS = ("MATLAB", "Excel", "Parquet")
 _OTHER_TABLES = (".asc", ".dat", ".tab")
 _SIDECAR = re.compile(
     r"(?:.*[-_. ])?(?:readme|licen[cs]e|sha\d+sums|md5sums|records|annotators|info|notes|metadata"
@@ -24,8 +27,9 @@ _SIDECAR = re.compile(
 _BESIDE_BVP = re.compile(r"(?<![a-z])(?:acc|eda|hr|ibi|temp|tags)(?![a-z])")
 _HOLDS_NO_SAMPLES = re.compile(
     r"\.(?:md|rst|pdf|docx?|odt|rtf|pptx?|html?|tex|bib|png|jpe?g|gif|svg|tiff?|bmp|eps|css|js"
-    r"|pyc?|ipynb|m|r|sh|bat|toml|ya?ml|ini|cfg|md5|sha256|xws|atr|qrs|qual|beats)"
+    r"|pyc?|ipynb|m|r|sh|bat|toml|ya?ml|ini|cfg|md5|sha256|xws|atr|qrs|qual|beats|nii|bval|bvec)"
 )
+_BIDS_JSON = re.compile(r"(?:sub|task|ses|acq|recording)-.*\.json")
 # With any other suffix, a file that is named after a recording is taken for its annotations.
 _HOLDS_SAMPLES = re.compile(
     r"\.(?:mat|xls[xm]?|ods|wav|flac|h5|hdf5?|np[yz]|parquet|feather|pkl|pickle|zip|fif|gdf|rec"
@@ -34,7 +38,7 @@ _HOLDS_SAMPLES = re.compile(
 
 
 class Survey(NamedTuple):
-    """Everything in a folder, but for the parts of its WFDB records."""
+    """Everything in a folder, but for the files that are read with its recordings."""
 
     recordings: list[Path]
     unreadable: dict[Path, str]  # What may be or hold a recording, and why it is not read.
@@ -52,13 +56,13 @@ def find_recordings(folder: PathLike) -> list[Path]:
     Returns
     -------
     list of Path
-        In sorted order: EDF, BDF, ``.acq``, ``.npy``, ``.csv``, ``.tsv`` and ``.txt`` files,
-        the last three also gzipped, the ``.hea`` file of each WFDB record, tables named ``.asc``,
-        ``.dat`` or ``.tab``, and any other file that opens with an ECG or PPG channel. Left out
-        are a record's segments, hidden files and folders, text named as a sidecar (``README.txt``,
-        ``s1_events.tsv``, the ``EDA.csv`` beside a ``BVP.csv``) unless it has an ECG or PPG column,
-        and ``.txt`` files without rows of numbers. A damaged recording is listed, so that reading
-        it reports the fault.
+        In sorted order: files with the suffix of a format that is read, the ``.hea`` file of each
+        WFDB record, tables named ``.csv``, ``.tsv``, ``.txt``, ``.asc``, ``.dat`` or ``.tab``, also
+        gzipped, and any other file that opens with an ECG or PPG channel. Left out are the other
+        files of a recording, hidden files and folders, tables named as a sidecar (``README.txt``,
+        ``s1_events.tsv``, the ``EDA.csv`` beside a ``BVP.csv``) unless they have an ECG or PPG
+        column, and ``.txt`` files without rows of numbers. A damaged recording is listed, so that
+        reading it reports the fault.
 
     Examples
     --------
@@ -93,17 +97,25 @@ def survey_folder(folder: PathLike, ignore: Callable[[Path], bool] = lambda _: F
         hidden = [Path(parent, name) for name in (*folders, *names) if name.startswith(".")]
         survey.others.extend(path for path in hidden if not ignore(path))
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        names += [name for name in folders if not is_folder(Path(parent, name))]
+        folders[:] = [name for name in folders if is_folder(Path(parent, name))]
         files = [Path(parent, name) for name in names if not name.startswith(".")]
         _sort_files([file for file in files if not ignore(file)], survey)
-    return Survey(sorted(survey.recordings), survey.unreadable, sorted(survey.others))
+    used = {
+        part.absolute()
+        for file in survey.recordings
+        for part in (*files_of(file), *acceleration_files(str(file)))
+    }
+    others = [file for file in survey.others if file.absolute() not in used]
+    return Survey(sorted(survey.recordings), survey.unreadable, sorted(others))
 
 
 def _sort_files(files: list[Path], survey: Survey) -> None:
     """Add the files of one folder."""
     headers = [file for file in files if file.suffix == ".hea"]
     survey.recordings.extend(_wfdb.whole_records(headers))
-    parts = {*headers, *(part for header in headers for part in _wfdb.record_files(header))}
-    sure = (".hea", *BINARY_SUFFIXES, *TEXT_SUFFIXES)
+    parts = {*headers, *(part for file in files for part in files_of(file) if part != file)}
+    sure = (".hea", *FORMAT_OF_SUFFIX, *TEXT_SUFFIXES)
     stems = {stem for stem, suffix in map(_split, files) if suffix in sure}
     for file in files:
         # Reading a record whose header is too damaged to name its parts will report that.
@@ -121,10 +133,12 @@ def _split(file: Path) -> tuple[str, str]:
 
 def _is_recording(file: Path, stems: set[str]) -> bool:
     """Tell whether a file is a recording. Raise if it may be one, but cannot be read."""
-    if file.suffix.lower() in BINARY_SUFFIXES:
-        return True
     stem, suffix = _split(file)
-    if _HOLDS_NO_SAMPLES.fullmatch(suffix):
+    if suffix in FORMAT_OF_SUFFIX and FORMAT_OF_SUFFIX[suffix] not in _GENERAL_FORMATS:
+        return True
+    if _HOLDS_NO_SAMPLES.fullmatch(suffix) or _BIDS_JSON.fullmatch(file.name):
+        return False
+    if file.name.startswith("~$"):  # Excel's lock on an open workbook.
         return False
     if not file.exists():
         raise FileNotFoundError(f"it is a broken link, to {file.readlink()}. Fix or remove it.")
@@ -132,25 +146,23 @@ def _is_recording(file: Path, stems: set[str]) -> bool:
         raise ValueError("it is a pipe or a device. Save its samples in a file.")
     bvp = _BESIDE_BVP.sub("bvp", stem)
     is_sidecar = bool(_SIDECAR.fullmatch(stem)) or (bvp != stem and bvp in stems)
-    if suffix in TEXT_SUFFIXES:
+    if suffix in (*TEXT_SUFFIXES, *FORMAT_OF_SUFFIX):
         if suffix != ".txt" and not is_sidecar:
             return True
         try:
-            names = open_source(str(file)).names
-        except (ValueError, OSError) as error:
+            has_signal = _has_signal(file)
+        except (ValueError, OSError, ImportError) as error:
             return not is_sidecar and not isinstance(error, NoTableError)
-        return not is_sidecar or any(map(guess_modality, names))
+        return not is_sidecar or has_signal
 
-    if file.suffix == ".mat" and _wfdb.header_beside(file):  # Opening it would open that record.
-        raise ValueError("it is no part of the WFDB record of its name. Convert it to EDF or CSV.")
     is_companion = stem in stems and not _HOLDS_SAMPLES.fullmatch(suffix)
     try:
-        names = open_source(str(file)).names
+        has_signal = _has_signal(file)
     except (ValueError, OSError):
         if is_sidecar or is_companion:
             return False
         raise
-    if any(map(guess_modality, names)):
+    if has_signal:
         return True
     if is_sidecar or is_companion:
         return False
@@ -160,3 +172,8 @@ def _is_recording(file: Path, stems: set[str]) -> bool:
             "name the file itself."
         )
     return True
+
+
+def _has_signal(file: Path) -> bool:
+    # Without the path, since ecg_events.tsv is no more an ECG for its name.
+    return any(own for own, _ in channel_modalities(open_source(str(file), Timing()), ""))

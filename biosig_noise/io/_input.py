@@ -26,7 +26,7 @@ from ._clock import check_start_time, time_after
 from ._modality import guess_modality, named_modality
 from ._recording import Recording, Signal
 from ._stored import StoredSignal
-from ._time_index import on_grid
+from ._time_index import on_grid, times_of
 
 
 class Input(NamedTuple):
@@ -160,7 +160,7 @@ def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> In
     if isinstance(x, pd.DataFrame) and _is_time_by_channels(x):
         x = x.T
     channel = x.name if isinstance(x, pd.Series) and isinstance(x.name, str) else ""
-    values, times = as_numbers(x, name), time_index(x.axes[-1])
+    values, times = as_numbers(x, name), times_of(x.axes[-1], fs)
     if times is None:
         return Input(values, channel=channel)
     samples, rate, rows = on_grid(values, times, fs)

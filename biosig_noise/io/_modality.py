@@ -1,9 +1,11 @@
 """Telling ECG and PPG channels by their names, or else by their file's."""
 
 import re
+from functools import lru_cache
 from pathlib import PurePath
 
 from .._validation import Modality
+from ._source import Source
 
 UNNAMED = " (unnamed)"  # After a name that a program made up, such as R's V1.
 
@@ -31,8 +33,16 @@ _LOGGED = re.compile(
 _PHRASE = re.compile(r"samples? ?(?:count|n[or]?|num|number)\b|\b(?:n[or]|num|number|leads? on)$")
 # Volts, intensity, any sensor's cable and the colours of electrodes pass for leads and lights.
 _AMBIGUOUS = re.compile(r"(?:[vi]|lead|red|green) ?(?:[\[(].*)?")
+# These name a pulse wave, but also an oximeter's pulse rate and perfusion index.
+_PULSE = re.compile(
+    r"(?:(?:(?:finger|ear) )?pulse(?:[ _]?(?:sensor|signal|raw))?|cardiac|p[gir])(?:[ _]?\d)?"
+    r"(?: ?[\[(](?:[mu]?v|volts?|a\.?u\.?)[\])])?(?: #\d+)?"
+)
+_OF_A_NUMBER = ("bpm", "%", "/min", "1/min", "ms", "s")
+_SLOWEST_WAVE = 15  # Hz
 _SAYS_NOTHING = re.compile(
-    r"(channel|ch|value|data|signal|sample|amplitude|voltage|v|x|y)s?[ _]?\d* ?([\[(].*)?"
+    r"(?:(?:channel|ch|value|val|data|signal|sig|sample|amplitude|voltage|adc|analog|raw|sensor)s?"
+    r"[ _]?){1,3}\d* ?(?:[\[(].*)?|[vxy]s?[ _]?\d* ?(?:[\[(].*)?"
 )
 
 
@@ -56,7 +66,7 @@ def guess_modality(name: str) -> Modality | None:
     >>> [guess_modality(name) for name in ["MLII", "ekg [uV]", "Pleth", "ABP", "ECG_Rate"]]
     ['ecg', 'ecg', 'ppg', None, None]
     """
-    return _guess(name, (_DERIVED, _LOGGED))
+    return "ppg" if _PULSE.fullmatch(name.casefold()) else _guess(name, (_DERIVED, _LOGGED))
 
 
 def says_nothing(channel: str) -> bool:
@@ -64,33 +74,71 @@ def says_nothing(channel: str) -> bool:
     return bool(_SAYS_NOTHING.fullmatch(channel.casefold()))
 
 
-def named_modality(
-    channel: str, path: str = "", *, is_lone: bool = False
-) -> tuple[Modality | None, bool]:
-    """Return the modality that the names give, and whether it is only a guess."""
-    own = guess_modality(channel)
-    files = _guess(PurePath(path.removesuffix(".gz")).stem, (_DERIVED,))
-    if is_lone and says_nothing(channel):
-        return files or own, True
-    if own is None:
-        return files, True
-    return own, bool(_AMBIGUOUS.fullmatch(channel.casefold()))
+def named_modality(channel: str) -> tuple[Modality | None, bool]:
+    """Return the modality that a channel's name gives, and whether it is only a guess."""
+    own, name = guess_modality(channel), channel.casefold()
+    return own, own is None or bool(_AMBIGUOUS.fullmatch(name) or _PULSE.fullmatch(name))
 
 
-def _guess(name: str, others: tuple[re.Pattern[str], ...]) -> Modality | None:
-    core = re.sub(r"[\[(].*|#\d+$|_[mu]v$", "", name, flags=re.I)
-    bare = re.sub(r"[\W_]+", " ", core.casefold()).strip()
-    # Set apart the words of ecgLeadOff, ECGSeq and ppgts.
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?i:(e[ck]g|ppg|bvp))", r" \1 ", core).casefold()
-    words = re.findall("[a-z]+", spaced) + re.findall("[a-z]+", bare)
-    name = name.casefold()
-    is_derived = any(other.fullmatch(word) for other in others for word in words) or _PHRASE.search(
-        " ".join(re.findall(r"[a-z]+|\d+", spaced))
-    )
-    if is_derived or name.endswith(UNNAMED):
+def file_modality(path: str, channel: str = "") -> Modality | None:
+    """Return the modality in a file's name, unless the channel's says that it is something else."""
+    if _is_derived(channel, (_DERIVED, _LOGGED)):
         return None
+    return _guess(PurePath(path.removesuffix(".gz")).stem, (_DERIVED,))
+
+
+def channel_modalities(source: Source, path: str) -> list[tuple[Modality | None, bool]]:
+    """Return `named_modality` for each channel, given all that its file says."""
+    names, files = [name.casefold() for name in source.names], file_modality(path)
+    found = [
+        (own, False) if (own := source.modality(index)) else named_modality(name)
+        for index, name in enumerate(source.names)
+    ]
+    has_wave, is_oximeter = ("ppg", False) in found, any("spo" in name for name in names)
+    for index, name in enumerate(names):
+        # HeartPy calls its one PPG "hr".
+        if found[index][1] and (_PULSE.fullmatch(name) or names == ["hr"]):
+            rate = source.rate(index) or (0 if name == "hr" else _SLOWEST_WAVE)
+            is_number = has_wave or rate < _SLOWEST_WAVE or (is_oximeter and name in ("pr", "pi"))
+            is_number |= source.unit(index).casefold() in _OF_A_NUMBER
+            found[index] = (
+                None if is_number else (files if len(names) == 1 else None) or "ppg",
+                True,
+            )
+    if len(names) == 1 and found[0][1] and says_nothing(names[0] or "channel"):
+        return [(files or found[0][0], True)]
+    if any(own for own, _ in found):
+        return found
+    # A lone letter beside others is an axis.
+    is_vague = [not x or (len(x) > 1 and says_nothing(x)) for x in source.written_names]
+    return [(files if vague else None, True) for vague in is_vague]
+
+
+@lru_cache(maxsize=4096)
+def _guess(name: str, others: tuple[re.Pattern[str], ...]) -> Modality | None:
+    if _is_derived(name, others) or name.endswith(UNNAMED):
+        return None
+    name, bare = name.casefold(), _bare(name)
     is_ecg = re.search(r"e[ck]g|ele[ck]tro[ck]ardio", name) or re.fullmatch(_LEAD, bare)
     is_ppg = re.search(r"ppg|pleth|bvp|pulse.?wave", name) or re.fullmatch(_LIGHT, bare)
     if bool(is_ecg) == bool(is_ppg):
         return None
     return "ecg" if is_ecg else "ppg"
+
+
+def _core(name: str) -> str:
+    return re.sub(r"[\[(].*|#\d+$|_[mu]v$", "", name, flags=re.I)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]+", " ", _core(name).casefold()).strip()
+
+
+def _is_derived(name: str, others: tuple[re.Pattern[str], ...]) -> bool:
+    # Set apart the words of ecgLeadOff, ECGSeq and ppgts.
+    spaced = re.sub(
+        r"(?<=[a-z]{2})(?=[A-Z])|(?i:(e[ck]g|ppg|bvp))", r" \1 ", _core(name)
+    ).casefold()
+    words = re.findall("[a-z]+", f"{spaced} {_bare(name)}")
+    is_phrase = _PHRASE.search(" ".join(re.findall(r"[a-z]+|\d+", spaced)))
+    return bool(is_phrase) or any(other.fullmatch(word) for other in others for word in words)

@@ -1,24 +1,27 @@
 """NumPy's ``.npy``: samples without a rate, names or units."""
 
 import math
-from datetime import datetime
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
+import pandas as pd
 
 from .._validation import Floats
-from ._source import read_blocks
+from ._decoding import read_column
+from ._source import Channel, Described
 
 MAX_COLUMNS = 32
 MAX_ROWS = 1000
 
 
-class NpyFile:
+class NpyFile(Described):
     """The `Source` for ``.npy``. It is not mapped, since touched pages would stay resident."""
 
+    is_seekable = True
+
     def __init__(self, path: Path, fs: float | None) -> None:
-        self._path, self._fs = path.absolute(), fs
+        self._path = path.absolute()
         formats = np.lib.format
         with path.open("rb") as stream:
             try:
@@ -32,18 +35,19 @@ class NpyFile:
             self._offset = stream.tell()
 
         is_tall = len(shape) == 2 and shape[0] > shape[1]
-        self._channels = min(shape) if len(shape) == 2 else 1
+        count = min(shape) if len(shape) == 2 else 1
         if (
             self._dtype.kind not in "iuf"
             or len(shape) not in (1, 2)
             or min(shape) <= 0
-            or self._channels > (MAX_COLUMNS if is_tall else MAX_ROWS)
+            or count > (MAX_COLUMNS if is_tall else MAX_ROWS)
         ):
             raise ValueError(
                 f"{path} holds {self._dtype.name} of shape {shape}. Save real numbers shaped "
-                f"(time,) or (channels, time), with at most {MAX_ROWS:,} channels."
+                f"(time,) or (channels, time), with at most {MAX_ROWS:,} channels in rows, or "
+                f"{MAX_COLUMNS} in columns."
             )
-        self._length = max(shape)
+        self.channels = [Channel("", fs, max(shape))] * count
         self._is_interleaved = is_tall != is_fortran
         stored = (path.stat().st_size - self._offset) // self._dtype.itemsize
         if stored < math.prod(shape):
@@ -52,40 +56,14 @@ class NpyFile:
                 "its header states. Copy or save it again."
             )
 
-    @property
-    def names(self) -> list[str]:
-        """An empty name for each channel."""
-        return [""] * self._channels
-
-    def rate(self, channel: int) -> float | None:
-        """Return the rate that was given, if any."""
-        return self._fs
-
-    def length(self, channel: int) -> int:
-        """Return the number of samples."""
-        return self._length
-
-    def unit(self, channel: int) -> str:
-        """Return no unit."""
-        return ""
-
-    def start_time(self, channel: int) -> datetime | None:
-        """Return None: an array has no date."""
-        return None
-
-    def check_pieces(self, channel: int) -> str | None:
-        """Return no unit. The file was checked on opening."""
-        return ""
-
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
-        """Return consecutive samples, and no unit."""
-        size = self._dtype.itemsize
-        if self._is_interleaved:
-            offset, columns, column = self._offset, self._channels, channel
-        else:
-            offset, columns, column = self._offset + channel * self._length * size, 1, 0
-        signal = np.empty(len(samples))
-        for first, block in read_blocks(self._path, offset, columns * size, samples):
-            values = np.frombuffer(block, self._dtype)[column::columns]
-            signal[first - samples.start :][: len(values)] = values
-        return signal, ""
+        offset, columns = self._offset, len(self.channels)
+        if not self._is_interleaved:
+            offset += channel * self.length(0) * self._dtype.itemsize
+            channel, columns = 0, 1
+        return read_column(self._path, offset, self._dtype, channel, columns, samples), ""
+
+    def frame(self) -> pd.DataFrame:
+        """Return all channels as columns, for when one of them holds times."""
+        rows = range(self.length(0))
+        return pd.DataFrame({i: self.read(i, rows)[0] for i in range(len(self.channels))})

@@ -9,6 +9,7 @@ from ..labels import Label
 from ._annotations import CHANNELS_WITH_QUALITY_BITS
 from ._formats import check_path, open_source
 from ._read import Selection, select_in
+from ._table import Timing
 from ._wfdb import Record, write_annotations
 from ._wfdb.annotations import SHUTDOWN
 
@@ -21,7 +22,7 @@ def select_assessed(
 ) -> list[Selection]:
     """Return channels of a WFDB record, if they are as long and as fast as what was assessed."""
     path = check_path(record)
-    if not isinstance(source := open_source(path, fs), Record):
+    if not isinstance(source := open_source(path, Timing(fs)), Record):
         raise ValueError(f"{record} is not a WFDB record. Leave record out.")
     wanted: list[str | int | None] = [name or None for name in channels]
     if len(channels) > 1 and not all(channels):

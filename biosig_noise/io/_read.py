@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from .._files import PathLike
-from .._validation import Floats, Modality, check_fs, check_rate_agrees, check_seconds
+from .._validation import Floats, Modality, check_rate_agrees, check_seconds
 from ._channels import find_channel, matching, unique_names
 from ._clock import time_after
-from ._formats import check_path, open_source
-from ._modality import guess_modality, named_modality
+from ._formats import open_input
+from ._modality import channel_modalities, file_modality
 from ._recording import Recording
 from ._source import Source
 from ._stored import StoredSignal
-from ._text import Table
+from ._table import Timing
 
 MAX_SAMPLES = 3_000_000_000  # Nearly five weeks at 1 kHz.
 
@@ -59,21 +59,24 @@ class Selection(NamedTuple):
 
 
 def read_recording(
-    path: PathLike,
+    path: PathLike | pd.DataFrame,
     channel: str | int | None = None,
     fs: float | None = None,
     *,
     start: float | None = None,
     stop: float | None = None,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
 ) -> Recording:
     """Read one channel of a recording, from disk or from PhysioNet.
 
     Parameters
     ----------
-    path : str or path-like
-        An EDF, BDF, ``.acq``, ``.npy`` or delimited text file; a WFDB record, with or without
-        its suffix; or one on PhysioNet, spelled ``"physionet:mitdb/100"`` or
-        ``"physionet:mitdb/1.0.0/100"``. Only that prefix leads to the network.
+    path : str, path-like or DataFrame
+        A file in one of the formats that the manual lists; a WFDB record, with or without its
+        suffix; one on PhysioNet, spelled ``"physionet:mitdb/100"`` or
+        ``"physionet:mitdb/1.0.0/100"``; or a DataFrame, which is read like a file's table. Only
+        that prefix leads to the network.
     channel : str or int, optional
         A name from :func:`list_channels`, in any letter case and with or without its part in
         brackets, or an index counted from 0. Needed if there are several channels.
@@ -84,6 +87,13 @@ def read_recording(
     start, stop : float, optional
         The stretch to read, in seconds from the beginning, rounded to the nearest sample.
         As in a slice, `stop` is excluded and may lie past the end.
+    time_column : str or int, optional
+        A table's column of times, by name or by its index among all columns. By default it is
+        found. Formats that hold no table ignore this and `time_unit`.
+    time_unit : str, optional
+        The unit of those times: ``"s"``, ``"ms"``, ``"us"``, ``"ns"``, ``"min"``, ``"h"``,
+        ``"days"``, an amount such as ``"1/32768 s"``, or ``"hhmmss"`` for times of day written as
+        one number. It overrules the file's.
 
     Returns
     -------
@@ -96,6 +106,8 @@ def read_recording(
     ------
     OSError
         If a file is missing or cannot be downloaded.
+    ImportError
+        If the format needs an optional library that is not installed.
     ValueError
         If the file is damaged or ambiguous or does not fit the arguments, or the stretch is
         longer than 3 billion samples.
@@ -112,26 +124,31 @@ def read_recording(
     ...     read_recording(f"{folder}/rest", "pleth", start=2, stop=6)
     <Recording 'Pleth': 4 s at 360 Hz, in NU>
     """
-    return select(path, channel, fs, start, stop).read()
+    return select(path, channel, Timing(fs, time_column, time_unit), start, stop).read()
 
 
 def open_recording(
-    path: PathLike, channel: str | int | None = None, fs: float | None = None
+    path: PathLike | pd.DataFrame,
+    channel: str | int | None = None,
+    fs: float | None = None,
+    *,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
 ) -> Recording:
     """Open one channel of a recording, and leave its samples on disk until they are sliced.
 
     Parameters
     ----------
-    path, channel, fs
+    path, channel, fs, time_column, time_unit
         As for :func:`read_recording`. The errors are the same too, and are raised here: a
         truncated file is refused before any of it is used.
 
     Returns
     -------
     Recording
-        For WFDB, EDF, BDF and ``.npy`` its ``signal`` is a :class:`StoredSignal`. It is an array
-        where a file has to be read whole: text, ``.acq``, and a WFDB record in format 8 or
-        without a length in its header.
+        For WFDB, EDF, BDF, ISHNE, WAV, ``.npy`` and MNE's formats its ``signal`` is a
+        :class:`StoredSignal`. It is an array where a file has to be read whole: tables, MATLAB,
+        DICOM, ``.acq``, and a WFDB record in format 8.
 
     Examples
     --------
@@ -144,16 +161,18 @@ def open_recording(
     ...     recording.duration, recording.signal[500:503]
     (4.0, array([500., 501., 502.]))
     """
-    return select(path, channel, fs, None, None).open()
+    return select(path, channel, Timing(fs, time_column, time_unit), None, None).open()
 
 
-def list_channels(path: PathLike) -> list[str]:
-    """List a recording's channels, without reading its samples.
+def list_channels(
+    path: PathLike | pd.DataFrame, *, time_column: str | int | None = None
+) -> list[str]:
+    """List a recording's channels, without reading its samples where the format allows.
 
     Parameters
     ----------
-    path : str or path-like
-        A recording, as for :func:`read_recording`.
+    path, time_column
+        As for :func:`read_recording`.
 
     Returns
     -------
@@ -174,23 +193,31 @@ def list_channels(path: PathLike) -> list[str]:
     ...     list_channels(f"{folder}/rest")
     ['II', 'Pleth']
     """
-    return unique_names(open_source(check_path(path)).names)
+    return unique_names(open_input(path, Timing(column=time_column))[0].names)
 
 
-def describe_channels(path: PathLike, fs: float | None = None) -> pd.DataFrame:
-    """Tabulate a recording's channels. Only for text does this need the samples to be read.
+def describe_channels(
+    path: PathLike | pd.DataFrame,
+    fs: float | None = None,
+    *,
+    time_column: str | int | None = None,
+    time_unit: str | None = None,
+) -> pd.DataFrame:
+    """Tabulate a recording's channels. Only for tables does this need the samples to be read.
 
     Parameters
     ----------
-    path : str or path-like
+    path : str, path-like or DataFrame
         A recording, as for :func:`read_recording`.
     fs : float, optional
         The sampling rate in Hz, used only where the file does not settle it.
+    time_column, time_unit
+        As for :func:`read_recording`.
 
     Returns
     -------
     DataFrame
-        A row for each channel: ``channel``, ``modality`` (from :func:`guess_modality`), ``fs``,
+        A row for each channel: ``channel``, ``modality`` (as the file or the names say), ``fs``,
         ``unit``, ``samples`` (missing ones included), ``duration`` in seconds, and
         ``start_time``, a datetime or None. Where the rate is unknown, ``fs`` and ``duration`` are
         NaN.
@@ -208,13 +235,13 @@ def describe_channels(path: PathLike, fs: float | None = None) -> pd.DataFrame:
     0      II      ecg  250.0   mV      500       2.0       None
     1     PPG      ppg  250.0   NU      500       2.0       None
     """
-    source = open_source(check_path(path), None if fs is None else check_fs(fs))
+    source, path = open_input(path, Timing(fs, time_column, time_unit))
     names = unique_names(source.names)
     indices = range(len(names))
     table = pd.DataFrame(
         {
             "channel": names,
-            "modality": pd.Series(map(guess_modality, names), dtype=object),
+            "modality": pd.Series([x for x, _ in channel_modalities(source, path)], dtype=object),
             "fs": np.array([source.rate(index) for index in indices], dtype=np.float64),
             "unit": [source.unit(index) for index in indices],
             "samples": [source.length(index) for index in indices],
@@ -225,15 +252,14 @@ def describe_channels(path: PathLike, fs: float | None = None) -> pd.DataFrame:
 
 
 def select(
-    path: PathLike,
+    path: PathLike | pd.DataFrame,
     channel: str | int | None,
-    fs: float | None,
+    timing: Timing,
     start: float | None,
     stop: float | None,
 ) -> Selection:
     """Open a recording, and find the samples that the arguments of `read_recording` mean."""
-    path, fs = check_path(path), None if fs is None else check_fs(fs)
-    return select_in(open_source(path, fs), path, channel, fs, start, stop)
+    return select_in(*open_input(path, timing), channel, timing.fs, start, stop)
 
 
 def select_in(
@@ -246,7 +272,7 @@ def select_in(
 ) -> Selection:
     """Like `select`, for an open recording, so that it is parsed once for all channels."""
     names = unique_names(source.names)
-    if isinstance(source, Table) and isinstance(channel, str) and not matching(channel, names):
+    if isinstance(channel, str) and not matching(channel, names):
         # A name that is withheld from listings still selects, and is then the user's own word.
         for index in matching(channel, source.written_names) if channel.strip() else []:
             names[index] = channel
@@ -257,11 +283,13 @@ def select_in(
     if rate is None:
         raise ValueError(
             f"The sampling rate of {path} is unknown: it states no single rate, and has no times "
-            "in a known unit. Pass fs, in Hz."
+            "in a known unit. Pass fs, in Hz, or for a table with times its time_column and "
+            "time_unit."
         )
     check_rate_agrees(fs, rate, label)
     samples = _sample_range(start, stop, rate, source.length(index), label)
-    modality, is_guess = named_modality(names[index], path, is_lone=len(names) == 1)
+    modality, is_guess = channel_modalities(source, path)[index]
+    modality = modality or file_modality(path, names[index])
     return Selection(source, index, names[index], rate, samples, modality, is_guess)
 
 

@@ -4,8 +4,9 @@ import re
 
 SIGNATURE_BYTES = 256
 READABLE = (
-    "The formats that can be read are WFDB, EDF, BDF, .acq, .npy and delimited text with a column "
-    "for each channel. Export one of these, or load the samples yourself and use them as an array."
+    "The formats that can be read are WFDB, EDF, BDF, ISHNE, DICOM, .acq, MATLAB, WAV, .npy, "
+    "Parquet, Excel, delimited text and MNE's. Export one of these, or load the samples yourself "
+    "and use them as an array."
 )
 
 _SIGNATURES = {
@@ -40,7 +41,8 @@ _SIGNATURES = {
     "PDF": rb"%PDF-",
     "PNG": rb"\x89PNG",
     "JPEG": rb"\xff\xd8\xff",
-    "XML": rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|AnnotatedECG)|\xff\xfe<\0\?\0x\0",
+    "aECG XML": rb".*<(?:\w+:)?AnnotatedECG",
+    "XML": rb"(?:\xef\xbb\xbf)?\s*<\?xml|\xff\xfe<\0\?\0x\0",
 }
 
 

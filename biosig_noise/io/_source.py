@@ -1,58 +1,97 @@
-"""What the reader of a file format provides, and what the readers share."""
+"""What the reader of a file format provides."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
 from datetime import datetime
-from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple
 
-from .._validation import Floats
-
-BLOCK_BYTES = 2**23
-MAX_GAP_SAMPLES = 50_000_000  # Nearly 14 hours at 1 kHz.
-MAX_GAP_RATIO = 10
+from .._validation import Array, Floats, Modality
 
 
-class Source(Protocol):
+class Source(ABC):
     """An opened recording, whose samples are read on demand. Channels go by index."""
 
     @property
+    @abstractmethod
     def names(self) -> list[str]:
-        """The channels' names as the file has them, so possibly empty or repeated."""
+        """The channels' names as they may be shown, possibly empty or repeated."""
 
+    @property
+    def written_names(self) -> list[str]:
+        """The same as the file has them. They may be personal, so they are only to be matched."""
+        return self.names
+
+    @abstractmethod
     def rate(self, channel: int) -> float | None:
         """Return a channel's sampling rate in Hz, or None if it is unknown."""
 
+    @abstractmethod
     def length(self, channel: int) -> int:
         """Return a channel's number of samples, missing ones included."""
 
+    @abstractmethod
     def unit(self, channel: int) -> str:
         """Return a channel's unit, or an empty string."""
 
+    @abstractmethod
     def start_time(self, channel: int) -> datetime | None:
         """Return the clock time of a channel's first sample, if the file states it."""
 
-    def check_pieces(self, channel: int) -> str | None:
-        """Check a whole channel and return its pieces' unit, or None if it must be read whole."""
-
+    @abstractmethod
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples in physical units, and their unit."""
 
-
-def excess_of_gaps(length: int, n_stored: int) -> str | None:
-    """Return a message if the gaps between `n_stored` samples exceed the limit."""
-    limit = max(MAX_GAP_SAMPLES, MAX_GAP_RATIO * n_stored)
-    if length - n_stored <= limit:
+    def modality(self, channel: int) -> Modality | None:
+        """Return a channel's modality, if the file states it apart from the name."""
         return None
-    return f"Gaps would add {length - n_stored:,} missing samples, and the limit is {limit:,}."
+
+    def check_pieces(self, channel: int) -> str | None:
+        """Check a whole channel and return its pieces' unit, or None if it must be read whole."""
+        return None
+
+    def has_labels(self, channel: int) -> bool:
+        """Tell whether a column beside a channel is named as one of labels."""
+        return False
+
+    def labels(self, channel: int, name: str | None, samples: range) -> Array | None:
+        """Return a column's label for each sample, or None if the format has no columns."""
+        return None
 
 
-def read_blocks(path: Path, offset: int, size: int, items: range) -> Iterator[tuple[int, bytes]]:
-    """Read `items` of `size` bytes that follow `offset`. Yield each block after its first index."""
-    step = max(1, BLOCK_BYTES // size)
-    with path.open("rb") as stream:
-        stream.seek(offset + items.start * size)
-        for first in items[::step]:
-            wanted = min(step, items.stop - first) * size
-            if len(block := stream.read(wanted)) < wanted:
-                raise ValueError(f"{path} has been truncated since it was opened. Copy it again.")
-            yield first, block
+class Channel(NamedTuple):
+    """What a header says of one channel."""
+
+    name: str
+    rate: float | None
+    length: int
+    unit: str = ""
+    start_time: datetime | None = None
+    modality: Modality | None = None
+
+
+class Described(Source):
+    """A `Source` whose header describes every channel in full."""
+
+    channels: list[Channel]
+    is_seekable = False
+
+    @property
+    def names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    def rate(self, channel: int) -> float | None:
+        return self.channels[channel].rate
+
+    def length(self, channel: int) -> int:
+        return self.channels[channel].length
+
+    def unit(self, channel: int) -> str:
+        return self.channels[channel].unit
+
+    def start_time(self, channel: int) -> datetime | None:
+        return self.channels[channel].start_time
+
+    def modality(self, channel: int) -> Modality | None:
+        return self.channels[channel].modality
+
+    def check_pieces(self, channel: int) -> str | None:
+        return self.unit(channel) if self.is_seekable else None

@@ -5,9 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._validation import Array, Indices
-from ._source import excess_of_gaps
-from ._text.timeline import find_timeline
+from .._validation import Array, Indices, rates_agree, time_index
+from ._decoding import excess_of_gaps
+from ._table.cells import names_time, seconds_in, words
+from ._table.clock import stated_unit, unit_of_bare_times
+from ._table.start import time_in_count
+from ._table.timeline import find_timeline
 
 _SAME_RATE = 1e-3  # A step of whole microseconds puts 360 Hz at 360.1.
 
@@ -18,6 +21,24 @@ class Gridded(NamedTuple):
     samples: Array
     fs: float | None  # None if the times are too few or too coarse to tell.
     rows: Indices | None  # The row nearest to each sample, or -1 in a hole. None if they coincide.
+
+
+def times_of(index: pd.Index, fs: float | None) -> pd.Index | None:
+    """Like `time_index`, and also for numbers that are named as times, if their unit is clear."""
+    name = index.name if isinstance(index.name, str) and index.dtype.kind in "iuf" else ""
+    says_time = names_time(name) or any(x == "t" or seconds_in(x) for x in words(name)[:1])
+    if not says_time or len(index) < 2 or not index[-1] > index[0]:
+        return time_index(index)
+    first, elapsed = float(index[0]), np.asarray(index - index[0], dtype=np.float64)
+    unit = stated_unit(name)
+    if unit is None and index.is_monotonic_increasing and np.isfinite(elapsed[-1]):
+        period = find_timeline(elapsed).period
+        counts_samples = fs and rates_agree(period, 1.0)
+        unit = 1 / fs if fs and counts_samples else unit_of_bare_times(name, first, period, fs)
+    if unit is None:
+        return None
+    times, start = pd.to_timedelta(elapsed * unit, unit="s"), time_in_count(first, unit, name)
+    return times + pd.Timestamp(start) if start else times
 
 
 def on_grid(values: Array, times: pd.Index, fs: float | None) -> Gridded:

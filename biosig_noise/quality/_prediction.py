@@ -46,8 +46,9 @@ _SAME_FIDUCIAL, _SAME_BEAT = 0.02, 0.13
 def check_length(n_samples: int, fs: float) -> None:
     """Raise if a recording is too short to assess."""
     if n_samples < int(SHORTEST_SECONDS * fs):
+        seconds = int(1000 * n_samples / fs) / 1000  # Rounded down, so that it stays too short.
         raise ValueError(
-            f"A recording is too short to judge: {n_samples} samples are {n_samples / fs:.4g} s "
+            f"A recording is too short to judge: {n_samples} samples are {seconds:g} s "
             f"at fs={fs:g} Hz, and at least {SHORTEST_SECONDS:g} s are needed. Check fs, and "
             "that time is the last axis."
         )

@@ -1,5 +1,6 @@
 """WFDB, the format of PhysioNet: a text header that describes binary signal files."""
 
+import os
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -14,7 +15,11 @@ from .record import Record as Record
 def header_beside(path: Path) -> Path | None:
     """Return the header of the record that `path` names or belongs to, if there is one."""
     header = path.parent / f"{_record_name(path.name)}.hea"
-    return header if header.is_file() else None
+    if not header.is_file():
+        return None
+    # A MATLAB file that the header does not name is a recording of its own.
+    is_apart = path.suffix == ".mat" and path.is_file()
+    return None if is_apart and os.fsencode(path.name) not in header.read_bytes() else header
 
 
 def open_local(path: Path, fs: float | None = None) -> Record | None:

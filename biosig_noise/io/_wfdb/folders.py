@@ -1,8 +1,9 @@
 """The two places that hold a record's files: a local folder, and one on PhysioNet."""
 
+import io
 import re
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 TIMEOUT = 15.0  # seconds
 VERSION = r"\d+(?:\.\d+)+"
@@ -12,7 +13,6 @@ class LocalFolder:
     """A folder on disk."""
 
     def __init__(self, path: Path) -> None:
-        # Absolute, so that wfdb cannot take it for the address of a cloud store.
         self._path = path.resolve()
 
     def locate(self, file: str) -> str:
@@ -27,9 +27,15 @@ class LocalFolder:
         """Return a file's size in bytes."""
         return self._existing(file).stat().st_size
 
-    def wfdb_arguments(self, record: str) -> dict[str, str]:
-        """Return the arguments that lead wfdb to a record."""
-        return {"record_name": self.locate(record)}
+    def read_part(self, file: str, offset: int, size: int) -> bytes:
+        """Return up to `size` of a file's bytes."""
+        with self.open(file) as stream:
+            stream.seek(offset)
+            return stream.read(size)
+
+    def open(self, file: str) -> IO[bytes]:
+        """Open a file."""
+        return self._existing(file).open("rb")
 
     def _existing(self, file: str) -> Path:
         if not (self._path / file).is_file():
@@ -47,6 +53,7 @@ class PhysioNetFolder:
         if not (subfolders and re.fullmatch(VERSION, subfolders[0])):
             subfolders = (_latest_version(database), *subfolders)
         self._path = "/".join((database, *subfolders))
+        self._last = "", b""
 
     def locate(self, file: str) -> str:
         """Return a file's URL."""
@@ -63,9 +70,17 @@ class PhysioNetFolder:
         headers = _request("HEAD", self.locate(file)).headers
         return int(headers.get("Content-Length") or len(self.read(file)))
 
-    def wfdb_arguments(self, record: str) -> dict[str, str]:
-        """Return the arguments that lead wfdb to a record."""
-        return {"record_name": record, "pn_dir": self._path}
+    def read_part(self, file: str, offset: int, size: int) -> bytes:
+        """Return up to `size` of a file's bytes."""
+        response = _request("GET", self.locate(file), Range=f"bytes={offset}-{offset + size - 1}")
+        is_part = response.status_code == 206  # A server may ignore the range.
+        return response.content[0 if is_part else offset :][:size]
+
+    def open(self, file: str) -> IO[bytes]:
+        """Download a whole file, unless it is the same as last time, and open it."""
+        if (last := self._last)[0] != file:
+            self._last = last = file, self.read(file)
+        return io.BytesIO(last[1])
 
 
 Folder = LocalFolder | PhysioNetFolder
@@ -83,13 +98,13 @@ def _latest_version(database: str) -> str:
     )
 
 
-def _request(method: str, url: str) -> Any:
+def _request(method: str, url: str, **headers: str) -> Any:
     import requests
 
     try:
         # Uncompressed, or Content-Length would not be the file's size.
         response = requests.request(
-            method, url, headers={"Accept-Encoding": "identity"}, timeout=TIMEOUT
+            method, url, headers={"Accept-Encoding": "identity", **headers}, timeout=TIMEOUT
         )
         if response.status_code == 404:
             raise FileNotFoundError(
@@ -102,13 +117,8 @@ def _request(method: str, url: str) -> Any:
             )
         response.raise_for_status()
     except requests.RequestException as error:
-        raise download_error(url, error) from error
+        raise ConnectionError(
+            f"Could not download {url} ({error}). Check the connection and try again, or download "
+            "the record yourself and pass its local path."
+        ) from error
     return response
-
-
-def download_error(url: str, cause: Exception) -> ConnectionError:
-    """Return the error for a transfer that failed."""
-    return ConnectionError(
-        f"Could not download {url} ({cause}). Check the connection and try again, or download the "
-        "record yourself and pass its local path."
-    )

@@ -7,27 +7,21 @@ the rate "360,5" as 360 and the gain "2E3" as 2, and loses the baseline after th
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from fractions import Fraction
 from itertools import groupby
 
 from .._clock import read_time
 
 NULL = "~"  # In place of a segment's or a file's name: no samples were stored.
 
-BYTES_PER_SAMPLE: dict[int, Fraction | int | None] = {
-    **dict.fromkeys((8, 80), 1),
-    **dict.fromkeys((310, 311), Fraction(4, 3)),
-    212: Fraction(3, 2),
-    **dict.fromkeys((16, 61, 160), 2),
-    24: 3,
-    32: 4,
-    **dict.fromkeys((508, 516, 524), None),  # FLAC
-}
+# Each format's bits, and how many samples it packs into how many bytes. FLAC has no fixed size.
+FORMATS = {8: (8, 1, 1), 80: (8, 1, 1), 310: (10, 3, 4), 311: (10, 3, 4), 212: (12, 2, 3)}
+FORMATS |= {16: (16, 1, 2), 61: (16, 1, 2), 160: (16, 1, 2), 24: (24, 1, 3), 32: (32, 1, 4)}
+FORMATS |= {508: (8, 1, 0), 516: (16, 1, 0), 524: (24, 1, 0)}
 
 # What the format prescribes for a field that is left out.
 DEFAULT_RATE, DEFAULT_GAIN, DEFAULT_UNIT = 250.0, 200.0, "mV"
 
-_DECIMAL = r"(?:\d{1,30}(?:\.\d*)?|\.\d+)"
+_DECIMAL = r"(?:\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?"
 _INTEGER = r"[-+]?\d{1,30}"
 _NAME_RULE = "made of A-Z, a-z, digits, _ and -"
 # Each field's pattern, and the words for it in an error.
@@ -36,15 +30,18 @@ _FIELDS = {
     "segment name": (r"[-\w]+|~", _NAME_RULE),
     "file name": (r"[-\w]+(?:\.\w+)?|~", f"{_NAME_RULE}, with one suffix"),
     "number of signals": (r"\d{1,9}", "a whole number"),
-    "rate": (rf"(?=[0.]*[1-9])({_DECIMAL})(?:/[-\d.()]+)?", "a positive number like 360 or 128.5"),
+    "rate": (
+        rf"\+?(?=[0.]*[1-9])({_DECIMAL})(?:/[-+\d.()eE]+)?",
+        "a positive number like 360 or 128.5",
+    ),
     "length": (r"\d{1,30}", "a whole number of samples"),
     "format": (
-        rf"(0|{'|'.join(map(str, BYTES_PER_SAMPLE))})"
+        rf"(0|{'|'.join(map(str, FORMATS))})"
         r"(?:x([1-9]\d{0,8}))?(?::(\d{1,9}))?(?:\+(\d{1,30}))?",
         "a WFDB format like 16, 212 or 16x4",
     ),
     "gain": (
-        rf"([-+]?{_DECIMAL}(?:[eE][-+]?\d{{1,2}})?)(?:\(({_INTEGER})\))?(?:/(.*))?",
+        rf"([-+]?{_DECIMAL})(?:\(({_INTEGER})\))?(?:/(.*))?",
         "like 200, 200.5/mV or 200(1024)/mV",
     ),
     **dict.fromkeys(
@@ -120,15 +117,16 @@ def parse_header(content: bytes, record: str, location: str) -> RecordHeader:
     n_signals = first.take("number of signals")[0]
     states_rate = bool(first.rest)
     rate = float(first.take("rate")[1]) if states_rate else DEFAULT_RATE
-    frames = int(first.take("length")[0]) if first.rest else None
+    frames = int(first.take("length", "0")[0]) or None  # The format's 0 leaves it open.
     # A time without a date, or with the format's 0/0/0, is no clock time.
     base = " ".join(first.rest.split()[:2])
     start = read_time(base, "%H:%M:%S %d/%m/%Y", "%H:%M:%S.%f %d/%m/%Y")
     kind, announced = ("segment", int(n_segments)) if n_segments else ("signal", int(n_signals))
-    if announced != len(rest):
+    del rest[announced:]  # The format has further lines ignored.
+    if announced > len(rest):
         raise ValueError(
             f"{location} announces {announced} {kind}(s), but describes {len(rest)}. Correct its "
-            "first line, start any comment with #, or fetch it again."
+            "first line, or fetch it again."
         )
 
     if not n_segments:

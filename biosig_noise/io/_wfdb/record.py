@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._validation import Floats
+from .._source import Source
 from .annotations import Annotations, read_annotations
 from .folders import Folder
 from .header import NULL, RecordHeader, SignalSpec, parse_header
@@ -25,7 +26,7 @@ class _SegmentPart(NamedTuple):
     position: int  # The frame of the record at which they begin.
 
 
-class Record:
+class Record(Source):
     """The `Source` for WFDB.
 
     The segments are joined here and not by wfdb, which fails on a null segment in a fixed layout
@@ -71,9 +72,11 @@ class Record:
     def length(self, channel: int) -> int:
         """Return a channel's number of samples, missing ones included."""
         frames = self._header.frames
-        if frames is None:
-            frames = StoredChannel(self._folder, self._header, channel).count_frames()
-        return frames * self.samples_per_frame(channel)
+        if frames is None:  # The other signals' files tell the length of one that has none.
+            stored = [i for i, signal in enumerate(self._signals) if signal.file != NULL]
+            for index in [channel] if channel in stored else stored[:1]:
+                frames = StoredChannel(self._folder, self._header, index).count_frames()
+        return (frames or 0) * self.samples_per_frame(channel)
 
     def unit(self, channel: int) -> str:
         """Return the unit that the header lists for a channel."""

@@ -1,13 +1,14 @@
 """Columns that tell the time of each row: finding them, and their values in seconds."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._validation import Floats
+from ..._validation import Floats, rates_agree
+from .._channels import matching
 from .._clock import read_time
 from .cells import (
     COMPACT_DATE,
@@ -16,11 +17,12 @@ from .cells import (
     PADDING,
     names_time,
     seconds_in,
-    to_float,
+    unit_of_time,
     words,
 )
 from .layout import Layout
 from .start import SPREADSHEET_DAYS, UNIX_SECONDS
+from .timing import TIME_OF_DAY, Timing
 
 # The last are Windows' ticks, and those of the crystal in most wearables.
 UNITS = (1.0, 1e-3, 1e-6, 1e-9, 60.0, 3600.0, float(DAY), 1e-7, 1 / 32_768)
@@ -47,6 +49,7 @@ class Clock:
     is_named: bool  # If False, it is taken for a clock only because it rises.
     unevenness: float
     cycle: int | None = None  # The count at which it starts again from 0.
+    is_time_of_day: bool = False  # Whether it is said to hold numbers like HHMMSS.fff.
 
 
 def find_clocks(layout: Layout) -> list[Clock]:
@@ -60,6 +63,32 @@ def find_clocks(layout: Layout) -> list[Clock]:
         elif kind == "number" and (clock := _numeric_clock(layout, index)):
             clocks.append(clock)
     return sorted(clocks, key=lambda x: (x.unit is None, not x.is_named, round(x.unevenness, 2)))
+
+
+def given_clock(layout: Layout, clocks: list[Clock], timing: Timing) -> Clock | None:
+    """Return the clock that the user's column and unit mean, or None if there is none."""
+    titles, column = layout.header.written, timing.column
+    if isinstance(column, str):
+        # MATLAB's fields go by their last name too, and the command gives an index as text.
+        found = matching(column, titles) or matching(column, [x.split(".")[-1] for x in titles])
+        column = found[0] if found else int(column) if column.isdecimal() else -1
+    elif column is None:
+        column = (
+            min(clocks, key=lambda x: layout.kinds[x.column] == "time").column if clocks else -1
+        )
+    if not 0 <= column < len(titles) or layout.kinds[column] not in ("number", "time"):
+        return None
+    if layout.kinds[column] == "time":
+        return Clock(column, 1.0, True, 0.0)
+    title = f"{titles[column]} ({layout.header.units[column]})"
+    clock = next(
+        (x for x in clocks if x.column == column), Clock(column, stated_unit(title), True, 0)
+    )
+    if timing.unit is None:
+        return replace(clock, is_named=True)
+    return replace(
+        clock, unit=timing.seconds, is_named=True, is_time_of_day=timing.unit == TIME_OF_DAY
+    )
 
 
 def clock_of(column: int, clocks: list[Clock], channels: list[int]) -> Clock | None:
@@ -77,8 +106,10 @@ def clock_of(column: int, clocks: list[Clock], channels: list[int]) -> Clock | N
     return clocks[0] if own.unit is None and clocks[0].unit else candidates[0]
 
 
-def unit_of_bare_times(first: float, period: float) -> float | None:
-    """Return the one unit in which times without any can be those of an ECG or PPG."""
+def unit_of_bare_times(title: str, first: float, period: float, fs: float | None) -> float | None:
+    """Return the unit in which times without any give `fs`, or else can be an ECG's or PPG's."""
+    if fs and (fit := next((x for x in UNITS if rates_agree(fs, 1 / (period * x))), None)):
+        return fit
     for unit in UNITS[:4]:
         if UNIX_SECONDS[0] < first * unit < UNIX_SECONDS[1] and 1e-5 < period * unit <= 1.01:
             return unit
@@ -86,17 +117,16 @@ def unit_of_bare_times(first: float, period: float) -> float | None:
         return DAY
     if 1 / period > AMBIGUOUS_RATE:
         return 1.0 if any(abs(period * rate - 1) < 0.01 for rate in USUAL_RATES) else None
+    if "timer" in words(title) and 1.01 < period < 1000 / 10.5:
+        return 1e-3  # As microcontrollers and HeartPy have it.
     # As milliseconds these would be over 10 kHz. A step of 1 or 4 could be ms, or count samples.
     return 1.0 if period < 1 / 10.5 else None
 
 
-def states_time_of_day(title: str) -> bool:
-    """Tell whether a column's name or unit says that its numbers are HHMMSS."""
-    return "hhmmss" in title.casefold()
-
-
 def parse_times(cells: Any) -> Floats:
     """Return dates or times of day as seconds from any origin, with NaN where they are neither."""
+    if cells.dtype.kind in "mM":
+        return ((cells - cells.min()) / pd.Timedelta(seconds=1)).to_numpy(np.float64)
     first = cells.dropna().iloc[:1].str.strip(PADDING + "[]")
     if len(first) and COMPACT_DATE.match(first.iloc[0]):
         spelled = cells.str.strip(PADDING).str.replace(
@@ -158,25 +188,28 @@ def _days(dates: Any) -> Floats:
 def _numeric_clock(layout: Layout, index: int) -> Clock | None:
     written = layout.header.written[index]
     heading = written if names_time(written) else layout.header.names[index]
-    name = words(heading)
+    name = words(re.sub(r"^(?:\w+\.)+(?=t$)", "", heading))  # MATLAB's rec.t is a t.
     if {*name} & _VAGUE_WORDS - {"t"}:  # As in ECG_ts. ECG_T is a wave.
         name = [word for word in name if word not in _SIGNAL_WORDS]
     values = layout.numbers(index)
     steps = np.diff(values)
     rises = len(steps) > 0 and values[-1] > values[0] and np.mean(steps >= 0) > 0.9
     title = f"{heading} ({layout.header.units[index]})"
-    unit, says_time = _stated_unit(title), names_time(heading) or states_time_of_day(title)
+    unit, is_time_of_day = stated_unit(title), TIME_OF_DAY in title.casefold()
+    says_time = names_time(heading) or is_time_of_day
     hints_at_time = bool(name) and all(
         word in _VAGUE_WORDS or seconds_in(word) or (word == "x" and unit) for word in name
     )
     if (says_time and index == 0) or ((says_time or hints_at_time) and rises):
-        return Clock(index, unit, True, _unevenness(values))
+        return Clock(index, unit, True, _unevenness(values), is_time_of_day=is_time_of_day)
     is_placed = index == 0 or name == ["unnamed"]  # pandas' name for an index read back in.
     # Beside samples that read as text, such as (0.5), the times must not pass for the signal.
     has_company = sum(kind in ("number", "text") for kind in layout.kinds) > 1
     if not (is_placed and {*name} <= _COUNTER_WORDS and has_company):
         return None
-    if rises and (bool(name) or len(steps) >= 4) and (steps > 0).all():
+    # Rounded times repeat, but a signal does not rise for long.
+    never_falls = (steps > 0).all() or ((steps >= 0).all() and (steps > 0).sum() >= 200)
+    if rises and (bool(name) or len(steps) >= 4) and never_falls:
         return Clock(index, None, False, _unevenness(values))
     cycle = int(values.max(initial=0)) + 1
     wraps = cycle >= 16 and cycle.bit_count() == 1 and (steps == 1 - cycle).any()
@@ -185,13 +218,11 @@ def _numeric_clock(layout: Layout, index: int) -> Clock | None:
     return None
 
 
-def _stated_unit(title: str) -> float | None:
+def stated_unit(title: str) -> float | None:
     """Return the seconds in a unit such as that of ``time_ms``, ``t [10 ms]`` or ``t (1/8 s)``."""
     unit = next(filter(None, map(seconds_in, reversed(words(title)))), None)
-    amount = re.search(r"[\[(](\d{1,9}(?:[.,]\d+)?)(?:/([1-9]\d{0,8}))? ?([^\W\d]+)[\])]", title)
-    if unit and amount and seconds_in(amount[3]):
-        return unit * to_float(amount[1]) / int(amount[2] or 1) or None
-    return unit
+    amount = re.search(r"[\[(](\d[^\])]*)[\])]", title)
+    return (amount and unit_of_time(amount[1])) or unit
 
 
 def _unevenness(times: Floats) -> float:

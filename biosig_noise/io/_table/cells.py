@@ -23,7 +23,7 @@ _CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[-+]\d\
 _TIME = re.compile(
     rf"\[?(?:{DATE}|(?:{DATE}(?:T|,? +|_)|\d+ days?,? )?{_CLOCK}(?: {DATE})?)\]?", re.A
 )
-_TIME_WORD = re.compile(r"(date|unix|sys)?time(stamp)?s?|elapsed|zeit(stempel)?|temps|t[i]?empo")
+_TIME_WORD = re.compile(r"(date|unix|sys)?time(r|stamp)?s?|elapsed|zeit(stempel)?|temps|t[i]?empo")
 
 _SECONDS = {
     r"s|secs?|seconds?": 1.0,
@@ -79,6 +79,14 @@ def names_time(name: str) -> bool:
 def seconds_in(unit: str) -> float | None:
     """Return the length of a unit of time, or None for any other word."""
     return next((size for name, size in _SECONDS.items() if re.fullmatch(name, unit, re.I)), None)
+
+
+def unit_of_time(text: str) -> float | None:
+    """Return the seconds in a unit, or in an amount of one, as ``10 ms`` and ``1/8 s`` are."""
+    found = re.fullmatch(r"(\d{1,9}(?:[.,]\d+)?(?:e-?\d\d?)?)?(?:/([1-9]\d{0,8}))? ?(\D+)", text)
+    if not found or not (unit := DAY if found[3] in ("d", "days") else seconds_in(found[3])):
+        return None
+    return unit * to_float(found[1] or "1") / int(found[2] or 1) or None
 
 
 def is_unit(cell: str) -> bool:

@@ -9,6 +9,7 @@ from .cells import COMPACT_DATE, DATE, DAY
 
 UNIX_SECONDS = (1e9, 2.2e9)  # The years 2001 to 2039.
 SPREADSHEET_DAYS = (36_526, 51_500)  # The years 2000 to 2040.
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 # Each epoch, a unit in seconds, and the counts that are likely to be in it.
 _EPOCHS: list[tuple[datetime, float, float, float]] = [
@@ -16,7 +17,7 @@ _EPOCHS: list[tuple[datetime, float, float, float]] = [
         (datetime(1970, 1, 1, tzinfo=UTC), unit, UNIX_SECONDS[0] / unit, UNIX_SECONDS[1] / unit)
         for unit in (1, 1e-3, 1e-6, 1e-9)
     ),
-    (datetime(1899, 12, 30), DAY, *SPREADSHEET_DAYS),
+    (SPREADSHEET_EPOCH, DAY, *SPREADSHEET_DAYS),
 ]
 # Polar counts nanoseconds from 2000, and GPS seconds from 1980.
 _OTHER_EPOCH = re.compile(r"sensor.*\bns\b|gps|uptime|boot", re.I)

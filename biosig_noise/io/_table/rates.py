@@ -27,9 +27,9 @@ _KEYS = (
     r"(?:[eé]?chantillonnage|muestreo|campionamento))"
     r"|(?P<counted>samples per second)"
     r"|(?P<period>sampl(?:e|ing)[ _-]?(?:interval|period))"
-    # These also name a full scale, a heart rate or the time between events.
-    r"|(?<![^\W_])(?:(?P<fs>fs)|(?P<vague_rate>(?:e[ck]g|ppg)[ _-]?(?:rate|freq(?:uency)?))"
-    r"|(?P<vague_period>interval|delta[ _]?[tx]|dt))"
+    r"|(?<![^\W_])(?P<fs>fs)"  # It also names a full scale.
+    # These also name a heart rate or a filter, so they only put another rate in doubt.
+    r"|(?P<vague>(?:e[ck]g|ppg)[ _-]?(?:rate|freq(?:uency)?))"
 )
 _SETTING = re.compile(
     rf"(?:{_KEYS})(?:[ _]*(?:in )?[\[(]?(?P<before>{_UNIT})[\])]?)?(?: (?:is|of))?{_IS}{_AMOUNT}"
@@ -43,7 +43,10 @@ _NEXT_VALUE = re.compile(
     rf"""[\s"',;|/&]+(?:(?:and|or|to|-) ?)?{_AMOUNT}(?: ?{_HERTZ}|\W*$|[\t,;|])""", re.I
 )
 _RESAMPLED = re.compile(
-    r"(?:down|up|sub|\bre)[ -]?sampl|decimat|every (?:\d+\w\w|second|other) sample", re.I
+    r"(?:down|up|sub|\bre)[ -]?sampl|decimat|every (?:\d+\w\w|second|other) sample"
+    r"|(?:\b(?:stored|saved|exported|reduced|written) (?:at|to|as|with)|->|\u2192"
+    rf"|\b(?:export|storage|output)[ _](?:rate|freq(?:uency)?)){_IS}{_AMOUNT} ?{_HERTZ}",
+    re.I,
 )
 # Any other word before a key, such as "original" or "ACC", may make it another signal's rate.
 _PLAIN_QUALIFIER = re.compile(
@@ -58,11 +61,6 @@ _OTHER_RATE = re.compile(
     re.I,
 )
 _SECTION = re.compile(r"[#%/ ]*\[[^\]]*\]\W*")
-_CHANGED_TO = re.compile(
-    r"(?:(?:\b(?:stored|saved|exported|reduced|written) (?:at|to|as|with)|->|\u2192)"
-    rf"|\b(?:export|storage|output)[ _](?:rate|freq(?:uency)?)){_IS}{_AMOUNT} ?(?P<unit>{_HERTZ})",
-    re.I,
-)
 
 
 def states_rate(text: str) -> bool:
@@ -82,10 +80,6 @@ def stated_rate(lines: list[str], decimal: str) -> Rate | None:
     if not rates or None in found or any(map(_RESAMPLED.search, lines)):
         return None
     first = min(rates, key=lambda rate: rate.is_inferred)
-    changes = [match for line in lines for match in _CHANGED_TO.finditer(line)]
-    rates += filter(
-        None, (_rate(x["amount"], x["unit"], decimal, is_inferred=True) for x in changes)
-    )
     # A period is rounded, so it need not give the rate beside it exactly.
     return first if all(abs(rate.hz / first.hz - 1) < 0.005 for rate in rates) else None
 
@@ -102,19 +96,15 @@ def _rates_in(line: str, section: str, decimal: str) -> Iterator[Rate | None]:
         unit = match["after"] or match["before"] or ("hz" if match["counted"] else "")
         end = match.end()
         is_whole = bool(match["after"] or _VALUE_ENDS.match(line, end))
-        is_period = bool(match["period"] or match["vague_period"])
-        is_vague = bool(match["vague_rate"] or match["vague_period"])
+        is_period = bool(match["period"])
         fits_key = bool(unit) and is_period == bool(seconds_in(unit))
-        if (is_vague and not (fits_key and is_plain)) or (match["fs"] and not is_whole):
+        if (match["vague"] and not fits_key) or (match["fs"] and not is_whole):
             continue
         other = _NEXT_VALUE.match(line, end)
         has_other = other and to_float(other["amount"]) != to_float(match["amount"])
-        if not (is_plain and is_whole) or has_other or (is_period and not fits_key):
-            yield None
-        elif rate := _rate(match["amount"], unit, decimal, is_inferred=is_vague or not fits_key):
-            yield rate
-        elif not is_vague:
-            yield None
+        is_clear = is_plain and is_whole and not has_other and (fits_key or not is_period)
+        rate = _rate(match["amount"], unit, decimal, is_inferred=not fits_key)
+        yield rate if is_clear and not match["vague"] else None
 
 
 def _remarks(line: str, setting: re.Match[str]) -> str:

@@ -12,13 +12,14 @@ import numpy as np
 from ..._validation import Floats
 from .._signatures import READABLE
 from .cells import COMPACT_DATE, PADDING, Kind, Rows, cell_at, kind_of, numbers_in
-from .file import HEAD_BYTES, TextFile
+from .file import HEAD_BYTES, Lines
 from .header import Header, read_header
 from .names import find_names, is_familiar
 from .vocabulary import shown_names
 
 SEPARATORS = "\t;|, "  # The last stands for any run of blanks.
 MAX_COLUMNS = 1000
+MAX_LONE_ROW = 190  # A longer one holds a signal, and not one sample or one beat.
 SPARE_CELLS = 64
 PROBED_LINES = 200
 SAMPLED_ROWS = 2000
@@ -31,15 +32,16 @@ class NoTableError(ValueError):
     """The file holds no rows of numbers."""
 
 
-@dataclass(frozen=True)
-class Layout:
-    """A table as the head of its file shows it."""
+class SamplesInRowsError(ValueError):
+    """The rows are so long that time must run along them."""
 
     separator: str
-    decimal: str
-    first_line: int
-    fields: int  # The most cells in a line, with empty ones after the last column.
-    blank_is_sample: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table as its head shows it."""
+
     header: Header
     columns: list[list[str]]  # The first cells of each column.
     kinds: list[Kind]
@@ -50,16 +52,31 @@ class Layout:
         return values[np.abs(values) < 1e30]
 
 
-def find_layout(file: TextFile) -> Layout:
+@dataclass(frozen=True)
+class TextLayout(Layout):
+    """The same for text, with how its cells are written."""
+
+    separator: str
+    decimal: str
+    first_line: int
+    fields: int  # The most cells in a line, with empty ones after the last column.
+    blank_is_sample: bool
+
+
+def find_layout(file: Lines, header: Header | None = None) -> TextLayout:
     """Find the table, working upwards from the end of the head, where no preamble reaches."""
     probe = [line for line in file.head if re.search(r"\d", line)][-PROBED_LINES:]
     separator = _find_separator(file, probe)
     rows = [split(line, separator) for line in file.head]
-    first, width = _find_body(file, rows)
+    first, width = _find_body(file, rows, separator)
 
     body = [row for row in rows[first : first + SAMPLED_ROWS] if any(row)]
     decimal = _decimal_mark(body)
-    header = read_header(file.head[:first], rows[:first], body, width, separator, decimal)
+    if header and len(header.names) not in range(width, max(map(len, body)) + 1):
+        raise file.error(
+            f"it has {width} column(s), but its sidecar names {len(header.names)}. Correct that."
+        )
+    header = header or read_header(file.head[:first], rows[:first], body, width, separator, decimal)
     body = body[header.rows_in_body :]
     first = _skip_rows(rows, first, header.rows_in_body)
     # In one column a blank line is an empty cell, unless every other line is blank.
@@ -82,7 +99,7 @@ def find_layout(file: TextFile) -> Layout:
                 f"the numbers in column {index + 1} may have thousands separators, as in 1,234 or "
                 "1.234. Export them without grouping, and with decimal points."
             )
-    return Layout(
+    return TextLayout(
         separator=separator,
         decimal=decimal,
         first_line=first,
@@ -105,7 +122,7 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip(PADDING) for cell in cells]
 
 
-def _find_separator(file: TextFile, probe: list[str]) -> str:
+def _find_separator(file: Lines, probe: list[str]) -> str:
     scores = {mark: sum(_digits_read(line, mark) for line in probe) for mark in SEPARATORS}
     if not any(scores.values()):
         raise _no_table(file)
@@ -124,7 +141,7 @@ def _digits_read(line: str, separator: str) -> int:
     return sum(length for kind, length in cells if kind in ("number", "time"))
 
 
-def _separator_of_pairs(file: TextFile, probe: list[str]) -> str:
+def _separator_of_pairs(file: Lines, probe: list[str]) -> str:
     """Tell whether lines such as ``12,5`` are two columns, or one with a decimal comma."""
     pairs = [match for x in probe if (match := re.fullmatch(r"\s*(-?\d{1,18}),(\d+)\s*", x))]
     if not pairs or any("." in line for line in probe[len(probe) // 2 :]):
@@ -135,7 +152,7 @@ def _separator_of_pairs(file: TextFile, probe: list[str]) -> str:
         return "\t"
     for separator in ",\t":
         rows = [split(line, separator) for line in file.head]
-        first, width = _find_body(file, rows)
+        first, width = _find_body(file, rows, separator)
         body = [row for row in rows[first:] if any(row)]
         written, _ = find_names(rows[:first], body, width, separator)
         # Unknown words are as likely a title, unless they are all that stands above the rows.
@@ -147,17 +164,19 @@ def _separator_of_pairs(file: TextFile, probe: list[str]) -> str:
     )
 
 
-def _find_body(file: TextFile, rows: Rows) -> tuple[int, int]:
+def _find_body(file: Lines, rows: Rows, separator: str) -> tuple[int, int]:
     """Return the first line that looks like the last ones, and their number of columns."""
     numeric = [row for row in rows if any(kind_of(cell) == "number" for cell in row)]
     probe = numeric[len(numeric) // 2 :][-PROBED_LINES:]
     usual_length = mode(map(len, reversed(probe))) if probe else 0
-    if usual_length > MAX_COLUMNS:
-        raise file.error(
-            f"a row has {usual_length:,} cells, and the limit is {MAX_COLUMNS:,}. Transpose the "
-            "table, so that each channel is a column."
+    if usual_length > MAX_COLUMNS or (len(probe) == 1 and usual_length > MAX_LONE_ROW):
+        error = SamplesInRowsError(
+            f"{file.name}: a row has {usual_length:,} cells, and the limit is {MAX_COLUMNS:,}. "
+            "Transpose the table, so that each channel is a column."
         )
-    kinds = [_usual_kind([cell_at(row, i) for row in probe]) for i in range(usual_length)]
+        error.separator = separator
+        raise error
+    kinds = [usual_kind([cell_at(row, i) for row in probe]) for i in range(usual_length)]
     if "number" not in kinds:
         raise _no_table(file)
     width = max(i for i, kind in enumerate(kinds) if kind != "missing") + 1
@@ -206,7 +225,8 @@ def _meant_kind(cell: str) -> Kind:
     return "number" if _GROUPED.fullmatch(cell) else kind_of(cell)
 
 
-def _usual_kind(cells: list[str]) -> Kind:
+def usual_kind(cells: list[str]) -> Kind:
+    """Return what most cells hold that are not empty."""
     counts: Counter[Kind] = Counter(kind for kind in map(_meant_kind, cells) if kind != "missing")
     return counts.most_common(1)[0][0] if counts else "missing"
 
@@ -215,9 +235,9 @@ def _column_kind(cells: list[str], index: int, rows: Rows) -> Kind:
     filled = [cell for cell in cells if cell]
     if filled and all(map(COMPACT_DATE.match, filled)):
         return "time"
-    kind = _usual_kind(cells)
+    kind = usual_kind(cells)
     # A signal may begin late.
-    return _usual_kind([cell_at(row, index) for row in rows]) if kind == "missing" else kind
+    return usual_kind([cell_at(row, index) for row in rows]) if kind == "missing" else kind
 
 
 def _decimal_mark(body: Rows) -> str:
@@ -235,7 +255,7 @@ def _may_group_thousands(cells: list[str], separator: str) -> bool:
     return is_mixed or (separator == "," and any("," in cell for cell in marked))
 
 
-def _no_table(file: TextFile) -> NoTableError:
+def _no_table(file: Lines) -> NoTableError:
     return NoTableError(
-        f"{file.path} has no rows of numbers in its first {HEAD_BYTES // 1024} kB. {READABLE}"
+        f"{file.name} has no rows of numbers in its first {HEAD_BYTES // 1024} kB. {READABLE}"
     )

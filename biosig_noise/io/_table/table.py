@@ -1,40 +1,44 @@
-"""A table of text as channels on one timeline."""
+"""A table as channels on one timeline."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..._validation import Array, Floats, rates_agree
+from ..._validation import Array, Floats, Modality, rates_agree
 from ...labels import decode_labels, encode_labels
 from .._clock import time_after
-from .._source import excess_of_gaps
+from .._decoding import excess_of_gaps
+from .._source import Source
 from .body import Body
 from .cells import DATE, MISSING, PADDING, words
 from .clock import (
-    UNITS,
     Clock,
     clock_of,
     fill_times,
     find_clocks,
+    given_clock,
     parse_times,
-    states_time_of_day,
     unit_of_bare_times,
 )
 from .columns import LABEL_NAMES, channel_names, find_channels, find_key
-from .file import TextFile
-from .layout import find_layout
-from .sexagesimal import decode_times_of_day
+from .layout import Layout
+from .sexagesimal import decode_times_of_day, may_be_times_of_day
 from .start import time_in_count, time_in_text
 from .timeline import Timeline, find_timeline
+from .timing import Timing
 
 NO_LABEL = set(MISSING) - {"None", "-"}  # These two may say that there is no noise.
 MOSTLY_EMPTY = 0.45  # The share of empty cells from which a column may be a slower signal.
+
+
+class NoSignalError(ValueError):
+    """A table has no signal, or lacks the times that the user names."""
 
 
 class _Sampling(NamedTuple):
@@ -50,21 +54,29 @@ class _Times(NamedTuple):
     origin: float  # The earliest time of any row.
 
 
-class Table:
-    """The `Source` for delimited text. Only the file's head is read until more is needed."""
+class Table(Source):
+    """The `Source` for any table. Only its head is read until more is needed."""
 
-    def __init__(self, path: Path, fs: float | None) -> None:
-        self._file, self._fs = TextFile(path), fs
-        self._layout = layout = find_layout(self._file)
-        self._clocks = find_clocks(layout)
+    def __init__(self, name: str, layout: Layout, body: Callable[[], Body], timing: Timing) -> None:
+        self._name, self._layout, self._read_body, self._fs = name, layout, body, timing.fs
+        self._clocks, self._given = find_clocks(layout), None
+        if timing.column is not None or timing.unit:
+            if not (given := given_clock(layout, self._clocks, timing)):
+                which = "" if timing.column is None else f" {timing.column!r}"
+                raise NoSignalError(
+                    f"{name}: there is no column{which} of times. Pass as time_column one of "
+                    f"{self._shown_titles}, or its index, counted from 0."
+                )
+            self._given = given
+            self._clocks = [given, *(x for x in self._clocks if x.column != given.column)]
         self._channels = find_channels(layout, self._clocks)
         if not self._channels:
-            raise self._file.error(
-                "no column holds a signal, only times, labels or text. Export the samples as "
-                "plain numbers, without units or thousands separators."
+            raise NoSignalError(
+                f"{name}: no column holds a signal, only times, labels or text. Export the samples "
+                "as plain numbers, without units or thousands separators."
             )
         if (key := find_key(layout, self._clocks)) is not None:
-            raise self._file.error(
+            raise self._error(
                 f"column {key + 1} says that the rows belong to different signals. Give each "
                 "signal a column or a file of its own, as pandas.pivot does."
             )
@@ -78,7 +90,6 @@ class Table:
 
     @property
     def written_names(self) -> list[str]:
-        """The same as the file has them. They may be personal, so they are only to be matched."""
         return [self._titles[column] for column in self._channels]
 
     def rate(self, channel: int) -> float | None:
@@ -104,9 +115,8 @@ class Table:
         starts = (self._start_by(clock.column, self._sampling(channel)) for clock in clocks)
         return next(filter(None, starts), None) or self._start_by_header(own)
 
-    def check_pieces(self, channel: int) -> str | None:
-        """Return None: a row's place depends on all the times."""
-        return None
+    def modality(self, channel: int) -> Modality | None:
+        return self._layout.header.modalities.get(self._channels[channel])
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples, and their unit."""
@@ -114,9 +124,7 @@ class Table:
         values = self._body.numbers(self._channels[channel])[rows]
         return timeline.place(values, samples), self.unit(channel)
 
-    @property
-    def has_labels(self) -> bool:
-        """Whether a column is named as one of labels."""
+    def has_labels(self, channel: int) -> bool:
         return any(title.casefold() in LABEL_NAMES for title in self._titles)
 
     def labels(self, channel: int, name: str | None, samples: range) -> Array:
@@ -133,7 +141,7 @@ class Table:
         try:
             classes, codes = encode_labels(np.asarray(cells))
         except ValueError:
-            raise self._file.error(
+            raise self._error(
                 f"column {column + 1} holds fractions, but labels must be whole numbers or words. "
                 "Pass another column."
             ) from None
@@ -144,23 +152,29 @@ class Table:
     def _titles(self) -> list[str]:
         return self._layout.header.written
 
+    @property
+    def _shown_titles(self) -> str:
+        return ", ".join(repr(name) for name in self._layout.header.names if name) or "its names"
+
+    def _error(self, problem: str) -> ValueError:
+        return ValueError(f"{self._name}: {problem}")
+
     def _label_column(self, name: str | None) -> int:
         wanted = LABEL_NAMES if name is None else {name.strip().casefold()}
         found = [i for i, title in enumerate(self._titles) if title.casefold() in wanted]
         if len(found) != 1:
-            shown = [repr(x) for x in self._layout.header.names if x]
-            raise self._file.error(
+            raise self._error(
                 f"there is {'more than one' if found else 'no'} column {name or 'label'!r}. Pass "
-                f"as column one of {', '.join(shown) or 'its names'}."
+                f"as column one of {self._shown_titles}."
             )
         return found[0]
 
     @cached_property
     def _body(self) -> Body:
-        return Body(self._file, self._layout)
+        return self._read_body()
 
     def _clock(self, column: int) -> Clock | None:
-        return clock_of(column, self._clocks, self._channels)
+        return self._given or clock_of(column, self._clocks, self._channels)
 
     def _start_by(self, column: int, sampling: _Sampling) -> datetime | None:
         """Count back from the first of a channel's rows that has a time in this column."""
@@ -175,7 +189,7 @@ class Table:
             count, end = self._body.numbers(column)[ends]
             unit = (last - first) / (end - count) if end > count else 0.0
             return time_after(time_in_count(count, unit, title), -first)
-        text = cells.iloc[ends[0]].strip(PADDING + "[]")
+        text = str(cells.iloc[ends[0]]).strip(PADDING + "[]")
         # The date may have a column of its own.
         dated = filter(self._dates_rows, range(len(self._titles)))
         dates = (str(self._body.cells(i).iloc[ends[0]]) for i in dated)
@@ -239,7 +253,7 @@ class Table:
             if is_apart and turns >= min(3, alone.sum()):
                 foreign |= alone
             if not clock and not together and turns >= 10 and other in self._channels:
-                raise self._file.error(
+                raise self._error(
                     f"columns {column + 1} and {other + 1} take turns, and no times tell whether "
                     "an empty cell is a lost sample. Add times, or give each a file of its own."
                 )
@@ -255,7 +269,7 @@ class Table:
         self._refuse_long_gaps(timeline, rows)
         # The header's rate may be that of another of the sensors.
         stated = self._stated_rate
-        rate = _measure_rate(clock, times[0], timeline, self._fs or stated)
+        rate = self._measure_rate(clock, times[0], timeline, self._fs or stated)
         return _Sampling(
             stated if rate and stated and rates_agree(rate, stated) else rate, timeline, rows
         )
@@ -300,19 +314,19 @@ class Table:
             return _Sampling(expected, by_rows, slice(None))
 
         timeline = find_timeline(times)
-        rate = _measure_rate(clock, times[0], timeline, expected)
+        rate = self._measure_rate(clock, times[0], timeline, expected)
         if rate is None and expected is not None:
             if clock.is_named:
-                raise self._file.error(
+                raise self._error(
                     f"the times in column {clock.column + 1} step by {timeline.period:g}, which is "
-                    f"not {expected:g} Hz in any unit. Check fs and the times."
+                    f"not {expected:g} Hz in any unit. Check fs, or pass their time_unit."
                 )
             return _Sampling(expected, by_rows, slice(None))
         if rate and stated and rates_agree(rate, stated):
             rate = stated
         elif rate and stated and not (self._fs and rates_agree(self._fs, rate)):
             if not (self._fs and rates_agree(self._fs, stated)):
-                raise self._file.error(
+                raise self._error(
                     f"the header states {stated:g} Hz, but the times give {rate:g} Hz. Pass the "
                     "true one as fs."
                 )
@@ -329,8 +343,15 @@ class Table:
                 times = (
                     times + clock.cycle * (pd.Series(times).ffill().diff() < 0).cumsum().to_numpy()
                 )
-            elif clock.unit is None and (decoded := self._times_of_day(column, times)) is not None:
+            elif clock.is_time_of_day:
+                if (decoded := decode_times_of_day(times)) is None:
+                    raise self._error(f"column {column + 1} is not HHMMSS. Pass its time_unit.")
                 clock, times = replace(clock, unit=1.0), decoded
+            elif clock.unit is None and may_be_times_of_day(times):
+                raise self._error(
+                    f"the times in column {column + 1} may be seconds or HHMMSS, which give their "
+                    "jumps different lengths. Pass as time_unit 'hhmmss', or 's'."
+                )
         else:
             times = parse_times(body.cells(column))
             for row in np.flatnonzero(np.isnan(times) & body.cells(column).notna()).tolist():
@@ -362,15 +383,20 @@ class Table:
             )
         return _Times(clock, times if len(times) else np.zeros(1), rows, origin)
 
-    def _times_of_day(self, column: int, numbers: Floats) -> Floats | None:
-        title = self._titles[column] + self._layout.header.units[column]
-        try:
-            return decode_times_of_day(numbers, is_stated=states_time_of_day(title))
-        except ValueError:
-            raise self._file.error(
-                f"the times in column {column + 1} may be seconds or HHMMSS, which give their gap "
-                "different lengths. Name the column 'time (s)' or 'time (hhmmss)'."
-            ) from None
+    def _measure_rate(
+        self, clock: Clock, first: float, timeline: Timeline, expected: float | None
+    ) -> float | None:
+        """Return the rate that a clock gives. Without a unit, it has the one that fits best."""
+        unit, period = clock.unit, timeline.period
+        if expected and rates_agree(period, 1.0) and (unit is None or not clock.is_named):
+            return expected  # It counts samples.
+        unit = unit or unit_of_bare_times(self._titles[clock.column], first, period, expected)
+        if unit is None:
+            return None
+        rate = float(1 / (period * unit))
+        if expected and not (clock.is_named or rates_agree(rate, expected)):
+            return None  # A column that merely rises gives way.
+        return float(round(rate)) if abs(rate - round(rate)) <= timeline.rate_error(rate) else rate
 
     def _refuse_long_gaps(self, timeline: Timeline, rows: Array | slice) -> None:
         if excess := excess_of_gaps(timeline.length, len(timeline.positions)):
@@ -391,20 +417,3 @@ def _is_too_coarse(times: Floats) -> bool:
     """Tell whether no full step is seen, as when a spreadsheet has saved times as 1.7E+12."""
     second = np.searchsorted(times, times[0], side="right")
     return bool(second == len(times) or (len(times) > 2 and times[second] == times[-1]))
-
-
-def _measure_rate(
-    clock: Clock, first: float, timeline: Timeline, expected: float | None
-) -> float | None:
-    """Return the rate that a clock gives. Without a unit, it has the one that fits `expected`."""
-    unit, period = clock.unit, timeline.period
-    if expected and rates_agree(period, 1.0) and (unit is None or not clock.is_named):
-        return expected  # It counts samples.
-    if unit is None and expected:
-        unit = next((x for x in UNITS if rates_agree(expected, 1 / (period * x))), None)
-    if unit is None and clock.is_named:
-        unit = unit_of_bare_times(first, period)
-    if unit is None:
-        return None
-    rate = float(1 / (period * unit))
-    return float(round(rate)) if abs(rate - round(rate)) <= timeline.rate_error(rate) else rate

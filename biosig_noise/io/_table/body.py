@@ -1,4 +1,4 @@
-"""The rows of a table, which pandas parses."""
+"""The cells under a table's header. pandas parses those of text."""
 
 import re
 import warnings
@@ -12,8 +12,8 @@ import pandas as pd
 
 from ..._validation import Floats
 from .cells import MINUS, MISSING, PADDING
-from .file import TextFile
-from .layout import Layout, split
+from .file import Lines
+from .layout import TextLayout, split
 
 FOOTER_LINES = 100
 
@@ -23,14 +23,8 @@ _SAMPLE = re.compile(r'\d|\b(?:nan|n/?a|null|inf)\b|^""$', re.IGNORECASE)
 class Body:
     """All the cells under the header. Rows count from 0, as do columns."""
 
-    def __init__(self, file: TextFile, layout: Layout) -> None:
-        self._file, self._layout = file, layout
-        self._frame = self._parse()
-        self._check_end()
-        for extra in range(len(layout.columns), layout.fields):
-            # Text after the last column is a remark, but a number means that cells have moved.
-            if (stray := self._to_numbers(self._frame[extra]).notna()).any():
-                raise self._too_many_cells(self._line_of(int(stray.argmax())))
+    def __init__(self, name: str, frame: Any, decimal: str = ".") -> None:
+        self._name, self._frame, self._decimal = name, frame, decimal
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -54,6 +48,31 @@ class Body:
         return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
 
     def error(self, problem: str, row: int) -> ValueError:
+        """Return an error that names a row."""
+        return ValueError(f"{self._name}, row {row + 1}: {problem}")
+
+    def _to_numbers(self, cells: Any) -> Any:
+        if cells.dtype.kind in "iuf":
+            return cells
+        text = cells.astype(str).str.strip(PADDING).str.replace(MINUS, "-")
+        if self._decimal == ",":
+            text = text.str.replace(",", ".")
+        return pd.to_numeric(text, errors="coerce")
+
+
+class TextBody(Body):
+    """The cells of delimited text."""
+
+    def __init__(self, file: Lines, layout: TextLayout) -> None:
+        self._file, self._layout = file, layout
+        super().__init__(file.name, self._parse(), layout.decimal)
+        self._check_end()
+        for extra in range(len(layout.columns), layout.fields):
+            # Text after the last column is a remark, but a number means that cells have moved.
+            if (stray := self._to_numbers(self._frame[extra]).notna()).any():
+                raise self._too_many_cells(self._line_of(int(stray.argmax())))
+
+    def error(self, problem: str, row: int) -> ValueError:
         """Return an error that names a row's line in the file."""
         return self._file.error(problem, self._line_of(row))
 
@@ -64,13 +83,13 @@ class Body:
         cell = rf'(?:"[^"]*"|[^"{layout.separator}]*)'
         tidy_line = re.compile(rf"{cell}(?:[{layout.separator}]{cell})*")
         above = self._file.head[: layout.first_line]
-        by_path = self._file.is_plain and all(map(tidy_line.fullmatch, above))
+        by_path = self._file.plain_path and all(map(tidy_line.fullmatch, above))
         unseen = 0 if by_path else layout.first_line
         with self._file.lines(unseen) as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `numbers` names the cell.
             try:
                 return pd.read_csv(
-                    self._file.path.absolute() if by_path else stream,
+                    self._file.plain_path if by_path else stream,
                     skiprows=layout.first_line - unseen,
                     compression=None,
                     encoding_errors="replace",
@@ -95,14 +114,6 @@ class Body:
                     "Correct it, or export it again.",
                     unseen + int(found[1]) if found else None,
                 ) from None
-
-    def _to_numbers(self, cells: Any) -> Any:
-        if cells.dtype.kind in "iuf":
-            return cells
-        text = cells.astype(str).str.strip(PADDING).str.replace(MINUS, "-")
-        if self._layout.decimal == ",":
-            text = text.str.replace(",", ".")
-        return pd.to_numeric(text, errors="coerce")
 
     def _check_end(self) -> None:
         """Drop a footer and empty rows at the end, and refuse a last line that is cut short."""

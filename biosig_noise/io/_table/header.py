@@ -1,10 +1,12 @@
 """What the lines above a table say: the columns' names and units, the rate and the start."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, pairwise
 
+from ..._validation import Modality
+from .._modality import guess_modality
 from .cells import PADDING, Rows, is_unit, kind_of, numbers_in, to_float
 from .names import UNIT_KEY, find_names
 from .rates import Rate, stated_rate
@@ -26,8 +28,9 @@ class Header:
     written: list[str]  # The names with any words that may be personal: to match, never to show.
     units: list[str]
     rate: Rate | None
-    rows_in_body: int  # Rows that look like samples, but belong to the header.
-    start_time: datetime | None
+    rows_in_body: int = 0  # Rows that look like samples, but belong to the header.
+    start_time: datetime | None = None
+    modalities: dict[int, Modality | None] = field(default_factory=dict)  # By column.
 
 
 def read_header(
@@ -37,7 +40,10 @@ def read_header(
     written, units = find_names(rows, body, width, separator)
     names = shown_names(written, body, may_be_prose=separator == " ")
     rows_in_body = int(_is_caption(written, rows, body))
-    if described := _described_in_turn(rows, len(names)):
+    columns, sensors = _opensignals_columns(lines)
+    if len(columns) == len(names):
+        names = written = columns
+    elif described := _described_in_turn(rows, len(names)):
         names = written = names[: -len(described)] + [name for name, _ in described]
         units = units[: -len(described)] + [unit for _, unit in described]
     elif not any(names):
@@ -47,7 +53,7 @@ def read_header(
         elif any(listed := _listed(_VAGUE_KEY, lines, len(names))):
             names, written = shown_names(listed, body), listed
     units = [
-        (unit if is_known(unit) else "") or _unit_in(name) or _unit_in(whole, only_known=True)
+        (unit if is_known(unit) else "") or unit_in(name) or unit_in(whole, only_known=True)
         for name, whole, unit in zip(names, written, units, strict=True)
     ]
 
@@ -61,7 +67,26 @@ def read_header(
     elif not any(names) and (hz := _rate_under_date(rows, body)):
         rows_in_body = 1
     rate = rate or (Rate(hz, is_inferred=True) if hz else None)
-    return Header(names, written, units, rate, rows_in_body, start)
+    return Header(
+        names, written, units, rate, rows_in_body, start, sensors if names is columns else {}
+    )
+
+
+def _opensignals_columns(lines: list[str]) -> tuple[list[str], dict[int, Modality | None]]:
+    """Return the columns of all devices in OpenSignals' header, and what their sensors record."""
+    # Not parsed as JSON, since a spreadsheet doubles its quotes and splits it at the commas.
+    text = next((line for line in lines if '"sensor"' in line), "")
+    columns, sensors = (
+        [re.findall(r"\w[\w /.-]*", x) for x in re.findall(rf'"{key}"+:[ "]*\[(.*?)\]', text)]
+        for key in ("column", "sensor")
+    )
+    positions = [*map(int, re.findall(r'"position"+: *(\d\d?)', text))] or range(len(columns))
+    names: list[str] = []
+    modalities: dict[int, Modality | None] = {}
+    for _, own, kinds in sorted(zip(positions, columns, sensors, strict=False)):
+        names += own  # Those of the sensors come last.
+        modalities.update(enumerate(map(guess_modality, kinds), len(names) - len(kinds)))
+    return names, modalities
 
 
 def _is_caption(names: list[str], rows: Rows, body: Rows) -> bool:
@@ -94,7 +119,8 @@ def _described_in_turn(rows: Rows, width: int) -> list[tuple[str, str]]:
     return []
 
 
-def _unit_in(name: str, *, only_known: bool = False) -> str:
+def unit_in(name: str, *, only_known: bool = False) -> str:
+    """Return the unit that ends a name, as in ``ECG (mV)``."""
     match = re.search(r"[\[(]([^\[\]()]+)[\])]$|[_/ ]([mu\u00b5\u03bc]V)$", name)
     unit = (match[1] or match[2]).strip() if match else ""
     return unit if is_unit(unit) or (name.endswith("]") and not only_known) else ""

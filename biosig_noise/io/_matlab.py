@@ -1,0 +1,192 @@
+"""MATLAB's files, which SciPy decodes, or pymatreader for version 7.3.
+
+A file holds variables of any names, nested in structs and cells. The arrays of one struct and one
+length make a table, so that a vector of times serves the signals beside it.
+"""
+
+import re
+import struct
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._validation import Array
+from ._decoding import check_unpacked, decoding, library
+from ._modality import guess_modality
+from ._table import Header, Rate, Tables, Timing, check_width, frame_table, seconds_in, words
+
+Place = tuple[str, ...]  # A variable's name, and the fields and indices that lead into it.
+Values = dict[Place, Array]
+
+MIN_SAMPLES = 20  # A shorter array holds settings.
+HEADER_BYTES, COMPRESSED = 128, 15
+DAYS_BEFORE_YEAR_ONE = 367  # In MATLAB's count of days.
+
+_KIND = "a MATLAB file"
+_RATE = re.compile(r"\b(?:fs|sr|s ?rate|s ?freq|f ?sample|samp(?:le|ling)? ?(?:rate|freq\w*))\b")
+_FILLERS = {"hz", "param", "params", "info", "hdr", "header", "meta", "settings", "config"}
+_LABELS = re.compile(r"(?:ch(?:an(?:nel)?)?_?)?labels?|ch(?:an(?:nel)?)?_?names|channels|leads")
+
+
+def open_matlab(path: Path, timing: Timing) -> Tables:
+    """Open the arrays in a MATLAB file."""
+    from scipy.io import loadmat
+
+    check_unpacked(path, unpacked_size(path))
+    with decoding(path, _KIND):
+        if _is_hdf5(path):
+            found = library("pymatreader", path).read_mat(path, ignore_fields=["#subsystem#"])
+        else:
+            found = loadmat(path, appendmat=False, simplify_cells=True)
+        values = dict(_flatten(found, (), sort=_is_hdf5(path)))
+        is_labchart = {("datastart",), ("dataend",), ("titles",)} <= values.keys()
+        tables = list(_labchart_tables(values) if is_labchart else _tables(values))
+    if not tables:
+        raise ValueError(
+            f"{path} has no vector or matrix of {MIN_SAMPLES} or more real numbers. A table or "
+            "timetable cannot be read: save its columns as arrays, or export it with writetable."
+        )
+    check_width(str(path), sum(len(columns) for columns, _ in tables))
+    return Tables(
+        partial(frame_table, pd.DataFrame(dict(enumerate(x)), copy=False), str(path), timing, own)
+        for x, own in tables
+    )
+
+
+def unpacked_size(path: Path) -> int:
+    """Return how many bytes a MATLAB file's variables state that they take."""
+    sizes = [path.stat().st_size]
+    with decoding(path, _KIND), path.open("rb") as stream:
+        if _is_hdf5(path):
+            with library("h5py", path).File(stream) as file:
+                file.visititems_links(lambda name, link: sizes.append(_size(file, name, link)))
+        elif order := {b"IM": "<", b"MI": ">"}.get(stream.read(HEADER_BYTES)[-2:]):
+            while len(tag := stream.read(8)) == 8:
+                kind, size = struct.unpack(f"{order}II", tag)
+                end = stream.tell() + size
+                if kind == COMPRESSED:
+                    tag = zlib.decompressobj().decompress(stream.read(min(size, 4096)), 8)
+                    sizes.append(struct.unpack(f"{order}II", tag)[1])
+                stream.seek(end)
+    return max(sizes[0], sum(sizes[1:]))
+
+
+def _is_hdf5(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(10) == b"MATLAB 7.3"
+
+
+def _size(file: Any, name: str, link: Any) -> int:
+    # HDF5 can point into other files, which MATLAB's never do.
+    if hasattr(link, "filename") or getattr(item := file[name], "external", None):
+        raise ValueError
+    return getattr(item, "nbytes", 0)
+
+
+def _flatten(value: Any, place: Place, *, sort: bool) -> Iterator[tuple[Place, Array]]:
+    """Yield the arrays of numbers and of text within a variable."""
+    is_cell = isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object)
+    if hasattr(value, "_fieldnames"):  # SciPy leaves the structs in a matrix of cells as objects.
+        value = {name: getattr(value, name) for name in value._fieldnames}
+    if isinstance(value, dict):
+        for name in sorted(value) if sort else value:  # pymatreader's order changes between runs.
+            if not name.startswith("__"):
+                yield from _flatten(value[name], (*place, name), sort=sort)
+    elif is_cell:
+        items = value if isinstance(value, list) else value.ravel(order="F")
+        if all(isinstance(item, str) for item in items):
+            yield place, np.array(list(items), dtype=str)
+        else:
+            for index, item in enumerate(items, start=1):
+                yield from _flatten(item, (*place, str(index)), sort=sort)
+    elif (array := np.asarray(value)).dtype.kind in "iufU":
+        yield place, array
+
+
+def _tables(values: Values) -> Iterator[tuple[list[Array], Header]]:
+    arrays = {
+        place: np.atleast_2d(x.T if x.shape[0] > x.shape[-1] else x)
+        for place, x in values.items()
+        if x.dtype.kind != "U" and x.ndim in (1, 2) and max(x.shape) >= MIN_SAMPLES
+    }
+    rates = _stated_rates(values)
+    groups: dict[Any, list[tuple[Array, str, str]]] = defaultdict(list)
+    for place, rows in arrays.items():
+        name = ".".join(place)
+        names = [name] if len(rows) == 1 else [f"{name} {i}" for i in range(len(rows))]
+        if len(rows) > 1 and len(arrays) == 1 and not guess_modality(name):
+            names = [""] * len(rows)
+        elif len(rows) > 1 and (rows[0, 1:] > rows[0, :-1]).all():
+            names[0] = ""  # Times, perhaps, which a signal's name would hide.
+        units = [""] * len(rows)
+        if len(rows) > 1 or place[-1] == "data":
+            names = _texts_beside(values, place, _LABELS, len(rows)) or names
+            units = _texts_beside(values, place, re.compile("units?"), len(rows)) or units
+        key = place[:-1], rows.shape[1], _rate_of(place, rates)
+        groups[key] += zip(rows, names, units, strict=True)
+    for (_, _, rate), members in groups.items():
+        columns, names, units = map(list, zip(*members, strict=True))
+        yield columns, Header(names, names, units, rate)
+
+
+def _texts_beside(values: Values, place: Place, key: re.Pattern[str], count: int) -> list[str]:
+    for other, texts in values.items():
+        fits = other[:-1] == place[:-1] and texts.dtype.kind == "U" and texts.size == count
+        if fits and key.fullmatch(other[-1].lower()):
+            return [text.strip() for text in texts.ravel().tolist()]
+    return []
+
+
+def _words(place: Place) -> str:
+    return " ".join(word for part in place for word in [*words(part), *re.findall(r"\d+", part)])
+
+
+def _stated_rates(values: Values) -> list[tuple[set[str], Rate]]:
+    """Return each rate, with the words that say whose it is, as ``ecg`` does in ``fs_ecg``."""
+    rates = []
+    for place, value in values.items():
+        if value.size != 1 or value.dtype.kind == "U" or not 0 < (number := value.item()) < 1e9:
+            continue
+        whose, is_rate = _RATE.subn("", _words(place))
+        unit = values.get((*place[:-1], "isi_units")) if place[-1] == "isi" else None
+        if unit is not None and (seconds := seconds_in(str(unit).strip())):  # BIOPAC's export.
+            rates.append(({*_words(place[:-1]).split()}, Rate(1 / (number * seconds), False)))
+        elif is_rate:  # It need not hold for every variable, so fs overrules it.
+            rates.append(({*whose.split()} - _FILLERS, Rate(float(number), True)))
+    return rates
+
+
+def _rate_of(place: Place, rates: list[tuple[set[str], Rate]]) -> Rate | None:
+    """Return the rate whose name and struct fit an array best, if only one does."""
+    own = {*_words(place).split()}
+    fitting = [(len(whose), rate) for whose, rate in rates if whose <= own]
+    best = {rate for count, rate in fitting if count == max(fitting)[0]}
+    return best.pop() if len(best) == 1 else None
+
+
+def _labchart_tables(values: Values) -> Iterator[tuple[list[Array], Header]]:
+    """Cut up LabChart's one vector, which holds each block of each channel in turn."""
+    titles = [title.strip() for title in values["titles",].ravel().tolist()]
+    units = [unit.strip() for unit in values.get(("unittext",), np.array([])).ravel().tolist()]
+
+    def field(name: str, default: float = 0) -> float:
+        found = values.get((name,))
+        return default if found is None else found.reshape(len(titles), -1)[at].item()
+
+    for at in np.ndindex(len(titles), values["datastart",].size // len(titles)):
+        if field("datastart") < 1:  # The channel was off in this block.
+            continue
+        counts = values["data",][int(field("datastart")) - 1 : int(field("dataend"))]
+        signal = (counts.astype(np.float64) + field("scaleoffset")) * field("scaleunits", 1)
+        unit = dict(enumerate(units, start=1)).get(int(field("unittextmap")), "")
+        days = values["blocktimes",].ravel()[at[1]] if ("blocktimes",) in values else 0
+        start = datetime.min + timedelta(float(days) - DAYS_BEFORE_YEAR_ONE) if days else None
+        names, rate = [titles[at[0]]], Rate(float(field("samplerate")), False)
+        yield [signal], Header(names, names, [unit], rate, start_time=start)

@@ -1,0 +1,125 @@
+"""LabChart's text: blocks of samples, each under a header that says when it was begun."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._decoding import decoding
+from .cells import DAY, PADDING, to_float, unit_of_time
+from .file import Lines
+from .frame import frame_table
+from .header import Header
+from .layout import split
+from .rates import Rate
+from .start import SPREADSHEET_EPOCH
+from .table import Table
+from .timing import Timing
+
+_KEY = re.compile(r'[\ufeff" ]*([A-Za-z]+)=[" ]*([\t,;|]?)')
+
+
+@dataclass
+class _Block:
+    line: int
+    settings: dict[str, list[str]] = field(default_factory=dict)
+    first_row: list[str] = field(default_factory=list)
+    rows: int = 0
+
+
+def is_labchart(file: Lines) -> bool:
+    """Tell whether text opens with LabChart's header."""
+    keys = {found[1] for line in file.head[:50] if (found := _KEY.match(line)) and found[2]}
+    return {"Interval", "ChannelTitle"} <= keys
+
+
+def labchart_table(file: Lines, timing: Timing) -> Table:
+    """Join the blocks on one timeline, on which the pauses between them are gaps."""
+    separator = next(x[2] for line in file.head if (x := _KEY.match(line)) and x[1] == "Interval")
+    blocks, skipped = _find_blocks(file, separator)
+    with decoding(file.name, "LabChart's text"):
+        first = blocks[0]
+        names, units, period, width = shape = _shape(first)
+        others = [block.line for block in blocks if _shape(block) != shape]
+    if others:
+        raise file.error(
+            "this block has other channels, units or another rate than the first. Export it as a "
+            "file of its own.",
+            others[0],
+        )
+    with decoding(file.name, "LabChart's text"), file.lines() as stream:
+        decimal = "," if separator != "," and "," in "".join(first.first_row) else "."
+        columns = range(width - len(names), width)
+        frame: Any = pd.read_csv(
+            stream, sep=separator, decimal=decimal, header=None, skiprows=skipped, usecols=columns
+        )
+        starts = [*map(_start, blocks)]
+        times = [
+            np.arange(block.rows) * period + ((start or 0) - (starts[0] or 0))
+            for block, start in zip(blocks, starts, strict=True)
+        ]
+        frame.insert(0, "time", np.concatenate(times))
+        start = SPREADSHEET_EPOCH + timedelta(seconds=starts[0]) if starts[0] else None
+    for block, own, earlier in zip(blocks[1:], times[1:], times, strict=False):
+        if None in starts or own[0] <= earlier[-1]:
+            raise file.error(
+                "no ExcelDateTime puts this block after the one before it. Export it as a file of "
+                "its own.",
+                block.line,
+            )
+    titles, rate = ["time (s)", *names], Rate(1 / period, is_inferred=False)
+    header = Header(titles, titles, ["s", *units], rate, start_time=start)
+    return frame_table(frame, file.name, Timing(timing.fs), header)
+
+
+def _find_blocks(file: Lines, separator: str) -> tuple[list[_Block], set[int]]:
+    """Return the blocks that have samples, and the lines that hold none."""
+    blocks: list[_Block] = []
+    skipped = set()
+    with file.lines() as stream:
+        for number, line in enumerate(stream):
+            if key := _KEY.match(line):
+                if key[1] == "Interval":
+                    blocks.append(_Block(number))
+                if blocks:
+                    blocks[-1].settings[key[1]] = split(line, separator)[1:]
+            if key or not blocks or not line.strip(PADDING + separator):
+                skipped.add(number)
+                continue
+            if not blocks[-1].rows:  # A comment may follow the samples.
+                blocks[-1].first_row = _filled(split(line.partition("#")[0], separator))
+            blocks[-1].rows += 1
+    return [block for block in blocks if block.rows], skipped
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
+
+
+def _shape(block: _Block) -> tuple[list[str], list[str], float, int]:
+    """Return a block's names, units, period and number of columns."""
+    names = _filled(block.settings["ChannelTitle"])
+    ranges = block.settings.get("Range", []) + [""] * len(names)
+    stated = block.settings.get("UnitName", []) + ["*"] * len(names)
+    # A star means that the values have the unit of the amplifier's range.
+    units = [ranges[i].partition(" ")[2] if x == "*" else x for i, x in enumerate(stated)]
+    period = unit_of_time(block.settings["Interval"][0])
+    if not period or not 0 < len(names) <= len(block.first_row):
+        raise ValueError
+    return names, units[: len(names)], period, len(block.first_row)
+
+
+def _start(block: _Block) -> float | None:
+    """Return the time of a block's first row, in seconds from the spreadsheets' epoch."""
+    if "ExcelDateTime" not in block.settings:
+        return None
+    start = to_float(block.settings["ExcelDateTime"][0]) * DAY
+    times = block.first_row[: -len(_filled(block.settings["ChannelTitle"]))]
+    # An exported selection begins later than its block.
+    if times and block.settings.get("TimeFormat", [])[:1] == ["StartOfBlock"]:
+        parts = reversed(times[-1].split(":"))
+        start += sum(to_float(part) * 60**i for i, part in enumerate(parts))
+    return start

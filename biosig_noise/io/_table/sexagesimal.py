@@ -1,0 +1,36 @@
+"""Times of day that are written as one number, such as 105959.996."""
+
+import numpy as np
+import pandas as pd
+
+from ..._validation import Floats
+from .cells import DAY
+
+SCALES = (1.0, 1e3, 1e6)  # HHMMSS.fff, and the same in whole milliseconds or microseconds.
+
+
+def decode_times_of_day(numbers: Floats) -> Floats | None:
+    """Return the seconds in numbers like HHMMSS.fff, or None if they cannot be such."""
+    readings = (_seconds(numbers / scale) for scale in SCALES)
+    return next((seconds for seconds in readings if seconds is not None), None)
+
+
+def may_be_times_of_day(numbers: Floats) -> bool:
+    """Tell whether numbers jump from 59 to 100 as times of day do, or a gap hides that."""
+    numbers = numbers[:200_000][~np.isnan(numbers[:200_000])]
+    for scale in SCALES:
+        if (seconds := _seconds(written := numbers / scale)) is not None:
+            steps = np.diff(seconds)
+            at_turns = steps[np.diff(written // 100) != 0]
+            is_late = scale == 1 and written[0] >= 10_000
+            if len(at_turns) and np.median(steps) < 0.1 and (is_late or at_turns.min() <= 1.001):
+                return True
+    return False
+
+
+def _seconds(written: Floats) -> Floats | None:
+    hours, minutes, seconds = written // 10_000, written // 100 % 100, written % 100
+    if not len(written) or ((hours < 0) | (hours >= 24) | (minutes >= 60) | (seconds >= 60)).any():
+        return None
+    seconds += 3600 * hours + 60 * minutes
+    return seconds + DAY * (pd.Series(seconds).ffill().diff() < 3600 - DAY).cumsum().to_numpy()
