@@ -117,8 +117,8 @@ def test_whatever_a_folder_holds_is_assessed_or_told_of(tmp_path, caplog):
     tables = ["a.csv", "b.asc", "d.log", "e"]
     for name in tables:
         save_table(tmp_path / name)
-    savemat(tmp_path / "a.mat", {"ecg": ecg})
-    savemat(tmp_path / "rec.mat", {"ecg": ecg})
+    savemat(tmp_path / "a.mat", {"ecg": ecg, "fs": FS})
+    savemat(tmp_path / "rec.mat", {"ecg": ecg, "fs": FS})
     with zipfile.ZipFile(tmp_path / "f.xlsx", "w") as archive:
         archive.writestr("xl/workbook.xml", "<workbook/>")
     shutil.copy(tmp_path / "rec.dat", tmp_path / "lone.dat")
@@ -129,13 +129,19 @@ def test_whatever_a_folder_holds_is_assessed_or_told_of(tmp_path, caplog):
     for name in others:
         (tmp_path / name).write_text("{}")
 
-    failed = {"a.mat", "rec.mat", "f.xlsx", "lone.dat", "link.csv", "day2", "g.out"}
+    failed = {"lone.dat", "link.csv", "day2", "g.out"}
     for job in partial(bn.assess_files, out=tmp_path / "out", formats="csv"), describe_files:
         caplog.clear()
         table = job(tmp_path)
         errors = dict(zip((Path(x).name for x in table["file"]), table["error"], strict=True))
-        assert {name for name in errors if not errors[name]} == {*tables, "rec.hea"}
+        assert {name for name in errors if not errors[name]} == {
+            *tables,
+            "rec.hea",
+            "a.mat",
+            "rec.mat",
+        }
         assert {name for name in errors if errors[name].startswith("Passed over")} == failed
+        assert "damaged, or not a workbook" in errors["f.xlsx"]
         assert "broken link" in errors["link.csv"]
         (told,) = (x.getMessage() for x in caplog.records if x.levelname == "WARNING")
         assert set(told.split(": ")[-1].split(", ")) == {*others, "rec.ann"}
@@ -248,6 +254,8 @@ def test_results_are_not_taken_for_recordings(cohort, inside):
         ("a.csv", ["ch1", "ch2"], {"modality": "ecg"}, ["ch1 ecg", "ch2 ecg"]),
         ("a.csv", ["ch1", "Resp"], {"modality": "ecg"}, "No channel is named like ECG."),
         ("BVP.csv", ["value"], {}, ["value ppg"]),
+        ("s1_ppg.csv", ["channel 0", "ambient"], {}, ["channel 0 ppg"]),
+        ("a.csv", ["cardiac", "trigger"], {"modality": "ecg"}, ["cardiac ecg"]),
         ("ppg_finger.csv", ["V"], {}, ["V ppg"]),
         ("a.csv", ["V"], {"modality": "ppg"}, ["V ppg"]),
         ("a.csv", ["value"], {}, "Pass the modality"),

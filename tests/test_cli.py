@@ -47,6 +47,37 @@ def test_assess_prints_results_and_messages_apart(capsys):
     assert "pass --overwrite" in capsys.readouterr().err
 
 
+def test_the_column_of_times_and_its_unit(walk, capsys):
+    ticks = walk[["ECG"]][:3600].assign(rtc=np.arange(3600) * 128)
+    ticks.to_csv("ticks.csv", index=False)
+    command = ["assess", "ticks.csv", "--out", "results", "--formats", "csv"]
+    assert main(command) == 1
+    remedy = "Pass --fs, in Hz, or for a table with times its --time-column and --time-unit."
+    assert remedy in capsys.readouterr().err
+    assert remedy in Path("results/index.html").read_text(encoding="utf-8")
+    assert main([*command, "--time-column", "1", "--time-unit", "1/32768 s"]) == 0
+    assert pd.read_csv("results/summary.csv")["fs"].tolist() == [256]
+    assert main([*command, "--time-column", "1", "--time-unit", "1/32000 s"]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+
+
+def test_messages_name_the_first_fault(capsys):
+    Path("cut.csv").write_text("time,x,y\n0,1,1\n0.01,1,1\n0.02,oops,1\n0.03,1,1\n")
+    Path("ppg.csv").write_text("time,value\n0,1\n0.004,1\n0.008,1\n")
+    assert main(["assess", "cut.csv"]) == main(["beats", "ppg.csv"]) == 1
+    cut, pulse = capsys.readouterr().err.splitlines()
+    assert "line 4: column 2 is not a number" in cut
+    assert "is a PPG" in pulse
+
+
+def test_the_files_that_a_recording_uses_are_not_passed_over(capsys):
+    Path("BVP.csv").write_text("1502540489\n64\n" + "0.5\n" * 9)
+    for name in "ACC.csv", "EDA.csv":
+        Path(name).write_text("1502540489,1502540489,1502540489\n32,32,32\n" + "1,2,3\n" * 9)
+    assert main(["info", "."]) == 0
+    assert capsys.readouterr().err == ".: passed over as no recordings: EDA.csv\n"
+
+
 def test_what_may_be_a_recording_fails_the_batch_and_a_readme_does_not(capsys):
     Path("README.md").write_text("A walk.")
     assert main(["info", "."]) == 0

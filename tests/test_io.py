@@ -1,8 +1,6 @@
 """Local WFDB records."""
 
 import dataclasses
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -32,6 +30,21 @@ def write_channels(folder, name, channels, fs=10):
     return write(folder, name, "\n".join(lines), np.transpose([x for *_, x in channels]))
 
 
+def packed(values, code, bits):
+    """Write samples one by one, with the bits where the format's manual puts them."""
+    x = [(value + 2 ** (bits - 1) * (code in (80, 160))) % 2**bits for value in values]
+    if code == 212:
+        pairs = zip(x[::2], x[1::2], strict=True)
+        return b"".join(bytes([a % 256, a // 256 + b // 256 * 16, b % 256]) for a, b in pairs)
+    if code in (310, 311):
+        x, bits = zip(x[::3], x[1::3], x[2::3], strict=True), 32
+        if code == 310:
+            x = [2 * a + c % 32 * 2**11 + (2 * b + c // 32 * 2**11) * 2**16 for a, b, c in x]
+        else:
+            x = [a + b * 2**10 + c * 2**20 for a, b, c in x]
+    return b"".join(word.to_bytes(bits // 8, "big" if code == 61 else "little") for word in x)
+
+
 @pytest.fixture
 def record(tmp_path):
     ramp = np.arange(20)
@@ -50,12 +63,6 @@ class TestRecording:
     def test_refuses_bad_fields(self, signal, fs):
         with pytest.raises(ValueError, match=r"one channel|fs"):
             Recording(signal, fs)
-
-
-def test_import_loads_no_heavy_library():
-    heavy = {"wfdb", "edfio", "bioread", "matplotlib", "requests"}
-    code = f"import sys, biosig_noise.io; print({heavy} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 class TestPaths:
@@ -190,6 +197,22 @@ class TestSamples:
         with pytest.raises(ValueError, match="truncated"):
             read_recording(encoded, "b")
 
+    @pytest.mark.parametrize("code", [8, 16, 24, 32, 61, 80, 160, 212, 310, 311])
+    def test_values_as_the_specification_packs_them(self, tmp_path, code):
+        bits = {8: 8, 24: 24, 32: 32, 80: 8, 212: 12, 310: 10, 311: 10}.get(code, 16)
+        top = 2 ** (bits - 1)
+        values = np.random.default_rng(0).integers(1 - top, top, 306)
+        values[:6] = [top - 1, 0, 1 - top, 0, -top, 0]
+        content = packed(values.tolist(), code, bits)
+        path = write(tmp_path, "rec", "rec 2 1 153\n" + f"rec.dat {code}+3 2(0)\n" * 2)
+        path.with_suffix(".dat").write_bytes(b"abc" + content)
+        for channel, own in enumerate(values.reshape(-1, 2).T):
+            expected = (own.cumsum() if code == 8 else np.where(own == -top, NAN, own)) / 2
+            assert_array_equal(read_recording(path, channel).signal, expected)
+            for first in (1, 2, 101):
+                part = read_recording(path, channel, start=first, stop=152)
+                assert_array_equal(part.signal, expected[first:152])
+
     def test_channels_keep_their_own_rates(self, tmp_path):
         header = "rec 2 10 2\nrec.dat 16x3 1\nrec.dat 16 1"
         path = write(tmp_path, "rec", header, [1, INVALID, 3, 10, 4, 5, 6, 20])
@@ -247,6 +270,20 @@ class TestHeaders:
         recording = read_recording(path, "x")
         assert (recording.signal[0], recording.unit) == (value, unit)
 
+    @pytest.mark.parametrize(
+        "content",
+        [
+            "rec 1 360 2 0:0:0 0/0/0\nrec.dat 16 1",
+            "rec 1 360 2 25:61:00\nrec.dat 16 1",
+            "rec 1 360 0\nrec.dat 16 1",
+            "rec 1 3.6e2 2\nrec.dat 16 1",
+            "rec 1 360. 2\nrec.dat 16 1\nrec.dat 16 5",
+        ],
+    )
+    def test_unusual_but_readable(self, tmp_path, content):
+        recording = read_recording(write(tmp_path, "rec", content, [1, 2]))
+        assert (recording.fs, recording.start_time, *recording.signal) == (360, None, 1, 2)
+
     def test_defaults_of_the_format(self, tmp_path):
         path = write(tmp_path, "rec", "rec 1\nrec.dat 16", [200, 400, 600])
         recording = read_recording(path, start=1 / 250, stop=2 / 250)
@@ -264,8 +301,7 @@ class TestHeaders:
             ("rec 1 0.0 2\nrec.dat 16", "the rate must be a positive"),
             ("rec 1 -360 2\nrec.dat 16", "the rate must be a positive"),
             ("rec 1 360 2,000\nrec.dat 16", "the length"),
-            ("rec 1 360 0\nrec.dat 16", "has no samples"),
-            ("rec 1 360 2 25:61:00\nrec.dat 16", "Correct the header"),
+            ("rec 1 360 0\n~ 16", "has no samples"),
             ("rec 0 360 2", "lists no signals"),
             ("rec 2 360 2\nrec.dat 16", "announces 2 signal"),
             ("rec 1 360 2\nrec.dat 17", "line 2: the format"),

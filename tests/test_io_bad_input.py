@@ -139,7 +139,7 @@ def test_limits_are_refused_under_a_cap_on_memory(tmp_path):
     late = edf.replace(b"EDF+C", b"EDF+D").replace(b"+1\x14\x14" + bytes(5), b"+999999\x14\x14")
     cases = {
         "jump.csv": (b"t (s),x\n0,1\n.004,1\n.008,1\n1e7,1\n", "line 5: time jumps"),
-        "wide.csv": (b"1.5," * 1001, "limit is 1,000"),
+        "wide.csv": ((b"1.5," * 1001 + b"\n") * 33, "limit is 1,000"),
         "ragged.csv": (b"1.5,2\n" * 9 + b"," * 99_999 + b"\n1.5,2" * 99_999, "100,000 cells"),
         "huge.csv": (b"1\n", "past the limit of 16,000,000,000"),
         "long.hea": (b"long 1 250 3000000001\n~ 0", "limit .* is 3,000,000,000"),

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from biosig_noise.io import (
     Recording,
     StoredSignal,
+    Timing,
     acceleration_files,
     acceleration_in,
     describe_channels,
@@ -299,7 +300,9 @@ class TestAcceleration:
             write_dir=str(tmp_path),
         )
         path = str(tmp_path / "walk")
-        z = pickle.loads(pickle.dumps(acceleration_in(open_source(path, 100), path)[2].open()))
+        z = pickle.loads(
+            pickle.dumps(acceleration_in(open_source(path, Timing(100)), path)[2].open())
+        )
         assert isinstance(z.signal, StoredSignal)
         assert (z.fs, z.unit, acceleration_files(path)) == (25, "g", [])
         assert_allclose(z.signal[:2], [0.002, 0.003])
@@ -310,7 +313,7 @@ class TestAcceleration:
     )
     def test_empatica(self, write, tmp_path, start, rate, zone):
         bvp = write(f"{start}\n64.000000\n" + rows("{x}"), "BVP.csv")
-        assert acceleration_in(open_source(str(bvp)), str(bvp)) is None
+        assert acceleration_in(open_source(str(bvp), Timing()), str(bvp)) is None
         head = f"{start}, {start}, {start}\n{rate}, {rate}, {rate}\n"
         acc = write(head + "-16,32,64\n" * 100, "ACC.csv")
         for path in (bvp, acc):

@@ -25,7 +25,7 @@ RAMP = np.arange(40.0)
 class TestEdf:
     @pytest.fixture(params=["edf", "bdf"])
     def path(self, request, tmp_path, monkeypatch):
-        monkeypatch.setattr("biosig_noise.io._source.BLOCK_BYTES", 100)
+        monkeypatch.setattr("biosig_noise.io._decoding.BLOCK_BYTES", 100)
         kinds = {"edf": (edfio.Edf, edfio.EdfSignal), "bdf": (edfio.Bdf, edfio.BdfSignal)}
         file, signal = kinds[request.param]
         signals = [
@@ -60,12 +60,17 @@ class TestEdf:
             assert_allclose(part.signal, whole[first:end], atol=1e-3)
 
     def test_gap_past_the_limit(self, path, monkeypatch):
-        monkeypatch.setattr("biosig_noise.io._source.MAX_GAP_SAMPLES", 50)
-        monkeypatch.setattr("biosig_noise.io._source.MAX_GAP_RATIO", 1)
+        monkeypatch.setattr("biosig_noise.io._decoding.MAX_GAP_SAMPLES", 50)
+        monkeypatch.setattr("biosig_noise.io._decoding.MAX_GAP_RATIO", 1)
         self.edit(path, (b"DF+C", b"DF+D"), (b"+3\x14", b"+9\x14"))
         with pytest.raises(ValueError, match="jumps in time after data record 3"):
             read_recording(path, "ECG")
         assert_allclose(read_recording(path, "ECG", start=9).signal, RAMP[30:], atol=1e-3)
+
+    def test_a_label_padded_with_nul(self, path):
+        content, name = path.read_bytes(), describe_channels(path).channel[0]
+        path.write_bytes(content[:256] + name.encode().ljust(16, b"\0") + content[272:])
+        assert read_recording(path, name).channel == name
 
     def test_unfinished_count_and_micro_sign(self, path):
         self.edit(path, (b"4       1 ", b"-1      1 "), (b"uV", b"\xb5V"))
@@ -174,8 +179,11 @@ class TestAnnotations:
     ("modality", "names"),
     [
         ("ecg", "II|MLII|aVR|V|v5|Lead I|ECG #1|EKG - ERS100C|ECG_LL-RA_24BIT_CAL|I (mV)|rawEcg"),
-        ("ppg", "PLETH|ppg1|BVP|IR|red|PPG_A13_CAL|Pulse wave"),
-        (None, "|A2|I1|ABP|SpO2|PULSE|ECG_R_Peaks|ppg_quality|EEG C3|ecg+ppg|channel 0|mV"),
+        ("ppg", "PLETH|ppg1|BVP|IR|red|PPG_A13_CAL|Pulse wave|Pulse|cardiac|PG|PI|PR"),
+        (
+            None,
+            "|A2|I1|ABP|SpO2|PULSE|PR (bpm)|ECG_R_Peaks|ppg_quality|EEG C3|ecg+ppg|channel 0|mV",
+        ),
     ],
 )
 def test_modality_from_a_name(modality, names):

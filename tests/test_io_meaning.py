@@ -12,7 +12,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.io import savemat, wavfile
 
 from biosig_noise.io import (
     describe_channels,
@@ -57,7 +56,7 @@ class TestRateInHeader:
             ("Gain: 6; fs=512Hz; bits: 24", 512),
             ("Sampled at 200 Hz", 200),
             ("Sampling rate: 200 Hz max gain: 6", 200),
-            ("Sampling rate: 200 Hz, 5 min, stored at 200 Hz", 200),
+            ("Sampling rate: 200 Hz, 5 min", 200),
             ("[ACC]\nRange: 2 g\n[ECG]\nSampling rate: 200 Hz", 200),
             ("Sample\xa0rate:\xa0200\xa0Hz", 200),
             ("Sampling interval: 2 ms", 500),
@@ -77,8 +76,6 @@ class TestRateInHeader:
             ("Sampling rate: 500", 500),
             ('{"sampling rate": 1000, "mode": 0}', 1000),
             ("fs=128 gain=6", 128),
-            ("Interval= 0.01 s", 100),
-            ("ECG frequency: 150 Hz", 150),
         ],
     )
     def test_an_inferred_rate_gives_way(self, save, header, fs):
@@ -95,6 +92,8 @@ class TestRateInHeader:
             "ADC FS: 2400 mV",
             "ADC FS: 2400",
             "FS: 2400 mV",
+            "ECG frequency: 150 Hz",
+            "Interval: 10 ms",
             "Interval: 5 min",
             "Interval: 812 ms",
             "Original sampling rate: 1000 Hz",
@@ -172,7 +171,12 @@ class TestTimes:
     def test_times_of_day_without_colons(self, save, start, form):
         kept = np.delete(np.arange(450), range(300, 350))
         times = pd.Timestamp(f"2024-01-31 {start}") + pd.to_timedelta(10 * kept, "ms")
-        recording = read_recording(save(timed(times.strftime(form).str[:-3])))
+        path, unit = save(timed(times.strftime(form).str[:-3])), None
+        if form.startswith("%H"):
+            with pytest.raises(ValueError, match=r"seconds or HHMMSS.*time_unit"):
+                read_recording(path, fs=100)
+            unit = "hhmmss"
+        recording = read_recording(path, time_unit=unit)
         assert (recording.fs, len(recording.signal)) == (100, 450)
         assert_array_equal(recording.signal[kept], X)
 
@@ -261,13 +265,11 @@ class TestNotText:
     @pytest.mark.parametrize(
         ("name", "content"),
         {
-            "WAV": written(lambda stream: wavfile.write(stream, 250, X)),
-            "MATLAB": written(lambda stream: savemat(stream, {"ecg": X})),
             "zip": written(write_zip),
             "pickle": pickle.dumps(X),
             "EDF": gzip.compress(EDF),
             "SCP-ECG": bytes(16) + b"SCPECG\n1\n2\n",
-            "DICOM": bytes(128) + b"DICM\n1\n2\n",
+            "aECG XML": '<?xml version="1.0"?>\n<AnnotatedECG>\n1\n2\n</AnnotatedECG>\n',
             "XML": '<?xml version="1.0"?>\n<digits>\n1\n2\n3\n</digits>\n',
         }.items(),
         ids=lambda value: value if len(value) < 9 else "",
@@ -418,6 +420,17 @@ class TestPersonalNames:
         ("banglejs2_events.csv", "PPG_r", None, 29.7, 1621),
         ("seq.csv", None, None, 360, 3600),
         ("name_row.csv", None, None, 360, 3600),
+        ("biopac.mat", "PPG100C", None, 250, 7500),
+        ("heartpy_data2.mat", "hr", None, 116.99, 15_000),
+        ("sub-01_task-rest_physio.tsv.gz", "cardiac", None, 250, 7500),
+        ("hexoskin_ECG_I.wav", None, None, 256, 33_024),
+        ("hexoskin_ECG_I.csv", None, None, 256, 7680),
+        ("holter_ishne.ecg", "Z", None, 200, 24_000),
+        ("resting.dcm", "I", None, 1000, 10_000),
+        ("labchart_two_blocks.txt", "Flow", None, 100, 1200),
+        ("heartpy_data2.csv", None, None, 116.99, 8000),
+        ("../ecgnext/ID032.mat", "ECG_Wrist.ArmW", None, 1000, 77_801),
+        ("../troika/DATA_01_TYPE01.mat", 5, 125, 125, 37_937),
     ],
 )
 def test_real_files(data_dir, name, channel, given, fs, values):

@@ -22,6 +22,11 @@ class Handler(SimpleHTTPRequestHandler):
         match self.server.faults.get(self.path.rpartition(".")[2]):
             case None:
                 super().do_GET()
+            case "range":
+                first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+                self.send_response(206)
+                self.end_headers()
+                self.wfile.write(RAMP.astype("<i2").tobytes()[first : last + 1])
             case "stall":
                 self.server.finished.wait()
             case "cut":
@@ -88,6 +93,14 @@ def test_versions_and_subfolders(name, gain):
     assert_array_equal(read_recording(name).signal, RAMP / gain)
 
 
+@pytest.mark.parametrize("answer", [None, "range"])
+def test_a_stretch_whether_or_not_the_server_gives_ranges(server, answer):
+    server.faults["dat"] = answer
+    assert_array_equal(
+        read_recording("physionet:db/1.0.0/100", start=2, stop=3).signal, RAMP[20:30]
+    )
+
+
 def test_stretch_across_segments():
     recording = read_recording("physionet:db/1.0.0/long", start=0.9, stop=1.2)
     assert_array_equal(recording.signal, [np.nan, 0, 1])
@@ -138,8 +151,9 @@ def test_failed_download(server, suffix, fault):
         read_recording("physionet:db/100")
 
 
-def test_server_that_does_not_answer(server, monkeypatch):
+@pytest.mark.parametrize("suffix", ["hea", "dat"])
+def test_server_that_does_not_answer(server, monkeypatch, suffix):
     monkeypatch.setattr("biosig_noise.io._wfdb.folders.TIMEOUT", 0.05)
-    server.faults["hea"] = "stall"
+    server.faults[suffix] = "stall"
     with pytest.raises(ConnectionError, match="timed out"):
         read_recording("physionet:db/1.0.0/100")

@@ -116,7 +116,6 @@ def test_a_late_segment_is_checked_on_opening(tmp_path):
     [
         ("rec.csv", "t (ms),x\n0,1\n4,2\n", [1, 2]),
         ("rec.hea", "rec 1 250 2\nrec.dat 8 1", [1, 2]),
-        ("rec.hea", "rec 1 250\nrec.dat 16 1", [257]),
     ],
 )
 def test_other_formats_give_an_array(tmp_path, name, content, expected):

@@ -66,6 +66,8 @@ def test_resaved_forms(save, form):
 
 LAYOUTS = {
     "bare seconds": ("time,ECG\n" + rows("{s},{x}"), "ECG"),
+    "unnamed seconds": (rows("{s},{x}"), "channel 0"),
+    "timer": ("timer,hr\n" + rows("{ms},{x}"), "hr"),
     "unit in the name": ("ECG,elapsedMillis\n" + rows("{x},{ms}"), "ECG"),
     "microseconds": ("t [µs],ECG\n" + rows("{ms}000,{x}"), "ECG"),
     "unix ms": ("timestamp,ECG\n" + rows("1700000000{ms:03},{x}"), "ECG"),
@@ -211,7 +213,7 @@ class TestRate:
         "content",
         [
             rows("{x}"),
-            rows("{s},{x}"),
+            rows("{ms},{x}"),
             "time,x\n" + rows("{ms},{x}"),
             "time,x\n" + rows("{i},{x}"),
             "time,x\n" + rows("10:30,{x}"),
@@ -287,7 +289,7 @@ class TestRefusals:
             ("12,5\n11,25\n14,5\n", "two columns, or one with a decimal comma"),
             ("a;b\n" + "998;1\n1.002;1\n" * 10, "column 1 may have thousands separators"),
             ('a,b\n"1,002",1\n"1,350",1\n', "column 1 may have thousands separators"),
-            ("1.5," * 2000, "Transpose"),
+            (("1.5," * 1001 + "\n") * 33, "Transpose"),
             ("t,lead,x\n" + rows("{s},I,{x}\n{s},II,{x}"), "column 2 .* different signals"),
         ],
         ids=lambda value: value[-30:] if isinstance(value, str) else "bytes",

@@ -47,15 +47,13 @@ CLOCKS = {
 
 
 @pytest.fixture(params=["short", "long"])
-def table(tmp_path, request, monkeypatch):
+def table(request, monkeypatch):
     if request.param == "long":  # a long table is first tried on the grid of its head
         monkeypatch.setattr(timeline, "HEAD_ROWS", 1000)
 
     def write(times, values, **more):
-        pd.DataFrame({"time (s)": times, "x": values, **more}).to_csv(path, index=False)
-        return path
+        return pd.DataFrame({"time (s)": times, "x": values, **more})
 
-    path = tmp_path / "rec.csv"
     return write
 
 

@@ -33,7 +33,9 @@ from numba.core.dispatcher import Dispatcher
 import biosig_noise
 kernels = [value for name, module in sys.modules.items() if name.startswith("biosig_noise")
            for value in vars(module).values() if isinstance(value, Dispatcher)]
-heavy = {"matplotlib", "wfdb"} & set(sys.modules)
+heavy = {"matplotlib", "wfdb", "edfio", "bioread", "requests", "soundfile", "pydicom", "h5py"}
+heavy |= {"pymatreader", "python_calamine", "pyarrow.parquet", "scipy.io", "mne"}
+heavy &= set(sys.modules)
 print(len(kernels) > 0, any(kernel.signatures for kernel in kernels), heavy)
 """
     assert run_python(code) == "True False set()"

@@ -163,8 +163,7 @@ class OpenFile:
 
     def _none_named(self, rest: str) -> ValueError:
         # The names of a table that cannot be parsed mean nothing, so its fault comes first.
-        for index in range(len(self.names)):
-            self.source.read(index, range(self.source.length(index))[:1])
+        self.source.read(0, range(self.source.length(0))[:1])
         return ValueError(f"No channel is named like {rest}")
 
     def select(self, channel: Channel | None) -> tuple[Selection, Modality]:

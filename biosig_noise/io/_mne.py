@@ -10,8 +10,8 @@ from ._modality import guess_modality
 from ._source import Channel, Described
 
 FOLDER_SUFFIXES = (".ds", ".mff", ".mefd")
-SUFFIXES = (".fif", ".gdf", ".vhdr", ".ahdr", ".set", ".cnt", ".cdt", ".nedf", ".ns3", ".nxe")
-SUFFIXES += (".lay", ".snirf", ".sqd", ".con", *FOLDER_SUFFIXES)
+SUFFIXES = [".fif", ".gdf", ".vhdr", ".ahdr", ".set", ".cnt", ".cdt", ".nedf", ".ns3", ".nxe"]
+SUFFIXES += [".lay", ".snirf", ".sqd", ".con", *FOLDER_SUFFIXES]
 # Other programs use these too, so MNE gets such a file only if it is no table.
 SHARED_SUFFIXES = (".bin", ".dat", ".data", ".eeg", ".hdr", ".dap", ".rs3", ".cef")
 # The files that lie beside a header, under its name.

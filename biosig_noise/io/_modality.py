@@ -66,7 +66,8 @@ def guess_modality(name: str) -> Modality | None:
     >>> [guess_modality(name) for name in ["MLII", "ekg [uV]", "Pleth", "ABP", "ECG_Rate"]]
     ['ecg', 'ecg', 'ppg', None, None]
     """
-    return "ppg" if _PULSE.fullmatch(name.casefold()) else _guess(name, (_DERIVED, _LOGGED))
+    is_pulse = _PULSE.fullmatch(name.casefold()) and name != "PULSE"  # A monitor's pulse rate.
+    return "ppg" if is_pulse else _guess(name, (_DERIVED, _LOGGED))
 
 
 def says_nothing(channel: str) -> bool:

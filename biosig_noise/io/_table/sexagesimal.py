@@ -17,13 +17,14 @@ def decode_times_of_day(numbers: Floats) -> Floats | None:
 
 def may_be_times_of_day(numbers: Floats) -> bool:
     """Tell whether numbers jump from 59 to 100 as times of day do, or a gap hides that."""
-    numbers = numbers[:200_000][~np.isnan(numbers[:200_000])]
+    numbers = numbers[:500_000][~np.isnan(numbers[:500_000])]
     for scale in SCALES:
         if (seconds := _seconds(written := numbers / scale)) is not None:
             steps = np.diff(seconds)
             at_turns = steps[np.diff(written // 100) != 0]
-            is_late = scale == 1 and written[0] >= 10_000
-            if len(at_turns) and np.median(steps) < 0.1 and (is_late or at_turns.min() <= 1.001):
+            is_seamless = ((at_turns > 0) & (at_turns <= 1.001)).any()
+            may_hide = len(at_turns) and scale == 1 and written[0] >= 10_000
+            if (is_seamless or may_hide) and np.median(steps) < (1 if is_seamless else 0.1):
                 return True
     return False
 

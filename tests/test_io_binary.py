@@ -1,0 +1,248 @@
+"""MATLAB, WAV, ISHNE, DICOM, and the formats that MNE reads."""
+
+import pickle
+import struct
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+import soundfile
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.io import savemat, wavfile
+
+from biosig_noise.io import (
+    StoredSignal,
+    describe_channels,
+    find_recordings,
+    list_channels,
+    open_recording,
+    read_acceleration,
+    read_recording,
+    survey_folder,
+)
+
+NAN = np.nan
+COUNTS = np.random.default_rng(0).integers(-100, 100, (60, 2)).astype("<i2")
+X = COUNTS[:, 0] / 8
+TIMES = np.arange(60) / 250
+
+
+def described(path):
+    return describe_channels(path).fillna({"fs": 0})[["channel", "fs", "unit"]].to_numpy().tolist()
+
+
+def check_cut(path, *kept):
+    content = path.read_bytes()
+    for size in kept:
+        path.write_bytes(content[:size])
+        with pytest.raises(ValueError, match="truncated") as caught:
+            read_recording(path, 0, 250)
+        assert "King" not in str(caught.value)
+
+
+def save_v73(path, variables):
+    """Write as MATLAB does: HDF5 after a header, with arrays transposed and text as numbers."""
+    h5py = pytest.importorskip("h5py")
+    pytest.importorskip("pymatreader")
+
+    def add(group, name, value):
+        if isinstance(value, dict):
+            item, kind = group.create_group(name), "struct"
+            for pair in value.items():
+                add(item, *pair)
+        else:
+            array, kind = np.atleast_2d(value), "double"
+            if array.dtype.kind == "U":
+                array, kind = array.T.view(np.uint32).astype(np.uint16), "char"
+            item = group.create_dataset(name, data=array.T, compression="gzip")
+        item.attrs["MATLAB_class"] = np.bytes_(kind)
+
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for pair in variables.items():
+            add(file, *pair)
+    with path.open("r+b") as stream:
+        stream.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+@pytest.fixture(params=["7", "7.3"])
+def save_mat(tmp_path, request):
+    def save(variables):
+        if request.param == "7":
+            savemat(tmp_path / "rec.mat", variables, do_compression=True)
+        else:
+            save_v73(tmp_path / "rec.mat", variables)
+        return tmp_path / "rec.mat"
+
+    return save
+
+
+class TestMatlab:
+    @pytest.mark.parametrize(
+        ("variables", "expected"),
+        [
+            ({"ecg": X, "Fs": 250, "name": "Ada King", "span": [1, 9]}, [["ecg", 250, ""]]),
+            ({"ecg": X[:, None], "fs_original": 1000}, [["ecg", 0, ""]]),
+            ({"rec": {"ecg": X, "t": TIMES}}, [["rec.ecg", 250, ""]]),
+            ({"sig": [X, -X]}, [["channel 0", 0, ""], ["channel 1", 0, ""]]),
+            ({"ecg": np.column_stack([TIMES, X])}, [["ecg 1", 250, ""]]),
+            (
+                {"ecg": X, "fs": 250, "ppg": X, "ppg_fs": 50},
+                [["ecg", 250, ""], ["ppg", 50, ""]],
+            ),
+            (
+                {
+                    "a": {"ecg": X, "fs": 250},
+                    "b": {"pleth": X},
+                    "param": {"samplingrate": {"pleth": 50}},
+                },
+                [["a.ecg", 250, ""], ["b.pleth", 50, ""]],
+            ),
+            (
+                {"data": np.column_stack([X, -X]), "labels": ["ECG100C", "RSP    "]}
+                | {"units": ["mV   ", "Volts"], "isi": 4, "isi_units": "ms"},
+                [["ECG100C", 250, "mV"], ["RSP", 250, "Volts"]],
+            ),
+        ],
+    )
+    def test_layouts(self, save_mat, variables, expected):
+        path = save_mat(variables)
+        assert described(path) == expected
+        assert_array_equal(read_recording(path, 0, 250).signal, X)
+
+    def test_an_array_of_structs(self, tmp_path):
+        subjects = [{"ecg": {"v": X * i, "fs": 125 * i}} for i in (1, 2)]
+        savemat(path := tmp_path / "rec.mat", {"data": subjects})
+        assert described(path) == [["data.1.ecg.v", 125, ""], ["data.2.ecg.v", 250, ""]]
+        assert_array_equal(read_recording(path, 1).signal, 2 * X)
+
+    def test_version_4_and_acceleration(self, tmp_path):
+        axes = {f"acc_{axis}": X + i for i, axis in enumerate("xyz")}
+        savemat(path := tmp_path / "rec.mat", axes | {"fs": 25}, format="4")
+        assert_array_equal(read_acceleration(path)[2].signal, X + 2)
+
+    def test_labchart(self, save_mat):
+        variables = {"data": X, "titles": ["ECG  ", "Pulse"], "datastart": [1, 41]}
+        variables |= {"dataend": [40, 60], "samplerate": [200, 100], "blocktimes": 739276.5}
+        path = save_mat(variables | {"unittext": ["V ", "mV"], "unittextmap": [2, 1]})
+        assert described(path) == [["ECG", 200, "mV"], ["Pulse", 100, "V"]]
+        recording = read_recording(path, "Pulse")
+        assert recording.start_time == datetime(2024, 1, 25, 12)
+        assert_array_equal(recording.signal, X[40:])
+
+    def test_refusals(self, save_mat, monkeypatch):
+        with pytest.raises(ValueError, match="no vector or matrix"):
+            list_channels(save_mat({"name": "Ada King"}))
+        check_cut(save_mat({"ecg": X}), -30, 130)
+        monkeypatch.setattr("biosig_noise.io._decoding.MAX_UNPACKED_BYTES", 50_000)
+        with pytest.raises(ValueError, match="past the limit of 50,000"):
+            list_channels(save_mat({"rec": {"ecg": np.zeros(9000)}}))
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT"])
+def test_wav(tmp_path, subtype):
+    path, bits = tmp_path / "ecg.wav", {"PCM_U8": 8, "PCM_16": 16, "PCM_24": 24}.get(subtype, 32)
+    if subtype == "FLOAT":
+        wavfile.write(path, 250, COUNTS.astype(np.float32))
+    else:
+        soundfile.write(path, COUNTS.astype(np.int32) << 32 - bits, 250, subtype)
+    recording = open_recording(path, 1)
+    assert (recording.fs, recording.modality, type(recording.signal)) == (250, "ecg", StoredSignal)
+    assert_array_equal(recording.signal[7:], COUNTS[7:, 1])
+    check_cut(path, -20, 30)
+
+
+@pytest.mark.parametrize("stated", [60, 120], ids=["of one lead", "of all"])
+def test_ishne(tmp_path, stated):
+    header, counts = bytearray(b"ISHNE1.0".ljust(530, b"\0")), COUNTS.copy()
+    struct.pack_into("<4i", header, 10, 8, stated, 522, 530)
+    struct.pack_into("40s", header, 68, b"King")
+    struct.pack_into(
+        "<15h", header, 132, 10, 12, 1815, 25, 1, 2024, 1, 2, 2025, 22, 30, 5, 2, 6, 15
+    )
+    struct.pack_into("<2h", header, 206, 1000, 2500)
+    struct.pack_into("<h", header, 272, 250)
+    counts[9, 1] = -32768
+    (path := tmp_path / "holter.ecg").write_bytes(header + counts.tobytes())
+    assert described(path) == [["II", 250, "mV"], ["V5", 250, "mV"]]
+    recording = open_recording(path, "V5")
+    assert recording.start_time == datetime(2024, 1, 25, 22, 30, 5)
+    assert_allclose(recording.signal[8:11], [counts[8, 1] / 400, NAN, counts[10, 1] / 400])
+    assert b"King" not in pickle.dumps(recording)
+    assert find_recordings(tmp_path) == [path]
+    check_cut(path, -20, 300)
+
+
+@pytest.mark.parametrize(
+    "syntax", ["1.2.840.10008.1.2", "1.2.840.10008.1.2.1.99", "1.2.840.10008.1.2.2"]
+)
+def test_dicom(tmp_path, syntax):
+    pydicom = pytest.importorskip("pydicom")
+
+    def item(**fields):
+        (made := pydicom.Dataset()).update(fields)
+        return made
+
+    def group(counts, originality):
+        channels = [
+            item(
+                ChannelSourceSequence=[item(CodeMeaning=name)],
+                ChannelSensitivityUnitsSequence=[item(CodeValue="uV")],
+                ChannelSensitivity=2.5,
+                ChannelSensitivityCorrectionFactor=2,
+                ChannelBaseline=10,
+            )
+            for name in ("Lead I (Einthoven)", "Lead II")
+        ]
+        made = item(ChannelDefinitionSequence=channels, WaveformOriginality=originality)
+        made.update({"NumberOfWaveformChannels": 2, "NumberOfWaveformSamples": len(counts)})
+        made.update({"SamplingFrequency": 250, "MultiplexGroupTimeOffset": 500})
+        made.update({"WaveformBitsAllocated": 16, "WaveformSampleInterpretation": "SS"})
+        stored = counts.astype(">i2" if syntax.endswith("1.2.2") else "<i2")
+        made.add_new("WaveformPaddingValue", "OW", stored[3:4, 0].tobytes())
+        made.add_new("WaveformData", "OW", stored.tobytes())
+        return made
+
+    data = item(
+        SOPClassUID="1.2.840.10008.5.1.4.1.1.9.1.1", SOPInstanceUID="1.2", PatientName="King"
+    )
+    data.update({"AcquisitionDateTime": "20240125223005", "TimezoneOffsetFromUTC": "+0100"})
+    data.file_meta = pydicom.dataset.FileMetaDataset(item(TransferSyntaxUID=syntax))
+    pydicom.dcmwrite(path := tmp_path / "IM0001", data, enforce_file_format=True)
+    with pytest.raises(ValueError, match="without a waveform"):
+        list_channels(path)
+    data.WaveformSequence = [group(COUNTS[:9], "DERIVED"), group(COUNTS, "ORIGINAL")]
+    pydicom.dcmwrite(path, data, enforce_file_format=True)
+    assert described(path) == [["Lead I (Einthoven)", 250, "uV"], ["Lead II", 250, "uV"]]
+    recording = read_recording(path, "I")
+    assert recording.start_time.isoformat() == "2024-01-25T22:30:05.500000+01:00"
+    assert_array_equal(recording.signal, np.where(X[3] == X, NAN, 5 * COUNTS[:, 0] + 10))
+    assert find_recordings(tmp_path) == [path]
+    check_cut(path, -20, 140)
+
+
+def test_through_mne(tmp_path, capsys):
+    mne = pytest.importorskip("mne")
+    raw = mne.io.RawArray(
+        COUNTS.T, mne.create_info(["chest", "Cz"], 250, ["ecg", "eeg"]), 250, verbose=False
+    )
+    raw.set_meas_date(datetime(2024, 1, 25, tzinfo=UTC))
+    raw.info["subject_info"] = {"last_name": "King"}
+    raw.save(path := tmp_path / "a_raw.fif", verbose=False)
+    recording = open_recording(path, "chest")
+    assert (recording.fs, recording.modality, recording.unit) == (250, "ecg", "V")
+    assert recording.start_time == datetime(2024, 1, 25, 0, 0, 1, tzinfo=UTC)
+    assert_array_equal(recording.signal[5:9], COUNTS[5:9, 0])
+    assert b"King" not in pickle.dumps(recording)
+
+    (header := tmp_path / "b.vhdr").write_text(
+        "Brain Vision Data Exchange Header File Version 1.0\n[Common Infos]\nDataFile=b.eeg\n"
+        "MarkerFile=b.vmrk\nDataFormat=BINARY\nDataOrientation=MULTIPLEXED\nNumberOfChannels=2\n"
+        "SamplingInterval=4000\n[Binary Infos]\nBinaryFormat=INT_16\n[Channel Infos]\n"
+        "Ch1=Cz,,1,uV\nCh2=ECG,,2,uV\n"
+    )
+    (tmp_path / "b.vmrk").write_text("Brain Vision Data Exchange Marker File, Version 1.0\n")
+    COUNTS.tofile(tmp_path / "b.eeg")
+    assert_allclose(read_recording(header, "ECG").signal, COUNTS[:, 1] * 2e-6)
+    assert survey_folder(tmp_path) == ([path, header], {}, [])
+    assert capsys.readouterr() == ("", "")
+    check_cut(path, -200, 40)
