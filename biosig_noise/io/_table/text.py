@@ -41,5 +41,8 @@ def _transposed(file: Lines, error: SamplesInRowsError) -> Lines:
                 raise error
     if not rows or len(rows[0]) <= len(rows):
         raise error
-    columns = "".join("\t".join(cells) + "\n" for cells in zip_longest(*rows, fillvalue=""))
-    return Lines(f"{file.name}, with its rows as columns", "".join(above) + columns)
+    # A blank line would pass for spacing, and not for a missing sample.
+    lines = [("\t".join(cells) or '""') + "\n" for cells in zip_longest(*rows, fillvalue="")]
+    while lines[-1] == '""\n':
+        lines.pop()
+    return Lines(f"{file.name}, with its rows as columns", "".join(above + lines))
