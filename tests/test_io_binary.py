@@ -82,6 +82,7 @@ class TestMatlab:
         [
             ({"ecg": X, "Fs": 250, "name": "Ada King", "span": [1, 9]}, [["ecg", 250, ""]]),
             ({"ecg": X[:, None], "fs_original": 1000}, [["ecg", 0, ""]]),
+            ({"data": X, "label": "Ada King"}, [["data", 0, ""]]),
             ({"rec": {"ecg": X, "t": TIMES}}, [["rec.ecg", 250, ""]]),
             ({"sig": [X, -X]}, [["channel 0", 0, ""], ["channel 1", 0, ""]]),
             ({"ecg": np.column_stack([TIMES, X])}, [["ecg 1", 250, ""]]),

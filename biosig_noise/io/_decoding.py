@@ -1,7 +1,6 @@
 """What the readers share: their limits, their errors, and reading in blocks."""
 
 import gzip
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -59,11 +58,10 @@ def library(name: str, path: Path, extra: str = "formats") -> Any:
 
 @contextmanager
 def decoding(path: Path | str, kind: str) -> Iterator[None]:
-    """Put our error in place of a library's warnings and errors, which may quote the file."""
+    """Put our error in place of a library's, which may quote the file."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (ImportError, PermissionError):
+        yield
+    except (ImportError, MemoryError, PermissionError):
         raise
     except Exception:  # On a damaged file, a decoder fails in any way at all.
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,8 @@ class DicomFile(Described):
         check_unpacked(path, path.stat().st_size * ratio)
         self.channels = []
         self._stored: list[tuple[Any, float, float, Any]] = []
-        with decoding(path, "a DICOM file"):
+        # pydicom warns of each value that departs from the standard, and quotes it.
+        with decoding(path, "a DICOM file"), warnings.catch_warnings(action="ignore"):
             data = pydicom.dcmread(path, stop_before_pixels=True, specific_tags=TAGS)
             for index in _recorded_groups(data.get("WaveformSequence") or []):
                 counts = pydicom.waveforms.multiplex_array(data, index, as_raw=True)

@@ -6,6 +6,7 @@ length make a table, so that a vector of times serves the signals beside it.
 
 import re
 import struct
+import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -40,7 +41,8 @@ def open_matlab(path: Path, timing: Timing) -> Tables:
     from scipy.io import loadmat
 
     check_unpacked(path, unpacked_size(path))
-    with decoding(path, _KIND):
+    # Both libraries warn of objects, which are passed over.
+    with decoding(path, _KIND), warnings.catch_warnings(action="ignore"):
         if _is_hdf5(path):
             found = library("pymatreader", path).read_mat(path, ignore_fields=["#subsystem#"])
         else:
@@ -126,7 +128,8 @@ def _tables(values: Values) -> Iterator[tuple[list[Array], Header]]:
         elif len(rows) > 1 and (rows[0, 1:] > rows[0, :-1]).all():
             names[0] = ""  # Times, perhaps, which a signal's name would hide.
         units = [""] * len(rows)
-        if len(rows) > 1 or place[-1] == "data":
+        # Outside BIOPAC's export, one label may as well be the subject's.
+        if len(rows) > 1 or (place == ("data",) and ("isi",) in values):
             names = _texts_beside(values, place, _LABELS, len(rows)) or names
             units = _texts_beside(values, place, re.compile("units?"), len(rows)) or units
         key = place[:-1], rows.shape[1], _rate_of(place, rates)

@@ -48,5 +48,5 @@ class MneFile(Described):
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         with decoding(self._path, _KIND):
-            values = self._raw.get_data([channel], samples.start, samples.stop, verbose="critical")
+            values = self._raw.get_data([channel], samples.start, samples.stop)
         return values[0], self.unit(channel)

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .body import Body
@@ -52,6 +53,9 @@ def _name(label: Any) -> str:
 
 
 def _as_text(column: Any) -> Any:
+    if column.dtype.kind not in "iufmM" and column.dtype != object:
+        codes, values = pd.factorize(column)  # So that equal labels share their memory.
+        return pd.Series(np.array([*map(str, values), None], dtype=object)[codes], dtype=object)
     return pd.Series([*map(str, column)], dtype=object).where(column.notna())
 
 
