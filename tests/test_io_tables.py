@@ -217,6 +217,8 @@ def test_samples_in_rows(tmp_path, separator, decimal):
     assert_array_equal(read_recording(path).signal, X)
     path.write_text("Sampling rate: 250 Hz\n" + row("nan" if separator == " " else "", *X, ""))
     assert_array_equal(read_recording(path).signal, [NAN, *X])
+    path.write_text(row(*-X) * 11 + row(*X))
+    assert_array_equal(read_recording(path, 11, 250).signal, X)
     path.write_text(row("time", *np.arange(1200) / 250) + row("ECG", *np.tile(X, 4)))
     recording = read_recording(path)
     assert (recording.channel, recording.fs) == ("ECG", 250)

@@ -1,6 +1,7 @@
 """Spreadsheets, which calamine decodes. Each sheet is then read like the text it would export."""
 
 import re
+import warnings
 import zipfile
 from datetime import date, datetime
 from functools import partial
@@ -25,7 +26,9 @@ def open_workbook(path: Path, timing: Timing) -> Tables:
     with decoding(path, _KIND):
         size = _unpacked_size(path) if zipfile.is_zipfile(path) else path.stat().st_size
     check_unpacked(path, size, MAX_BYTES)
-    with decoding(path, _KIND), path.open("rb") as stream:
+    # calamine warns that it will stop loading merged cells, which are of no use here.
+    quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
+    with decoding(path, _KIND), path.open("rb") as stream, quiet:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         # By number, since a sheet may be named after a person.
         sheets = {

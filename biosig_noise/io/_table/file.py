@@ -33,6 +33,7 @@ class Lines:
         self.name, self._text = name, text.encode()
         with self.lines() as stream:
             head = stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES)
+        self.is_all_head = len(head) < HEAD_BYTES
         self.head = head.removeprefix("\ufeff").split("\n")
 
     @contextmanager

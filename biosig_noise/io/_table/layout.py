@@ -19,7 +19,8 @@ from .vocabulary import shown_names
 
 SEPARATORS = "\t;|, "  # The last stands for any run of blanks.
 MAX_COLUMNS = 1000
-MAX_LONE_ROW = 190  # A longer one holds a signal, and not one sample or one beat.
+# So few rows, of more cells than a table of beats has, each hold a channel.
+MAX_CHANNELS_IN_ROWS, LONG_ROW = 32, 190
 SPARE_CELLS = 64
 PROBED_LINES = 200
 SAMPLED_ROWS = 2000
@@ -169,7 +170,8 @@ def _find_body(file: Lines, rows: Rows, separator: str) -> tuple[int, int]:
     numeric = [row for row in rows if any(kind_of(cell) == "number" for cell in row)]
     probe = numeric[len(numeric) // 2 :][-PROBED_LINES:]
     usual_length = mode(map(len, reversed(probe))) if probe else 0
-    if usual_length > MAX_COLUMNS or (len(probe) == 1 and usual_length > MAX_LONE_ROW):
+    is_short = len(numeric) <= MAX_CHANNELS_IN_ROWS and file.is_all_head
+    if usual_length > (LONG_ROW if is_short else MAX_COLUMNS):
         error = SamplesInRowsError(
             f"{file.name}: a row has {usual_length:,} cells, and the limit is {MAX_COLUMNS:,}. "
             "Transpose the table, so that each channel is a column."

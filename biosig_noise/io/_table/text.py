@@ -7,11 +7,9 @@ from .body import TextBody
 from .file import Lines
 from .header import Header
 from .labchart import is_labchart, labchart_table
-from .layout import SamplesInRowsError, find_layout, split
+from .layout import MAX_CHANNELS_IN_ROWS, SamplesInRowsError, find_layout, split
 from .table import Table
 from .timing import Timing
-
-MAX_CHANNELS_IN_ROWS = 32
 
 
 def text_table(file: Lines, timing: Timing, header: Header | None = None) -> Table:
