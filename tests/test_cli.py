@@ -61,6 +61,13 @@ def test_the_column_of_times_and_its_unit(walk, capsys):
     assert "--overwrite" in capsys.readouterr().err
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="others refuse such names")
+def test_a_name_that_is_not_utf8(walk):
+    walk[["time", "ECG"]][:3600].to_csv(name := os.fsdecode(b"m\xfcller.csv"), index=False)
+    assert main(["assess", name, "--out", "results", "--formats", "csv"]) == 0
+    assert pd.read_csv("results/summary.csv")["file"].tolist() == [r"m\udcfcller.csv"]
+
+
 def test_messages_name_the_first_fault(capsys):
     Path("cut.csv").write_text("time,x,y\n0,1,1\n0.01,1,1\n0.02,oops,1\n0.03,1,1\n")
     Path("ppg.csv").write_text("time,value\n0,1\n0.004,1\n0.008,1\n")

@@ -65,7 +65,7 @@ class InputFile(NamedTuple):
         if not fault:
             file = header_beside(file) or file
         # The file itself is not resolved: a link's own name and neighbours tell its format.
-        return cls(name, str(file.parent.resolve() / file.name), fault)
+        return cls(as_text(name), str(file.parent.resolve() / file.name), as_text(fault))
 
     @property
     def stem(self) -> str:
@@ -189,6 +189,11 @@ class OpenFile:
         return chosen, modality
 
 
+def as_text(name: str) -> str:
+    """Spell out the bytes of a path that are not UTF-8, which pandas with pyarrow cannot hold."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def as_options(text: str) -> str:
     """Name the arguments in a message as the command does."""
     for words, option in _AS_OPTIONS.items():
@@ -198,7 +203,7 @@ def as_options(text: str) -> str:
 
 def one_line(error: Exception) -> str:
     """Return an error's message, and its type if it is not one that bad input explains."""
-    text = " ".join(str(error).split())
+    text = " ".join(as_text(str(error)).split())
     return (
         text
         if isinstance(error, ValueError | OSError | ImportError)

@@ -1,6 +1,6 @@
 """The summary: a row for each channel that has results, and for each failure."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._files import FORMULA
 from ..report import SUMMARY_COLUMNS, SUMMARY_NUMBERS, SUMMARY_TEXTS
-from ._inputs import InputFile
+from ._inputs import InputFile, as_text
 from ._receipt import Receipt, ReceiptError, Row, stamp_of, summary_row
 
 Receipts = Mapping[Path, Receipt | ReceiptError]
@@ -42,8 +42,8 @@ def list_folder(
     names = {address: own[0]["file"] for address, own in rows.items() if own}
     names |= {file.address: file.name for file in inputs}
     # Batches that ran in different folders can have one relative name for different files.
-    is_shared = pd.Series(names, dtype=object).duplicated(keep=False)
-    names |= {address: address for address in is_shared.index[is_shared]}
+    uses = Counter(names.values())
+    names |= {address: as_text(address) for address, name in names.items() if uses[name] > 1}
     return [row | {"file": names[x]} for x, own in rows.items() for row in own]
 
 
