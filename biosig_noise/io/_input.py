@@ -28,7 +28,7 @@ from ._clock import check_start_time, time_after
 from ._modality import guess_modality, named_modality
 from ._recording import Recording, Signal
 from ._stored import StoredSignal
-from ._time_index import on_grid
+from ._time_index import on_grid, times_of
 
 MAX_CHANNELS = 64
 _TIME = re.compile(
@@ -197,7 +197,7 @@ def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> In
 
 def _from_pandas_rows(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Input:
     channel = x.name if isinstance(x, pd.Series) and isinstance(x.name, str) else ""
-    values, times = as_numbers(x, name), time_index(x.axes[-1])
+    values, times = as_numbers(x, name), times_of(x.axes[-1], fs)
     if times is None:
         steps = np.diff(x.axes[-1]) if x.axes[-1].dtype.kind == "i" else np.zeros(1)
         if min(np.sum(steps < 0), np.sum(steps > 0)) > max(len(steps) / 4, 10):
