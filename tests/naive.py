@@ -160,3 +160,23 @@ def compressed(values, sizes):
     middles = (np.arange(len(sizes)) + 0.5) * len(values) / len(sizes)
     x = values * np.interp(np.arange(len(values)), middles, 3 / sizes)
     return np.clip(x / (1 + x**2) ** 0.25, -8, 8)
+
+
+def aperiodicity(wave, n_windows):
+    """The least difference of 3 s from a copy 1 to 3 s later, over their RMS."""
+    length, out = len(wave) // n_windows, []
+    span = min(6, n_windows - 6)
+    if span < 3:
+        return np.full(n_windows, -1)
+    for window in range(n_windows):
+        first = min(max(window - 5, 0), n_windows - 6 - span) * length
+        own = wave[first : first + span * length].astype(float)
+        lags = range(2 * length, 6 * length)
+        totals = [np.sum((wave[first + lag :][: len(own)] - own) ** 2) for lag in lags]
+        least = [own @ own]
+        for three in np.lib.stride_tricks.sliding_window_view(totals, 3):
+            if three[0] >= three[1] < three[2]:
+                a, b, c = np.polyfit([-1, 0, 1], three, 2)
+                least.append(c - b**2 / (4 * a))
+        out.append(np.sqrt(max(min(least), 0) / (own @ own)))
+    return np.array(out)

@@ -9,12 +9,13 @@ from itertools import pairwise
 import naive
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from biosig_noise import datasets, model
 from biosig_noise.model import CONFIGS, Inputs, Network, _inputs, shipped_network
+from biosig_noise.model._aperiodicity import aperiodicity
 from biosig_noise.model._intervals import find_intervals
 from biosig_noise.model._peaks import aligned_peaks, is_on_peak, r_peaks, systolic_peaks
 from biosig_noise.model._predict import _smoothed
@@ -68,6 +69,24 @@ def test_convolution(n, seed, taps, dilation, n_in, n_out, rectify):
     assert_allclose(added, before + expected, atol=1e-4)
 
 
+@settings(max_examples=12)
+@given(seeds, st.integers(7, 16), st.floats(9, 40), st.floats(0.03, 1))
+def test_aperiodicity(seed, n, period, hiss):
+    time = np.arange(24 * n, dtype=np.float32)
+    wave = np.sin(2 * np.pi / period * time) + hiss * noise(np.random.default_rng(seed), 24 * n)
+    assert_allclose(aperiodicity(wave, n), naive.aperiodicity(wave, n), atol=2e-3)
+
+
+def test_a_loop_repeats_better_than_any_heart():
+    pulses = datasets.simulate_ppg(30, 100, random_state=0)
+    column = model.WINDOW_FEATURES.index("aperiodicity")
+    loop, heart = (
+        inputs_of(x, 100, "ppg").measures[12:-12, column]
+        for x in (np.resize(pulses[:83], 3000), pulses)
+    )
+    assert loop.max() < heart.min()
+
+
 @given(seeds, st.integers(1, 40), st.sampled_from([24, 48]))
 def test_the_scaling_of_the_inputs(seed, n, length):
     rng = np.random.default_rng(seed)
@@ -92,6 +111,7 @@ def test_the_scaling_of_the_inputs(seed, n, length):
     near = [size[(abs(np.arange(n) - w) <= 20) & (valid > 0)] for w in range(n)]
     usual = [np.median(some) if len(some) else 1 for some in near]
     bends = np.sqrt((np.diff(wave.reshape(n, 4, -1), 2) ** 2).mean(axis=2)) / size[:, None]
+    mismatch = aperiodicity(shown.astype(np.float32), n)
     expected = [
         np.arcsinh(2 * change).clip(-5, 5),
         level(abs(change), 0.003, 0.1),
@@ -102,6 +122,7 @@ def test_the_scaling_of_the_inputs(seed, n, length):
         *level(np.sqrt(relative.T), 0.002, 0.01),
         saturation,
         valid,
+        np.where(mismatch < 0, 0, 2 * level(abs(mismatch), 0.01, 0.3)),
     ]
     assert_allclose(measures.T, expected * valid, atol=2e-3)
 

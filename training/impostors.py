@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
+from biosig_noise.preprocessing import band_pass
+
 from .draw import Draw, unit, wave
 
 
@@ -38,8 +40,10 @@ def failed_sensor(n: int, fs: float, modality: str, draw: Draw) -> NDArray:
 
 
 def periodic_shape(n: int, fs: float, modality: str, draw: Draw) -> NDArray:
-    """Return a test signal, a counter, a looped buffer or an automatic gain control's steps."""
-    kind = draw.weighted({"edges": 6, "smooth": 7, "sine": 3, "tremor": 1, "digital": 1.3})
+    """Return a test signal, a counter, a looped buffer, gain steps or another organ's rhythm."""
+    kind = draw.weighted(
+        {"edges": 5, "smooth": 9, "sine": 3, "tremor": 1, "digital": 1.3, "body": 1.5}
+    )
     time = np.arange(n) / fs
     rate = draw.scale(0.45, 4.5) if draw.chance(0.8) else draw.scale(0.15, 12)
     cycles = rate * time + draw.uniform(0, 20)
@@ -60,6 +64,8 @@ def periodic_shape(n: int, fs: float, modality: str, draw: Draw) -> NDArray:
             sway = draw.uniform(0, 0.5) * draw.chance(0.5)
             shape = np.sin(phase + 3 * sway * draw.curve(time, 0.5))
             shape *= 1 + sway * draw.curve(time, 1)
+        case "body":
+            shape = _other_organ(time, fs, modality, draw)
         case _:
             shape = _digital(n, draw)
     hiss = draw.scale(0.0005, 0.04) * _hiss(n, fs, modality, draw) * draw.chance(0.65)
@@ -87,7 +93,7 @@ def _edges(cycles: NDArray, rate: float, draw: Draw) -> NDArray:
 def _smooth(cycles: NDArray, rate: float, fs: float, modality: str, draw: Draw) -> NDArray:
     """Return a shape that repeats exactly, and has no sudden step."""
     phase = cycles % 1
-    kinds = {"harmonics": 3, "ramps": 2, "rounded": 3, "bells": 1.5, "ringing": 1.5, "loop": 1.5}
+    kinds = {"harmonics": 3, "ramps": 2, "rounded": 3, "bells": 2, "ringing": 2, "loop": 2.5}
     match draw.weighted(kinds):
         case "harmonics":
             heights = [1, *(draw.uniform(0, 1.3 / k) for k in range(2, draw.integers(3, 7)))]
@@ -96,6 +102,9 @@ def _smooth(cycles: NDArray, rate: float, fs: float, modality: str, draw: Draw) 
         case "ramps":
             return np.interp(phase, [0, draw.one_of([0.5, draw.uniform(0.05, 0.5)]), 1], [0, 1, 0])
         case "rounded":
+            if modality == "ppg" and draw.chance(0.5):
+                shape = phase if draw.chance(0.6) else _edges(cycles, rate, draw)
+                return band_pass(shape, fs, 0.05, min(draw.scale(2.5, 9), 0.45 * fs))
             return _amplified(_edges(cycles, rate, draw), fs, 0.2, draw)
         case "bells":
             if draw.chance(0.3):
@@ -105,12 +114,26 @@ def _smooth(cycles: NDArray, rate: float, fs: float, modality: str, draw: Draw) 
             width = (
                 max(draw.scale(0.0005, 0.003), 0.3 / fs) if is_impulse else draw.scale(0.035, 0.2)
             )
-            return wave((phase - 0.5) / rate, 0, width)
+            return wave((phase - 0.5) / rate, 0, min(width, 0.2 / rate))
         case "ringing":
-            hertz, since = draw.scale(3, 30 if modality == "ecg" else 8), phase / rate
-            return np.exp(-since * hertz / draw.scale(0.9, 5)) * np.sin(2 * np.pi * hertz * since)
+            hertz, since = draw.scale(3, 30 if modality == "ecg" else 10), phase / rate
+            return np.exp(-since * hertz / draw.scale(0.6, 5)) * np.sin(2 * np.pi * hertz * since)
     loop = draw.band(400, 400 * rate, rate / 2, max(rate, draw.scale(3, 40)))
     return np.interp(phase, np.arange(400) / 400, loop, period=1)
+
+
+def _other_organ(time: NDArray, fs: float, modality: str, draw: Draw) -> NDArray:
+    """Return rhythmic bursts of EMG, an EEG's alpha rhythm, or fast breathing."""
+    n, sway = len(time), draw.scale(0.02, 0.2) * draw.curve(time, 2)
+    if modality == "ecg" and draw.chance(0.6):
+        phase = (draw.scale(0.5, 3) * time + sway) % 1
+        effort = draw.scale(0.01, 0.2) + wave(phase, 0.5, draw.scale(0.05, 0.2))
+        return effort * draw.band(n, fs, draw.uniform(15, 30), 200)
+    if draw.chance(0.5):
+        return draw.band(n, fs, 8, 12) + draw.scale(0.2, 1) * draw.band(n, fs, 0.5, 30)
+    phase, inhaled = (draw.uniform(0.2, 0.45) * time + sway) % 1, draw.uniform(0.3, 0.45)
+    rise = np.sin(phase / inhaled * np.pi / 2) ** 2
+    return np.where(phase < inhaled, rise, np.exp((inhaled - phase) * draw.uniform(5, 9)))
 
 
 def _amplified(shape: NDArray, fs: float, slowest: float, draw: Draw) -> NDArray:

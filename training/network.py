@@ -83,7 +83,7 @@ def losses(network: WaveNetwork, batch: Example) -> Tensor:
     importance = torch.ones_like(batch.findings)
     importance[..., Finding.HEART] = 3
     # Rejecting a ventricular rhythm as noise is the worse error.
-    importance[..., Finding.VENTRICULAR] = 2 + 20 * (batch.findings[..., Finding.VENTRICULAR] == 1)
+    importance[..., Finding.VENTRICULAR] = 2 + 30 * (batch.findings[..., Finding.VENTRICULAR] == 1)
     findings = (
         known_cross_entropy(logits[..., len(CLASSES) :], batch.findings) * importance
     ).mean()

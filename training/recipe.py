@@ -26,7 +26,7 @@ RATES = {
 FASTEST = {"ecg": (310, 340), "ppg": (250, 280)}
 # Beside the manifest's shares.
 _SIMULATED = {
-    "ecg": {"drawn": 11, "package": 4, "ventricular": 9},
+    "ecg": {"drawn": 11, "package": 4, "ventricular": 11},
     "ppg": {"drawn": 38, "package": 4},
 }
 _LONGEST_PAUSE = 6.5  # seconds
@@ -78,7 +78,7 @@ def draw_clip(library: Library, modality: str, seconds: float, draw: Draw) -> Cl
         round((seconds - 0.38 * draw.random() * draw.chance(0.2)) * fs),
         library.noises[modality],
     )
-    if draw.chance(0.155):
+    if draw.chance(0.165):
         clip = Clip.unknown(np.zeros(n), fs)
         _replace(clip, slice(0, n), library, modality, draw)
     else:
@@ -93,7 +93,10 @@ def draw_clip(library: Library, modality: str, seconds: float, draw: Draw) -> Cl
             clip.signal *= _swell(np.arange(n) / fs, draw)
         if modality == "ppg" and not is_noisy and draw.chance(0.12):
             _add_diastolic_wave(clip, draw)
-        add_noise(clip, noises, draw, is_spared=draw.chance(0.6 if is_noisy else 0.12))
+        # Good pulses with little shape left are the likeliest to be taken for a test signal.
+        is_reduced = modality == "ppg" and not is_noisy and seconds > 3 and draw.chance(0.09)
+        is_spared = is_reduced or draw.chance(0.6 if is_noisy else 0.12)
+        add_noise(clip, noises, draw, is_spared=is_spared, is_reduced=is_reduced)
         if modality == "ppg" and seconds <= 3:
             _leave_to_the_graders(clip)
         if seconds > 3 and draw.chance(0.1):
@@ -170,7 +173,7 @@ def _draw_heart(
         case "package":
             return simulated.from_the_package(modality, seconds, draw), False
         case "ventricular":
-            if draw.chance(0.5):
+            if draw.chance(0.55):
                 return draw.one_of(library.episodes), True
             if draw.chance(0.55):
                 return simulated.tachycardia(seconds, draw.one_of(library.ectopic), draw), False
@@ -351,12 +354,12 @@ def _replace(clip: Clip, part: slice, library: Library, modality: str, draw: Dra
     is_whole = part.stop - part.start == n
     kinds = {
         "failed": 2.5 if is_whole else 6,
-        "periodic": 4.5 if is_whole else 2,
+        "periodic": (4.5 if modality == "ecg" else 6) if is_whole else 2,
         "filtered": 1.5,
         "motion": 3,
     }
     kind = draw.weighted(
-        kinds | {"other": 1.3 * is_whole, "fast": 0.7 * is_whole, "acceleration": 0.7 * is_whole}
+        kinds | {"other": 1.3 * is_whole, "fast": 0.7 * is_whole, "acceleration": 0.9 * is_whole}
     )
     labels, finding = [Label.SENSOR_FAILURE], None
     match kind:
@@ -427,7 +430,7 @@ def _saturate(clip: Clip, draw: Draw) -> None:
     is_cut = np.zeros(len(clip.signal), bool)
     is_cut[part] = (clip.signal[part] < low) | (clip.signal[part] > high)
     clip.signal[part] = clip.signal[part].clip(low, high)
-    is_lost = np.convolve(clip.by_window(is_cut), np.ones(3) / 3, "same") > 0.25
+    is_lost = uniform_filter1d(clip.by_window(is_cut), 4) > (0.12 if is_heavy else 0.25)
     for window in np.flatnonzero(is_lost):
         clip.mark_unreadable(
             slice(round(window * clip.fs / 2), round((window + 1) * clip.fs / 2)),
@@ -449,6 +452,8 @@ def _digitise(clip: Clip, modality: str, draw: Draw) -> None:
         step = 1 / draw.scale(7, 600)
         clip.signal = np.round(clip.signal / step) * step
     hold = int(draw.integers(2, 13))
+    if modality == "ppg" and draw.chance(0.6):  # a slow sensor on a fast clock
+        hold = int(clip.fs / draw.scale(11, 26)) or 1
     if clip.fs / hold >= (100 if modality == "ecg" else 11) and draw.chance(0.18):
         clip.signal = (
             clip.signal[hold // 2 :: hold]

@@ -13,13 +13,11 @@ ECG_RATE = 360
 _PLAIN = flags(beats=True, heart=True, clean=True)
 
 
-def rhythm(seconds: float, rate: float, pauses: float, draw: Draw) -> tuple[NDArray, NDArray, str]:
-    """Return the beats' times, which are ectopic, and the kind of rhythm.
-
-    `pauses` weighs that kind against sinus rhythm's 10.
-    """
+def rhythm(seconds: float, rate: float, modality: str, draw: Draw) -> tuple[NDArray, NDArray, str]:
+    """Return the beats' times, which are ectopic, and the kind of rhythm."""
     interval = 60 / rate
-    kinds = {"sinus": 10, "exact": 0.7, "fibrillation": 2, "ectopic": 2.5, "pauses": pauses}
+    kinds = {"sinus": 10, "fibrillation": 2, "ectopic": 2.5}
+    kinds |= {"exact": 1, "pauses": 1} if modality == "ecg" else {"exact": 0.3, "pauses": 0.4}
     kind = draw.weighted(kinds) if rate < 190 else draw.weighted({"sinus": 9, "ectopic": 1})
     clock = np.arange(round(1.6 * (seconds + 6) / interval) + 4) * interval
     if kind == "exact":
@@ -58,7 +56,7 @@ def _rate(highest: float, draw: Draw) -> float:
 def ecg(seconds: float, draw: Draw) -> CleanSource:
     """Return an ECG of any lead, rate and rhythm."""
     rate, n = _rate(310, draw), round(seconds * ECG_RATE)
-    times, is_ectopic, kind = rhythm(seconds, rate, 1, draw)
+    times, is_ectopic, kind = rhythm(seconds, rate, "ecg", draw)
     stretch, time = min(60 / rate, 1.3) ** 0.5, shape_time(0.4, 0.8)
     gains = 1 + draw.scale(0.01, 0.2) * draw.curve(times, 2) * (kind != "exact")
     signal = np.zeros(n)
@@ -152,12 +150,14 @@ def ppg(seconds: float, draw: Draw) -> CleanSource:
     rate, n = _rate(250, draw), round(seconds * RATE)
     if draw.chance(0.2):
         rate = draw.uniform(100, 180)
-    times, is_ectopic, kind = rhythm(seconds, rate, 0.3, draw)
+    times, is_ectopic, kind = rhythm(seconds, rate, "ppg", draw)
     stretch, time = min(60 / rate, 1.2) ** 0.55, shape_time(0.5, 2.2)
     rise = draw.scale(0.04, 0.11) * stretch
     shape = wave(time, 0, rise, draw.scale(0.07, 0.2) * stretch)
     shape += draw.uniform(0, 0.8) * draw.chance(0.4) * wave(time, 0.13 * stretch, 0.05, 0.07)
     reflection = draw.one_of([0.3, 0.6, 0.95]) * draw.random() * min(stretch, 1) ** 2
+    if kind == "exact":  # only its dicrotic wave tells a patient simulator from a test signal
+        reflection = draw.uniform(0.35, 0.7)
     late = draw.uniform(0.24, 0.38) * stretch
     shape += reflection * wave(
         time, late, draw.uniform(0.05, 0.09) * stretch, draw.uniform(0.09, 0.2) * stretch

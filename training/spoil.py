@@ -54,7 +54,9 @@ def beat_size(signal: NDArray, fs: float, modality: str) -> float:
     return float(swings[len(swings) // 2]) + 1e-9
 
 
-def add_noise(clip: Clip, noises: Noises, draw: Draw, *, is_spared: bool) -> None:
+def add_noise(
+    clip: Clip, noises: Noises, draw: Draw, *, is_spared: bool, is_reduced: bool = False
+) -> None:
     """Filter a clip whose beat amplitude is about 1, and add noise unless `is_spared`."""
     modality, n, fs = noises.modality, len(clip.signal), clip.fs
     layers, parts = LAYERS[modality], {"heart": clip.signal}
@@ -65,8 +67,8 @@ def add_noise(clip: Clip, noises: Noises, draw: Draw, *, is_spared: bool) -> Non
             if name == "motion":
                 noise = noise / (band_pass(noise, fs, *layer.band).std() + 0.05)
             parts[name] = noise * _bursts(n, fs, layer, draw) / 8**0.5
-    if draw.chance(0.3 if modality == "ecg" else 0.45):
-        rows = device_filter(np.array(list(parts.values())), fs, modality, draw)
+    if is_reduced or draw.chance(0.3 if modality == "ecg" else 0.45):
+        rows = device_filter(np.array(list(parts.values())), fs, modality, draw, is_reduced)
         parts = dict(zip(parts, rows / beat_size(rows[0], fs, modality), strict=True))
     heart = parts.pop("heart")
     if modality == "ppg":
@@ -83,9 +85,14 @@ def add_noise(clip: Clip, noises: Noises, draw: Draw, *, is_spared: bool) -> Non
     _name_windows(clip, layers, excess)
 
 
-def device_filter(rows: NDArray, fs: float, modality: str, draw: Draw) -> NDArray:
-    """Return signals as an amplifier, or a user's own cleaning, leaves them."""
-    rows = rows - rows[..., :1]
+def device_filter(
+    rows: NDArray, fs: float, modality: str, draw: Draw, is_reduced: bool = False
+) -> NDArray:
+    """Return signals as an amplifier, or a user's own cleaning, leaves them.
+
+    A PPG that `is_reduced` loses the shape of its pulses.
+    """
+    rows, is_zero_phase = rows - rows[..., :1], draw.chance(0.5)
     if modality == "ecg":
         low, high = (
             draw.scale(0.2, 1.5) if draw.chance(0.8) else draw.scale(1.5, 7),
@@ -93,10 +100,16 @@ def device_filter(rows: NDArray, fs: float, modality: str, draw: Draw) -> NDArra
         )
     else:
         low, high = draw.scale(0.15, 1), draw.scale(2.3, 14)
-        if draw.chance(0.15):  # a hobby sensor's, which turns each pulse into a spike and a rebound
+        if not is_reduced and draw.chance(0.15):
+            # A hobby sensor's, which turns each pulse into a spike and a rebound.
             low, high = draw.scale(0.9, 2), draw.scale(4.5, 14)
+        elif draw.chance(0.75 if is_reduced else 0.1):
+            # A band for the heart rate, which leaves little but a sine.
+            low, high, is_zero_phase = draw.uniform(0.5, 0.85), draw.uniform(2.3, 3.6), True
+        elif is_reduced or draw.chance(0.06):  # the first derivative, or velocity plethysmogram
+            return np.gradient(gaussian_filter1d(rows, 0.012 * fs), axis=-1)
     high = min(high, 0.45 * fs)
-    if draw.chance(0.5):
+    if is_zero_phase:
         sections = _sections(int(draw.integers(2, 5)), _rounded(low / fs), _rounded(high / fs))
         pad = min(rows.shape[-1] - 1, round(2 * fs))
         rows = np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(pad, pad)], mode="reflect")

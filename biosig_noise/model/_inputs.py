@@ -20,6 +20,7 @@ from ..preprocessing import (
     saturated_shares,
     sinc_table,
 )
+from ._aperiodicity import aperiodicity
 from ._config import WINDOW_SECONDS, Config
 
 # What is measured in each window, beside the waveform. Only the first changes with the polarity.
@@ -35,6 +36,7 @@ WINDOW_FEATURES = (
     "55 Hz",
     "saturation",
     "valid",
+    "aperiodicity",
 )
 _N_FEATURES = len(WINDOW_FEATURES)
 _BRIDGED_SECONDS = 0.04  # a shorter dropout is interpolated, and counts as valid
@@ -145,7 +147,7 @@ def _scaled(
     _compress(slope, slope_size, rows[:, 1])
 
     median_size = running_quantile(np.where(valid > 0, size, np.nan), 20, 20, 0.5)
-    roughness = _roughness(wave, len(valid))
+    roughness, mismatch = _roughness(wave, len(valid)), aperiodicity(masked, len(valid))
     measures = np.zeros((len(valid), _N_FEATURES), np.float32)
     for w in range(len(valid)):
         for tone in range(3):
@@ -164,6 +166,7 @@ def _scaled(
         for tone in range(3):
             row[6 + tone] = _log_ratio(np.sqrt(powerline[w, tone]), 0.002, 0.01)
         row[9], row[10] = saturation[w], valid[w]
+        row[11] = 2 * _log_ratio(mismatch[w], 0.01, 0.3) if mismatch[w] >= 0 else 0
     return rows, measures
 
 

@@ -1,0 +1,53 @@
+"""How exactly a signal repeats. A heart never does so to the sample, and a machine does."""
+
+import numpy as np
+
+from .._parallel import finite_kernel
+from .._validation import Array
+
+# In windows. Some multiple of any period up to 2 s lies among the lags.
+_SHORTEST_LAG, _LONGEST_LAG = 2, 6
+_SPAN, _LEAST_SPAN = 6, 3
+
+
+@finite_kernel
+def aperiodicity(wave: Array, n_windows: int) -> Array:
+    """Return the RMS difference near each window from the best later copy, over the RMS signal.
+
+    This is the least of YIN's difference function (de Cheveigné & Kawahara 2002), interpolated
+    between lags. It is -1 where the signal is too short to tell.
+    """
+    length, n_starts = len(wave) // n_windows, n_windows - _LONGEST_LAG
+    out = np.full(n_windows, -1, np.float32)
+    if n_starts < _LEAST_SPAN:
+        return out
+    n_lags = (_LONGEST_LAG - _SHORTEST_LAG) * length
+    differences = np.zeros((n_starts, n_lags), np.float32)
+    energies = np.zeros(n_starts, np.float32)
+    for w in range(n_starts):
+        own, row = wave[w * length :], differences[w]
+        for i in range(0, length, 4):
+            a, b, c, d = own[i], own[i + 1], own[i + 2], own[i + 3]
+            later = own[i + _SHORTEST_LAG * length :]
+            second, third, fourth = later[1:], later[2:], later[3:]
+            energies[w] += a * a + b * b + c * c + d * d
+            for lag in range(n_lags):
+                e, f, g, h = later[lag] - a, second[lag] - b, third[lag] - c, fourth[lag] - d
+                row[lag] += e * e + f * f + g * g + h * h
+    span, total = min(_SPAN, n_starts), np.empty(n_lags, np.float32)
+    for w in range(n_windows):
+        first = min(max(w - (_SPAN + _LONGEST_LAG) // 2 + 1, 0), n_starts - span)
+        total[:] = 0
+        for start in range(first, first + span):
+            row = differences[start]
+            for lag in range(n_lags):
+                total[lag] += row[lag]
+        energy = energies[first : first + span].sum() + np.float32(1e-30)
+        least = energy
+        for lag in range(1, n_lags - 1):
+            before, here, after = total[lag - 1], total[lag], total[lag + 1]
+            if here <= before and here < after:
+                slope, curvature = (after - before) / 2, before + after - 2 * here
+                least = min(least, here - slope * (slope / curvature) / 2)
+        out[w] = np.sqrt(max(least, 0) / energy)
+    return out
