@@ -84,6 +84,14 @@ class TestMatlab:
             ({"ecg": X[:, None], "fs_original": 1000}, [["ecg", 0, ""]]),
             ({"data": X, "label": "Ada King"}, [["data", 0, ""]]),
             ({"rec": {"ecg": X, "t": TIMES}}, [["rec.ecg", 250, ""]]),
+            ({"signal": X, "tm": TIMES}, [["signal", 250, ""]]),
+            ({"ecg": X, "fs": 1000, "fs_new": 250}, [["ecg", 0, ""]]),
+            ({"ecg": X, "ecg_ds": X[::2], "fs": 250}, [["ecg", 250, ""], ["ecg_ds", 0, ""]]),
+            ({"ecg": X, "Fs": 250, "ppg": X, "FsPPG": 50}, [["ecg", 250, ""], ["ppg", 50, ""]]),
+            (
+                {"ecg": X, "ppg": X, "t_ecg": TIMES, "time_ppg": 5 * TIMES},
+                [["ecg", 250, ""], ["ppg", 50, ""]],
+            ),
             ({"sig": [X, -X]}, [["channel 0", 0, ""], ["channel 1", 0, ""]]),
             ({"ecg": np.column_stack([TIMES, X])}, [["ecg 1", 250, ""]]),
             (
@@ -150,6 +158,12 @@ def test_wav(tmp_path, subtype):
     assert (recording.fs, recording.modality, type(recording.signal)) == (250, "ecg", StoredSignal)
     assert_array_equal(recording.signal[7:], COUNTS[7:, 1])
     check_cut(path, -20, 30)
+
+
+def test_a_truncated_rf64(tmp_path):
+    soundfile.write(path := tmp_path / "ecg.wav", COUNTS, 250, format="RF64")
+    assert_array_equal(read_recording(path, 1).signal, COUNTS[:, 1])
+    check_cut(path, -20)
 
 
 @pytest.mark.parametrize("stated", [60, 120], ids=["of one lead", "of all"])

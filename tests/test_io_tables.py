@@ -3,6 +3,7 @@
 import gzip
 import json
 import sys
+import zipfile
 from datetime import UTC, datetime
 
 import numpy as np
@@ -11,11 +12,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from biosig_noise.io import (
+    Timing,
     as_signal,
     describe_channels,
     files_of,
     find_recordings,
     list_channels,
+    open_source,
     read_acceleration,
     read_labels,
     read_recording,
@@ -58,6 +61,32 @@ def test_every_holder_gives_the_same(tmp_path, holder, is_dated):
     assert [axis.signal[0] for axis in read_acceleration(path)] == [0.001, 0.002, 1]
 
 
+@pytest.mark.parametrize("holder", ["csv", "parquet"])
+def test_dates_that_are_not_the_start(tmp_path, holder):
+    dates = {"patientDOB": datetime(1980, 2, 13, 4, 5), "visit": datetime(2020, 2, 13)}
+    frame = pd.DataFrame(dates | {"birth_year": 1980, "time": STEPS / 250, "ecg": X})
+    recording = read_recording(hold(frame, holder, tmp_path))
+    assert (recording.fs, recording.start_time) == (250, None)
+    assert_array_equal(recording.signal, X)
+
+
+def test_a_date_beside_the_time_of_day():
+    times = START + pd.to_timedelta(36_000_000 + 4 * STEPS, "ms")
+    frame = pd.DataFrame({"date": times.normalize(), "time": times.time, "ecg": X})
+    assert read_recording(frame).start_time == START.replace(hour=10)
+
+
+def test_a_time_that_stands_still_gives_way():
+    frame = pd.DataFrame({"saved": START.replace(hour=10), "time": STEPS / 250, "ecg": X})
+    assert read_recording(frame).fs == 250
+
+
+def test_a_repeated_remark_is_unpacked_once(tmp_path, monkeypatch):
+    path = hold(pd.DataFrame({"ecg": X, "remark": "seated " * 99}), "parquet", tmp_path)
+    monkeypatch.setattr("biosig_noise.io._parquet.frame_table", lambda frame, *_: frame)
+    assert open_source(str(path), Timing()).memory_usage(deep=True).sum() < 9000
+
+
 def test_the_types_of_a_frame():
     frame = pd.DataFrame(
         {"ecg": pd.array([1, None, 3], "Int64"), "on": True, 7: ["1.5", None, "2"]}
@@ -89,6 +118,23 @@ def test_a_stray_cell_far_from_the_table(tmp_path):
     pytest.importorskip("python_calamine")
     with pd.ExcelWriter(path := tmp_path / "rec.xlsx", engine="xlsxwriter") as book:
         book.book.add_worksheet().write(20_000, 16_000, 1)
+    with pytest.raises(ValueError, match="past the limit of 1,000,000,000"):
+        list_channels(path)
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        '<row r="20000"><c r="WAA20000"><v>1</v></c></row>',
+        '<table:table ><table:table-row table:number-rows-repeated="9000"><table:table-cell '
+        'office:value-type="float" table:number-columns-repeated="9000"/></table:table-row>',
+    ],
+    ids=["xlsx", "ods"],
+)
+def test_a_sheet_that_does_not_state_its_extent(tmp_path, xml):
+    pytest.importorskip("python_calamine")
+    with zipfile.ZipFile(path := tmp_path / "rec.ods", "w") as archive:
+        archive.writestr("content.xml", xml)
     with pytest.raises(ValueError, match="past the limit of 1,000,000,000"):
         list_channels(path)
 
@@ -278,6 +324,10 @@ def test_bids(tmp_path):
     assert (recording.fs, recording.modality, recording.unit) == (250, "ecg", "mV")
     assert (find_recordings(tmp_path), survey_folder(tmp_path).unreadable) == ([path], {})
     assert files_of(path) == [path, tmp_path / "task-a_physio.json", own]
+
+    path.write_bytes(gzip.compress(rows.replace("n/a", "oops").encode()))
+    with pytest.raises(ValueError, match="line 1: column 1 is not a number"):
+        read_recording(path, "cardiac")
 
     for text, message in ('{"Columns": ["a"]}', "its sidecar names 1"), ("{", "must be JSON"):
         own.write_text(text)

@@ -33,6 +33,7 @@ DAYS_BEFORE_YEAR_ONE = 367  # In MATLAB's count of days.
 _KIND = "a MATLAB file"
 _RATE = re.compile(r"\b(?:fs|sr|s ?rate|s ?freq|f ?sample|samp(?:le|ling)? ?(?:rate|freq\w*))\b")
 _FILLERS = {"hz", "param", "params", "info", "hdr", "header", "meta", "settings", "config"}
+_RESAMPLED = {"ds", "down", "downsampled", "decimated", "upsampled", "resampled", "new", "target"}
 _LABELS = re.compile(r"(?:ch(?:an(?:nel)?)?_?)?labels?|ch(?:an(?:nel)?)?_?names|channels|leads")
 
 
@@ -118,7 +119,13 @@ def _tables(values: Values) -> Iterator[tuple[list[Array], Header]]:
         for place, x in values.items()
         if x.dtype.kind != "U" and x.ndim in (1, 2) and max(x.shape) >= MIN_SAMPLES
     }
-    rates = _stated_rates(values)
+    rates, names_words = _stated_rates(values), [{*_words(place).split()} for place in arrays]
+    # With fs_new and no array named for it, any array may be the one that was resampled.
+    rates += [
+        (whose - _RESAMPLED, rate)
+        for whose, rate in rates
+        if whose & _RESAMPLED and not any(whose <= own for own in names_words)
+    ]
     groups: dict[Any, list[tuple[Array, str, str]]] = defaultdict(list)
     for place, rows in arrays.items():
         name = ".".join(place)
@@ -148,7 +155,8 @@ def _texts_beside(values: Values, place: Place, key: re.Pattern[str], count: int
 
 
 def _words(place: Place) -> str:
-    return " ".join(word for part in place for word in [*words(part), *re.findall(r"\d+", part)])
+    parts = [re.sub(r"(?i)e[ck]g|ppg|bvp|pleth", r" \g<0> ", part) for part in place]  # FsPPG
+    return " ".join(word for part in parts for word in [*words(part), *re.findall(r"\d+", part)])
 
 
 def _stated_rates(values: Values) -> list[tuple[set[str], Rate]]:
@@ -168,8 +176,8 @@ def _stated_rates(values: Values) -> list[tuple[set[str], Rate]]:
 
 def _rate_of(place: Place, rates: list[tuple[set[str], Rate]]) -> Rate | None:
     """Return the rate whose name and struct fit an array best, if only one does."""
-    own = {*_words(place).split()}
-    fitting = [(len(whose), rate) for whose, rate in rates if whose <= own]
+    own, changed = {*_words(place).split()}, {*_words(place[-1:]).split()} & _RESAMPLED
+    fitting = [(len(whose), rate) for whose, rate in rates if changed <= whose <= own]
     best = {rate for count, rate in fitting if count == max(fitting)[0]}
     return best.pop() if len(best) == 1 else None
 

@@ -18,5 +18,7 @@ def open_parquet(path: Path, timing: Timing) -> Table:
     # A column of one repeated value takes almost no room until it is an array.
     check_unpacked(path, sum(max(8 * x.num_values, x.total_uncompressed_size) for x in columns))
     with decoding(path, "a Parquet file"), path.open("rb") as stream:
-        frame = pd.read_parquet(stream, engine="pyarrow")
+        # As categories, or a remark that every row repeats would be unpacked for each.
+        texts = sorted({x.path_in_schema for x in columns if x.physical_type == "BYTE_ARRAY"})
+        frame = pd.read_parquet(stream, engine="pyarrow", read_dictionary=texts)
     return frame_table(frame, str(path), timing)

@@ -27,6 +27,8 @@ class WavFile(Described):
             cut = re.search(r"^data : (\d+) \(should be (\d+)", info.extra_info, re.M)
             if cut and int(cut[2]) < int(cut[1]) < OPEN_ENDED:
                 raise ValueError
+            if "'ds64' chunk of" in info.extra_info:  # The same note, for RF64.
+                raise ValueError
         bits = re.fullmatch(r"PCM_\D?(\d+)", info.subtype)
         self._full_scale = 2.0 ** (int(bits[1]) - 1) if bits else 1.0
         self.channels = [Channel("", float(info.samplerate), info.frames)] * info.channels

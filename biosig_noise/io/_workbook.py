@@ -16,16 +16,18 @@ MAX_BYTES = 10**9
 CELL_BYTES = 32  # What calamine takes for each cell up to the last, even an empty one.
 NOTE_ROWS = 20  # Beside a longer sheet, one with fewer rows holds notes.
 
-_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
+_XLSX_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^<>/]*>')  # One that closes at once is only styled.
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table-(row|cell)[ />][^<>]*")
+_ODS_REPEAT = re.compile(rb'-repeated="(\d+)"')
 _KIND = "a workbook without a password"
 
 
 def open_workbook(path: Path, timing: Timing) -> Tables:
     """Open the tables on a workbook's sheets."""
     calamine = library("python_calamine", path)
-    with decoding(path, _KIND):
-        size = _unpacked_size(path) if zipfile.is_zipfile(path) else path.stat().st_size
-    check_unpacked(path, size, MAX_BYTES)
+    check_unpacked(path, path.stat().st_size, MAX_BYTES)
+    if zipfile.is_zipfile(path):
+        _check_size(path)
     # calamine warns that it will stop loading merged cells, which are of no use here.
     quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
     with decoding(path, _KIND), path.open("rb") as stream, quiet:
@@ -41,16 +43,38 @@ def open_workbook(path: Path, timing: Timing) -> Tables:
     return Tables(partial(text_table, Lines(*sheet), timing) for sheet in texts.items())
 
 
-def _unpacked_size(path: Path) -> int:
-    size = 0
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.infolist():
-            with archive.open(member) as stream:
-                found = _EXTENT.search(stream.read(4096))
-            letters, rows = found.groups() if found else (b"", b"0")
-            width = sum((x - ord("@")) * 26**i for i, x in enumerate(reversed(letters)))
-            size += max(member.file_size, CELL_BYTES * width * int(rows))
-    return size
+def _check_size(path: Path) -> None:
+    """Refuse a workbook by what its sheets hold, since the extent that they state is optional."""
+    with decoding(path, _KIND), zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        if size <= MAX_BYTES:
+            parts = (archive.read(name) for name in archive.namelist() if name.endswith(".xml"))
+            size = max(size, CELL_BYTES * sum(_xlsx_cells(x) + _ods_cells(x) for x in parts))
+    check_unpacked(path, size, MAX_BYTES)
+
+
+def _xlsx_cells(xml: bytes) -> int:
+    """Return how many cells lie up to the last row and column that hold a value."""
+    letters, height = b"", 0
+    for found in _XLSX_CELL.finditer(xml):
+        if (len(found[1]), found[1]) > (len(letters), letters):
+            letters = found[1]
+        height = max(height, int(found[2]))
+    return height * sum((x - ord("@")) * 26**i for i, x in enumerate(reversed(letters)))
+
+
+def _ods_cells(xml: bytes) -> int:
+    """Return the same for OpenDocument, in which one tag can repeat a row or a cell."""
+    cells = 0
+    for sheet in xml.split(b"<table:table ")[1:]:
+        row = column = width = height = 0
+        for found in _ODS_TAG.finditer(sheet):
+            count = int(repeated[1]) if (repeated := _ODS_REPEAT.search(found[0])) else 1
+            row, column = (row + count, 0) if found[1] == b"row" else (row, column + count)
+            if b"value-type" in found[0]:
+                width, height = max(width, column), row
+        cells += width * height
+    return cells
 
 
 def _as_text(rows: list[list[Any]]) -> str:

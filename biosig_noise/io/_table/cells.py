@@ -16,6 +16,8 @@ NUMBER = re.compile(
     rf"[-+{MINUS}]?(?:(?:\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?|[iI]nf)", re.A
 )
 DATE = r"\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3})[-/.]\d{1,4}"
+# A date, also as programs write one that has no time of day.
+BARE_DATE = re.compile(rf"({DATE})(?:[T ]0?0:00(?::00(?:\.0+)?)?(?:Z|[-+][\d:]+)?)?")
 COMPACT_DATE = re.compile(  # Such as 20240105103000.004, which has more digits than a float.
     r"^(20\d\d)(0[1-9]|1[0-2])([0-3]\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d)[.,]?(\d*)Z?$"
 )
@@ -24,6 +26,7 @@ _TIME = re.compile(
     rf"\[?(?:{DATE}|(?:{DATE}(?:T|,? +|_)|\d+ days?,? )?{_CLOCK}(?: {DATE})?)\]?", re.A
 )
 _TIME_WORD = re.compile(r"(date|unix|sys)?time(r|stamp)?s?|elapsed|zeit(stempel)?|temps|t[i]?empo")
+_BIRTH = re.compile(r"birth|\bborn|\bdob\b|\bgeb(?:[ou]|\b)|naiss|nacim|nasc")
 
 _SECONDS = {
     r"s|secs?|seconds?": 1.0,
@@ -74,6 +77,11 @@ def words(name: str) -> list[str]:
 def names_time(name: str) -> bool:
     """Tell whether a column's name has a word for time in it."""
     return any(map(_TIME_WORD.fullmatch, words(name)))
+
+
+def names_birth(text: str) -> bool:
+    """Tell whether a line or a column's name speaks of a birth, whose date must reach no result."""
+    return bool(_BIRTH.search(" ".join(words(text))))
 
 
 def seconds_in(unit: str) -> float | None:

@@ -11,6 +11,7 @@ from ..._validation import Floats, rates_agree
 from .._channels import matching
 from .._clock import read_time
 from .cells import (
+    BARE_DATE,
     COMPACT_DATE,
     DATE,
     DAY,
@@ -30,7 +31,7 @@ UNITS = (1.0, 1e-3, 1e-6, 1e-9, 60.0, 3600.0, float(DAY), 1e-7, 1 / 32_768)
 AMBIGUOUS_RATE, USUAL_RATES = 590, (700, 720, 800, 1000, 1024, 2000, 2048, 2500, 4000, 4096, 5000)
 
 _SIGNAL_WORDS = {"ecg", "ekg", "ppg"}
-_VAGUE_WORDS = {"t", "ts", "epoch", "unix", "utc", "clock", "date"}
+_VAGUE_WORDS = {"t", "tm", "ts", "epoch", "unix", "utc", "clock", "date"}
 _COUNTER_WORDS = {"sample", "samples", "index", "idx", "n", "no", "nr", "number", "num", "unnamed"}
 _COUNTER_WORDS |= {"interval", "counter", "count", "frame", "row", "id", "seq", "nseq", "sequence"}
 _COUNTER_WORDS |= {"v"}  # R's name for any column.
@@ -56,13 +57,21 @@ def find_clocks(layout: Layout) -> list[Clock]:
     """Return the columns that hold times, the most reliable first."""
     clocks = []
     for index, kind in enumerate(layout.kinds):
+        if layout.dates_birth(index):
+            continue
         if kind == "time":
-            times = parse_times(pd.Series(layout.columns[index], dtype=object))
-            if np.isfinite(times).any():
+            times = parse_times(pd.Series(cells := layout.columns[index], dtype=object))
+            if np.isfinite(times).any() and not all(map(BARE_DATE.fullmatch, filter(None, cells))):
                 clocks.append(Clock(index, 1.0, True, _unevenness(times)))
         elif kind == "number" and (clock := _numeric_clock(layout, index)):
             clocks.append(clock)
-    return sorted(clocks, key=lambda x: (x.unit is None, not x.is_named, round(x.unevenness, 2)))
+    return sorted(clocks, key=_rank)
+
+
+def _rank(clock: Clock) -> tuple[bool, bool, float]:
+    # A time that stands still, such as that of a visit, settles no rate.
+    is_vague = clock.unit is None or clock.unevenness == np.inf
+    return is_vague, not clock.is_named, round(clock.unevenness, 2)
 
 
 def given_clock(layout: Layout, clocks: list[Clock], timing: Timing) -> Clock | None:
@@ -91,10 +100,17 @@ def given_clock(layout: Layout, clocks: list[Clock], timing: Timing) -> Clock | 
     )
 
 
-def clock_of(column: int, clocks: list[Clock], channels: list[int]) -> Clock | None:
+def clock_of(
+    column: int, titles: list[str], clocks: list[Clock], channels: list[int]
+) -> Clock | None:
     """Return a channel's clock: the best, unless the table is several tables side by side."""
     if not clocks:
         return None
+    # time_ppg serves ppg, wherever it stands.
+    signal = {*words(titles[column])} & _SIGNAL_WORDS
+    served = {x: own for x in clocks if (own := {*words(titles[x.column])} & _SIGNAL_WORDS)}
+    if len(namesakes := [x for x in served if served[x] == signal]) == 1 < len(served):
+        return namesakes[0]
     before = [clock for clock in clocks if clock.is_named and clock.column < column]
     if not any(clock.column < channels[0] for clock in before):
         return clocks[0]
@@ -188,8 +204,8 @@ def _days(dates: Any) -> Floats:
 def _numeric_clock(layout: Layout, index: int) -> Clock | None:
     written = layout.header.written[index]
     heading = written if names_time(written) else layout.header.names[index]
-    name = words(re.sub(r"^(?:\w+\.)+(?=t$)", "", heading))  # MATLAB's rec.t is a t.
-    if {*name} & _VAGUE_WORDS - {"t"}:  # As in ECG_ts. ECG_T is a wave.
+    name = words(re.sub(r"^(?:\w+\.)+(?=(?:t|tm|t_\w+)$)", "", heading))  # MATLAB's rec.t is a t.
+    if {*name} & _VAGUE_WORDS - {"t"} or name[:1] == ["t"]:  # ECG_ts or t_ecg. ECG_T is a wave.
         name = [word for word in name if word not in _SIGNAL_WORDS]
     values = layout.numbers(index)
     steps = np.diff(values)

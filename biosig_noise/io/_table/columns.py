@@ -25,6 +25,7 @@ def find_channels(layout: Layout, clocks: list[Clock]) -> list[int]:
         for index, (name, kind) in enumerate(zip(layout.header.written, layout.kinds, strict=True))
         if (kind == "number" or (kind == "missing" and (name or "nan" in layout.columns[index])))
         and name.casefold() not in LABEL_NAMES
+        and not layout.dates_birth(index)
         and all(clock.column != index for clock in clocks)
     ]
     return [index for index in columns if not _is_counter(layout, index, columns)]

@@ -11,10 +11,21 @@ import numpy as np
 
 from ..._validation import Floats
 from .._signatures import READABLE
-from .cells import COMPACT_DATE, PADDING, Kind, Rows, cell_at, kind_of, numbers_in
+from .cells import (
+    COMPACT_DATE,
+    PADDING,
+    Kind,
+    Rows,
+    cell_at,
+    is_unit,
+    kind_of,
+    names_birth,
+    numbers_in,
+)
 from .file import HEAD_BYTES, Lines
 from .header import Header, read_header
-from .names import find_names, is_familiar
+from .names import find_names, heads_samples, is_familiar
+from .rates import states_rate
 from .vocabulary import shown_names
 
 SEPARATORS = "\t;|, "  # The last stands for any run of blanks.
@@ -27,6 +38,8 @@ SAMPLED_ROWS = 2000
 STRAY_ROWS = 5  # The most lines of a preamble that may look like samples.
 
 _GROUPED = re.compile(r"-?\d{1,3}(?:[.,'\s]\d{3})+(?:[.,]\d+)?")
+_FAILED_FORMULA = re.compile(r"#[^\W\d_a-z][^\sa-z]*[!?]|Err:\d{3}")  # In any language.
+_BEGINS_AS_NUMBER = re.compile(r"-?(?:\d+|\d*[.,]\d\S*)")
 
 
 class NoTableError(ValueError):
@@ -52,6 +65,10 @@ class Layout:
         values = np.array(numbers_in(self.columns[column]))
         return values[np.abs(values) < 1e30]
 
+    def dates_birth(self, column: int) -> bool:
+        """Tell whether a column repeats a birth date. A time since birth changes."""
+        return names_birth(self.header.written[column]) and len({*self.columns[column]}) < 10
+
 
 @dataclass(frozen=True)
 class TextLayout(Layout):
@@ -70,6 +87,7 @@ def find_layout(file: Lines, header: Header | None = None) -> TextLayout:
     separator = _find_separator(file, probe)
     rows = [split(line, separator) for line in file.head]
     first, width = _find_body(file, rows, separator)
+    first = _first_spoilt_row(rows, first, separator, is_described=header is not None)
 
     body = [row for row in rows[first : first + SAMPLED_ROWS] if any(row)]
     decimal = _decimal_mark(body)
@@ -204,6 +222,28 @@ def _find_body(file: Lines, rows: Rows, separator: str) -> tuple[int, int]:
             if is_text and any(map(is_familiar, row)) and row not in rows[: starts[0]]:
                 return start, width
     return starts[0], width
+
+
+def _first_spoilt_row(rows: Rows, first: int, separator: str, *, is_described: bool) -> int:
+    """Move the `first` row of samples up past garbled or short ones, which are no preamble."""
+    top, valued = first, [i for i, cell in enumerate(rows[first]) if kind_of(cell) != "text"]
+    width = max((i + 1 for i in valued if rows[first][i]), default=1)
+    for index in reversed(range(first)):
+        cells = [cell for i in valued if (cell := cell_at(rows[index], i))]
+        if heads_samples(rows[index], width, separator):
+            return top
+        if any(map(_FAILED_FORMULA.fullmatch, cells)):
+            first = top = index
+        elif any(map(_BEGINS_AS_NUMBER.fullmatch, cells)) and not _is_remark(rows[index]):
+            top = index
+        elif any(rows[index]):
+            return first  # Under any other line, a word and a number are a setting.
+    return top if is_described else first
+
+
+def _is_remark(row: list[str]) -> bool:
+    is_setting = re.match(r"[#%/]|.*[:=]$", row[0]) or states_rate("\t".join(row))
+    return bool(is_setting) or any(is_unit(cell) or kind_of(cell) == "time" for cell in row[:1])
 
 
 def _leading_gap(lines: list[str], rows: Rows, header: Header, *, blank_is_sample: bool) -> int:

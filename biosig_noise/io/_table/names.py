@@ -46,6 +46,18 @@ def is_familiar(name: str) -> bool:
     return names_time(name) or guess_modality(name) is not None
 
 
+def heads_samples(row: list[str], width: int, separator: str) -> bool:
+    """Tell whether a row surely holds names or units, so that samples come next."""
+    tidy = _tidy(row, separator) if any(row) else []
+    cells = [cell for cell in tidy if cell]
+    # Blanks also part the words of a title. "Lead" is the key of a setting.
+    sure = cells if separator == " " else cells[:1]
+    return len(tidy) >= width and all(
+        is_known(x) and (is_familiar(x) or is_unit(x) or x == "t") and x.casefold() != "lead"
+        for x in sure
+    )
+
+
 def _tidy(row: list[str], separator: str) -> list[str]:
     cells = [row[0].lstrip("#%/ "), *row[1:]]
     if separator == " ":  # "# time (s) ecg (mV)" has two names.

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from .._clock import read_time
-from .cells import COMPACT_DATE, DATE, DAY
+from .cells import COMPACT_DATE, DATE, DAY, names_birth
 
 UNIX_SECONDS = (1e9, 2.2e9)  # The years 2001 to 2039.
 SPREADSHEET_DAYS = (36_526, 51_500)  # The years 2000 to 2040.
@@ -35,7 +35,6 @@ _START_KEY = (
 _VAGUE_KEY = r"date(?:[ _/]?time)?|time"
 # Apple translates its keys, and Movesense's says when the file was opened.
 _DEVICE = re.compile(r"Watch\d|Movesense")
-_BIRTH = re.compile(r"birth|\bborn|\bdob\b|geb[ou]|naiss|nacim|nasc", re.I)
 
 
 def time_in_text(text: str) -> datetime | None:
@@ -68,7 +67,7 @@ def time_in_count(count: float, unit: float | None = None, title: str = "") -> d
 
 def stated_start(lines: list[str]) -> datetime | None:
     """Return the one start that the lines above a table state, whole or as a date and a time."""
-    lines = [line for line in lines if not _BIRTH.search(line)]
+    lines = [line for line in lines if not names_birth(line)]
     for key in (_START_KEY, f"{_START_KEY}|{_VAGUE_KEY}"):
         setting = rf"""(?:^|[,;{{\t])[#%/ "']*(?:{key})( ?\(utc\))?[\s"',;:=|]+({_VALUE})"""
         found = [match for line in lines for match in re.finditer(setting, line, re.I)]

@@ -1,6 +1,5 @@
 """A table as channels on one timeline."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,7 +15,7 @@ from .._clock import time_after
 from .._decoding import excess_of_gaps
 from .._source import Source
 from .body import Body
-from .cells import DATE, MISSING, PADDING, words
+from .cells import BARE_DATE, MISSING, PADDING, words
 from .clock import (
     Clock,
     clock_of,
@@ -174,7 +173,7 @@ class Table(Source):
         return self._read_body()
 
     def _clock(self, column: int) -> Clock | None:
-        return self._given or clock_of(column, self._clocks, self._channels)
+        return self._given or clock_of(column, self._titles, self._clocks, self._channels)
 
     def _start_by(self, column: int, sampling: _Sampling) -> datetime | None:
         """Count back from the first of a channel's rows that has a time in this column."""
@@ -192,7 +191,7 @@ class Table(Source):
         text = str(cells.iloc[ends[0]]).strip(PADDING + "[]")
         # The date may have a column of its own.
         dated = filter(self._dates_rows, range(len(self._titles)))
-        dates = (str(self._body.cells(i).iloc[ends[0]]) for i in dated)
+        dates = (BARE_DATE.sub(r"\1", str(self._body.cells(i).iloc[ends[0]])) for i in dated)
         start = time_in_text(text) or time_in_text(" ".join([*dates, text]))
         if start and not start.tzinfo and "utc" in words(title):
             start = start.replace(tzinfo=UTC)
@@ -201,7 +200,7 @@ class Table(Source):
     def _dates_rows(self, column: int) -> bool:
         """Tell a column of the rows' dates from one of another, such as a birth date."""
         is_named = {*words(self._titles[column])} <= {"date", "datum", "day", "utc", "local"}
-        return is_named and bool(re.fullmatch(DATE, self._layout.columns[column][0]))
+        return is_named and bool(BARE_DATE.fullmatch(self._layout.columns[column][0]))
 
     def _start_by_header(self, clock: Clock) -> datetime | None:
         """Return the header's start, unless the times say that the rows begin elsewhere."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from ..._validation import Array, Floats
+from ..._validation import Array, Floats, Modality
 from .._source import Source
 from .layout import NoTableError
 from .table import NoSignalError, Table
@@ -42,6 +42,9 @@ class Tables(Source):
 
     def start_time(self, channel: int) -> datetime | None:
         return Table.start_time(*self._places[channel])
+
+    def modality(self, channel: int) -> Modality | None:
+        return Table.modality(*self._places[channel])
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         return Table.read(*self._places[channel], samples)
