@@ -175,7 +175,7 @@ def aperiodicity(wave, n_windows):
         totals = [np.sum((wave[first + lag :][: len(own)] - own) ** 2) for lag in lags]
         least = [own @ own]
         for three in np.lib.stride_tricks.sliding_window_view(totals, 3):
-            if three[0] >= three[1] < three[2]:
+            if three[0] > three[1] < three[2]:
                 a, b, c = np.polyfit([-1, 0, 1], three, 2)
                 least.append(c - b**2 / (4 * a))
         out.append(np.sqrt(max(min(least), 0) / (own @ own)))

@@ -27,7 +27,8 @@ def test_a_stack_of_excerpts_gives_what_each_gives_alone(modality):
         inputs = model.Inputs.of(excerpt, 130, range(12), network.config)
         expected = model.predict(network, inputs, is_inverted=False).embedding
         assert_allclose(own, expected.clip(0), atol=1e-4)
-        assert_allclose(own_logits, model.window_logits(network, expected)[:, :6], atol=1e-4)
+        head = network.layers["answers"][:, :6]
+        assert_allclose(own_logits, expected.clip(0) @ head[:-1] + head[-1], atol=1e-4)
 
 
 @modalities

@@ -14,11 +14,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from biosig_noise import datasets, model
-from biosig_noise.model import CONFIGS, Inputs, Network, _inputs, shipped_network
+from biosig_noise.model import CONFIGS, Inputs, Network, shipped_network
 from biosig_noise.model._aperiodicity import aperiodicity
 from biosig_noise.model._intervals import find_intervals
 from biosig_noise.model._peaks import aligned_peaks, is_on_peak, r_peaks, systolic_peaks
 from biosig_noise.model._predict import _smoothed
+from biosig_noise.model._program import Program
+from biosig_noise.model._scaling import scaled
 
 SIGMA, REACH, REFRACTORY, WINDOW = 1.7, 6.7, 13.4, 48  # samples, about as in an ECG
 
@@ -62,11 +64,34 @@ def test_convolution(n, seed, taps, dilation, n_in, n_out, rectify):
     x, layer, before = noise(rng, n, n_in), noise(rng, taps * n_in + 1, n_out), noise(rng, n, n_out)
     weights = layer[:-1].reshape(taps, n_in, n_out)
     expected = naive.convolution(x.clip(0) if rectify else x, weights, layer[-1], dilation)
-    network = Network("ecg", {"layer": layer}, 0)
     options = {"taps": taps, "dilation": dilation, "rectify": rectify}
-    assert_allclose(network("layer", x, n_out, **options), expected, atol=1e-4)
-    added = network("layer", x, n_out, onto=before.copy(), **options)
+
+    def both(convolve, x, before):
+        return [convolve("layer", x, n_out, onto=onto, **options) for onto in (None, before)]
+
+    alone, added = Program(both, {"layer": layer}, (1, n_in), (1, n_out))(x, before)
+    assert_allclose(alone, expected, atol=1e-4)
     assert_allclose(added, before + expected, atol=1e-4)
+
+
+@modalities
+def test_a_program_gives_what_its_layers_do_one_by_one(modality):
+    network, rng = shipped_network(modality), np.random.default_rng(0)
+
+    def convolve(name, x, outputs, *, taps=1, dilation=1, rectify=False, onto=None):
+        layer = network.layers[name]
+        weights = layer[:-1].reshape(taps, -1, outputs)
+        y = naive.convolution(x.clip(0) if rectify else x, weights, layer[-1], dilation)
+        return y if onto is None else onto + y
+
+    rows = noise(rng, 2, 5 * network.config.rate // 2, 2)
+    measures = noise(rng, 2, 5, len(model.WINDOW_FEATURES))
+    outputs = network.of_wave(rows, measures)
+    for i in range(2):
+        heatmap, embedding = model.forward(convolve, rows[i], measures[i], network.config)
+        expected = heatmap, embedding, model.window_logits(convolve, embedding)
+        for own, wanted in zip(outputs, expected, strict=True):
+            assert_allclose(own[i], wanted, rtol=1e-3, atol=1e-3)
 
 
 @settings(max_examples=12)
@@ -96,7 +121,7 @@ def test_the_scaling_of_the_inputs(seed, n, length):
     gaps = length * (np.flatnonzero(valid == 0)[:, None] + [0, 1])
     powers, saturation = noise(rng, n, 3) ** 2, rng.random(n)
     relative = powers.copy()
-    rows, measures = _inputs._scaled(wave, wave + drift, 1, gaps, valid, relative, saturation)
+    rows, measures = scaled(wave, wave + drift, 1, gaps, valid, relative, saturation)
 
     shown, slope = np.array([wave, np.pad(wave[2:] - wave[:-2], 1)]) * valid.repeat(length)
     size, slope_size = naive.beat_sizes(shown, valid), naive.beat_sizes(slope, valid)

@@ -10,7 +10,7 @@ torch = pytest.importorskip("torch")
 pytest.importorskip("neurokit2")
 pytest.importorskip("sleepecg")
 
-from biosig_noise.model import CONFIGS, Network, forward, predict, shipped_network  # noqa: E402
+from biosig_noise.model import CONFIGS, Network, predict, shipped_network  # noqa: E402
 from training import confidence, fit, manifest, recipe, simulated  # noqa: E402
 from training.clip import Clip  # noqa: E402
 from training.draw import Draw  # noqa: E402
@@ -103,7 +103,7 @@ def test_pytorch_and_the_package_compute_the_same(library, modality):
             twin.weights.biases[name][:] = torch.from_numpy(network.layers[name][-1])
         inputs = recipe.draw_clip(library, modality, 9, Draw(2)).inputs(network.config)
         expected, _ = twin(*(torch.from_numpy(part)[None] for part in inputs[:2]))
-    bumps, _ = forward(network, inputs.rows, inputs.measures, network.config)
+    bumps = network.of_wave(inputs.rows, inputs.measures)[0]
     assert_allclose(bumps, expected[0], atol=2e-3)
 
 

@@ -1,4 +1,8 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled.
+
+Users wait for that once, so kernels keep to loops and `np.empty`. A call of `np.where` or
+`np.sort`, or assigning an array to a slice, takes as long to compile as five kernels without.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,6 +17,7 @@ _OPTIONS = {
     # Enough to vectorise sums, while NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "nsz"},
     "error_model": "numpy",
+    "no_cfunc_wrapper": True,
 }
 
 

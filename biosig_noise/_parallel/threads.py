@@ -1,18 +1,21 @@
 """Running a kernel over blocks of rows, on as many threads as the caller may use."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from multiprocessing import current_process
 from numbers import Integral
 from threading import current_thread, main_thread
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
 import numba
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # Two megabytes of float64: it stays in cache, and Python's share of the time is small.
 BLOCK_VALUES = 2**18
@@ -36,17 +39,34 @@ def _joblib_jobs() -> int:
     return n_jobs or -1
 
 
-def thread_count(n_jobs: int | None) -> int:
-    """Return `n_jobs` as a number of threads, within the limits that are in force."""
+def _check_jobs(n_jobs: int | None) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(
             f"n_jobs must be a number of threads, or None or -1 for all cores; got {n_jobs!r}."
         )
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Return `n_jobs` as a number of threads, within the limits that are in force."""
+    _check_jobs(n_jobs)
     cores, openmp = _machine()
     # OpenMP's limit is the one that OMP_NUM_THREADS, threadpoolctl and joblib's workers all set.
     limit = min([cores, *(library["num_threads"] for library in openmp.info())])
     n_jobs = _joblib_jobs() if n_jobs is None else n_jobs
     return max(1, min(limit, n_jobs if n_jobs > 0 else limit + 1 + n_jobs))
+
+
+def map_each(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
+    """Return the result of `work` for each item, in order."""
+    results: list[Any] = [None] * len(items)
+
+    def run(block: slice) -> None:
+        results[block.start] = work(items[block.start])
+
+    map_blocks(run, len(items), BLOCK_VALUES, n_jobs)
+    return results
 
 
 def map_blocks(
@@ -58,7 +78,8 @@ def map_blocks(
     """
     rows_per_block = max(1, BLOCK_VALUES // row_size)
     starts = range(0, n_rows, rows_per_block)
-    n_threads = min(thread_count(n_jobs), len(starts))
+    _check_jobs(n_jobs)
+    n_threads = min(thread_count(n_jobs), len(starts)) if len(starts) > 1 else 1
     # One shared iterator: a slow thread takes fewer blocks.
     remaining = iter(starts)
 

@@ -25,6 +25,10 @@ class Chunks:
     def samples(self, chunk: Any) -> Array:
         """Return the next chunk's samples."""
         times = None
+        if type(chunk) is np.ndarray and chunk.ndim == 1 and chunk.dtype.kind in "iuf":
+            # It states nothing to check, and a live device sends thousands.
+            self._last = None if len(chunk) else self._last
+            return chunk
         if isinstance(chunk, pd.Series | pd.DataFrame):
             times, chunk = time_index(chunk.index), chunk.reset_index(drop=True)
         signal = as_signal([chunk] if np.isscalar(chunk) else chunk, self.fs, self.modality)

@@ -11,7 +11,6 @@ from ._config import Finding as Finding
 from ._embed import embed as embed
 from ._file import load_model as load_model
 from ._file import save_model as save_model
-from ._inputs import WINDOW_FEATURES as WINDOW_FEATURES
 from ._inputs import Inputs as Inputs
 from ._inputs import count_windows as count_windows
 from ._inputs import long_gaps as long_gaps
@@ -27,3 +26,4 @@ from ._polarity import is_ppg_inverted as is_ppg_inverted
 from ._polarity import polarity_votes as polarity_votes
 from ._predict import Outputs as Outputs
 from ._predict import predict as predict
+from ._scaling import WINDOW_FEATURES as WINDOW_FEATURES

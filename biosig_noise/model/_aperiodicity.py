@@ -18,14 +18,18 @@ def aperiodicity(wave: Array, n_windows: int) -> Array:
     between lags. It is -1 where the signal is too short to tell.
     """
     length, n_starts = len(wave) // n_windows, n_windows - _LONGEST_LAG
-    out = np.full(n_windows, -1, np.float32)
+    out = np.empty(n_windows, np.float32)
     if n_starts < _LEAST_SPAN:
+        for w in range(n_windows):
+            out[w] = -1
         return out
     n_lags = (_LONGEST_LAG - _SHORTEST_LAG) * length
-    differences = np.zeros((n_starts, n_lags), np.float32)
-    energies = np.zeros(n_starts, np.float32)
+    differences = np.empty((n_starts, n_lags), np.float32)
+    energies = np.empty(n_starts, np.float32)
     for w in range(n_starts):
-        own, row = wave[w * length :], differences[w]
+        own, row, energies[w] = wave[w * length :], differences[w], 0
+        for lag in range(n_lags):
+            row[lag] = 0
         for i in range(0, length, 4):
             a, b, c, d = own[i], own[i + 1], own[i + 2], own[i + 3]
             later = own[i + _SHORTEST_LAG * length :]
@@ -37,17 +41,20 @@ def aperiodicity(wave: Array, n_windows: int) -> Array:
     span, total = min(_SPAN, n_starts), np.empty(n_lags, np.float32)
     for w in range(n_windows):
         first = min(max(w - (_SPAN + _LONGEST_LAG) // 2 + 1, 0), n_starts - span)
-        total[:] = 0
+        energy = np.float32(1e-30)
+        for lag in range(n_lags):
+            total[lag] = 0
         for start in range(first, first + span):
-            row = differences[start]
+            row, energy = differences[start], energy + energies[start]
             for lag in range(n_lags):
                 total[lag] += row[lag]
-        energy = energies[first : first + span].sum() + np.float32(1e-30)
         least = energy
-        for lag in range(1, n_lags - 1):
-            before, here, after = total[lag - 1], total[lag], total[lag + 1]
-            if here <= before and here < after:
-                slope, curvature = (after - before) / 2, before + after - 2 * here
-                least = min(least, here - slope * (slope / curvature) / 2)
+        for lag in range(n_lags - 2):
+            before, here, after = total[lag], total[lag + 1], total[lag + 2]
+            is_dip = (here < before) & (here < after)
+            slope, curvature = after - before, (before - here) + (after - here)
+            curvature = curvature if is_dip else np.float32(1)
+            vertex = here - slope * (slope / curvature) / np.float32(8)
+            least = vertex if is_dip & (vertex < least) else least
         out[w] = np.sqrt(max(least, 0) / energy)
     return out

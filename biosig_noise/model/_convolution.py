@@ -5,7 +5,7 @@ that compete with ours. So the innermost loop is given to LLVM as vectors, which
 processor.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -14,86 +14,82 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .._parallel import finite_kernel
-from .._validation import Array
+from .._validation import Array, Indices
 
 TILE_ROWS, TILE_COLUMNS = 6, 16  # twelve of the sixteen registers that AVX2 has
 _BLOCK_ROWS = 16 * TILE_ROWS  # their inputs stay in the fastest caches
+_NO_FLOOR = float(np.finfo(np.float32).min)
 
 
-def packed(weights: Array, bias: Array) -> tuple[Array, Array]:
-    """Return weights of shape (taps, inputs, outputs), and the bias, as tiles read them."""
-    taps, n_in, n_out = weights.shape
-    extra = (0, -n_out % TILE_COLUMNS)
-    tiles = np.pad(weights, [(0, 0), (0, 0), extra]).reshape(taps, n_in, -1, TILE_COLUMNS)
-    return (
-        np.ascontiguousarray(tiles.transpose(2, 0, 1, 3), np.float32),
-        np.pad(bias, extra).astype(np.float32),
-    )
+class Layer(NamedTuple):
+    """One convolution. The places of its arrays, and their `frames`, count for each input frame."""
+
+    source: int
+    target: int
+    frames: int
+    n_in: int
+    n_out: int
+    weights: int  # the place of the first
+    taps: int
+    dilation: int
+    rectifies: bool
+    adds: bool
 
 
-@finite_kernel
-def convolve(
-    x: Array, weights: Array, bias: Array, dilation: int, floor: float, adds: bool, out: Array
-) -> None:
-    """Write or add to `out` the convolution of ``maximum(x, floor)``, with zeros beyond its ends.
-
-    `x` is (time, inputs), `weights` and `bias` are `packed`, and `out` is (time, len(bias)).
-    """
-    n, n_in = x.shape
-    n_tiles, taps = weights.shape[:2]
-    reach, lowest = dilation * (taps // 2), np.float32(floor)
-    block = np.empty((_BLOCK_ROWS + 2 * reach) * n_in, np.float32)
-    sums = np.empty((_BLOCK_ROWS, len(bias)), np.float32)
-    all_in, all_out, all_sums = x.reshape(-1), out.reshape(-1), sums.reshape(-1)
-    for start in range(0, n, _BLOCK_ROWS):
-        rows, before = min(_BLOCK_ROWS, n - start), max(reach - start, 0) * n_in
-        source, target = all_in[max(start - reach, 0) * n_in :], block[before:]
-        count = min(len(source), len(target))
-        block[:before] = target[count:] = 0
-        for i in range(count):
-            target[i] = source[i] if source[i] > lowest else lowest
-        for tile in range(n_tiles):
-            for row in range(0, rows, TILE_ROWS):
-                _multiply_tile(block, weights, bias, sums, row, tile, dilation)
-        total = all_out[start * len(bias) :]
-        if adds:
-            for i in range(rows * len(bias)):
-                total[i] += all_sums[i]
-        else:
-            for i in range(rows * len(bias)):
-                total[i] = all_sums[i]
+def packed(layer: Array) -> Array:
+    """Return a layer's weights and, after them, its bias, a tile of columns at a time."""
+    tiles = np.pad(layer, [(0, 0), (0, -layer.shape[1] % TILE_COLUMNS)])
+    return tiles.reshape(len(layer), -1, TILE_COLUMNS).swapaxes(0, 1).astype(np.float32).ravel()
 
 
 @finite_kernel
-def convolve_each(
-    x: Array, weights: Array, bias: Array, dilation: int, floor: float, adds: bool, out: Array
-) -> None:
-    """Apply `convolve` to each of several signals."""
-    for i in range(len(x)):
-        convolve(x[i], weights, bias, dilation, floor, adds, out[i])
+def convolve(memory: Array, n_frames: int, layers: Indices, weights: Array) -> None:
+    """Apply each `Layer` in turn, with zeros beyond the ends, in each signal's row of `memory`."""
+    for signal in range(len(memory)):
+        for k in range(len(layers)):
+            source, target, frames, n_in, n_out, first, taps, dilation, rectifies, adds = layers[k]
+            n, reach = frames * n_frames, dilation * (taps // 2)
+            x = memory[signal, source * n_frames : source * n_frames + n * n_in]
+            lowest, n_tiles = np.float32(0 if rectifies else _NO_FLOOR), -(-n_out // TILE_COLUMNS)
+            block = np.empty((_BLOCK_ROWS + 2 * reach) * n_in, np.float32)
+            sums = np.empty(_BLOCK_ROWS * n_tiles * TILE_COLUMNS, np.float32)
+            for start in range(0, n, _BLOCK_ROWS):
+                rows, before = min(_BLOCK_ROWS, n - start), max(reach - start, 0) * n_in
+                given, copy = x[max(start - reach, 0) * n_in :], block[before:]
+                count = min(len(given), len(copy))
+                for i in range(before):
+                    block[i] = 0
+                for i in range(count):
+                    copy[i] = given[i] if given[i] > lowest else lowest
+                after = copy[count : count + (reach + TILE_ROWS) * n_in]
+                for i in range(len(after)):
+                    after[i] = 0
+                for tile in range(n_tiles):
+                    own = first + tile * (taps * n_in + 1) * TILE_COLUMNS
+                    for row in range(0, rows, TILE_ROWS):
+                        _multiply_tile(
+                            block, weights, sums, (own, row, tile, n_tiles, n_in, taps, dilation)
+                        )
+                if n_out % TILE_COLUMNS:  # close the gaps that whole tiles have left
+                    for row in range(rows):
+                        for i in range(n_out):
+                            sums[row * n_out + i] = sums[row * n_tiles * TILE_COLUMNS + i]
+                out = memory[signal, target * n_frames + start * n_out :]
+                for i in range(rows * n_out):
+                    out[i] = out[i] + sums[i] if adds else sums[i]
 
 
 @intrinsic
-def _multiply_tile(
-    typing_context: Any,
-    block: Any,
-    weights: Any,
-    bias: Any,
-    sums: Any,
-    row: Any,
-    tile: Any,
-    dilation: Any,
-) -> Any:
+def _multiply_tile(typing_context: Any, block: Any, weights: Any, sums: Any, place: Any) -> Any:
     """Write one tile of `sums`: its rows of `block` at every tap, times its weights, plus bias."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        block, weights, bias, sums = (
+        block, weights, sums = (
             context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args[:4], values[:4], strict=True)
+            for kind, value in zip(signature.args[:3], values[:3], strict=True)
         )
-        row, tile, dilation = values[4:]
-        _, taps, n_in, _ = cgutils.unpack_tuple(builder, weights.shape)
-        _, n_out = cgutils.unpack_tuple(builder, sums.shape)
+        first, row, tile, n_tiles, n_in, taps, dilation = cgutils.unpack_tuple(builder, values[3])
+        own_weights = builder.gep(weights.data, [first])
         add, times, number = builder.add, builder.mul, row.type
         vector = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
         zeros, lane = vector(None), ir.IntType(32)
@@ -104,16 +100,16 @@ def _multiply_tile(
             f"llvm.fmuladd.v{TILE_COLUMNS}f32",
         )
 
-        def vector_at(array: Any, index: Any) -> Any:
-            place = builder.gep(array.data, [times(index, number(TILE_COLUMNS))])
-            return builder.bitcast(place, vector.as_pointer())
+        def vector_at(data: Any, index: Any) -> Any:
+            address = builder.gep(data, [times(index, number(TILE_COLUMNS))])
+            return builder.bitcast(address, vector.as_pointer())
 
         totals = [cgutils.alloca_once(builder, vector) for _ in range(TILE_ROWS)]
         for total in totals:
-            builder.store(builder.load(vector_at(bias, tile), align=4), total)
+            builder.store(builder.load(vector_at(own_weights, times(taps, n_in)), align=4), total)
         with cgutils.for_range(builder, taps) as tap, cgutils.for_range(builder, n_in) as column:
-            index = add(times(add(times(tile, taps), tap.index), n_in), column.index)
-            factors = builder.load(vector_at(weights, index), align=4)
+            index = add(times(tap.index, n_in), column.index)
+            factors = builder.load(vector_at(own_weights, index), align=4)
             for r, total in enumerate(totals):
                 time = add(add(row, number(r)), times(tap.index, dilation))
                 value = builder.load(
@@ -124,9 +120,8 @@ def _multiply_tile(
                 builder.store(
                     builder.call(multiply_add, [spread, factors, builder.load(total)]), total
                 )
-        tiles = builder.udiv(n_out, number(TILE_COLUMNS))
         for r, total in enumerate(totals):
-            index = add(times(add(row, number(r)), tiles), tile)
-            builder.store(builder.load(total), vector_at(sums, index), align=4)
+            index = add(times(add(row, number(r)), n_tiles), tile)
+            builder.store(builder.load(total), vector_at(sums.data, index), align=4)
 
-    return types.void(block, weights, bias, sums, types.intp, types.intp, types.intp), generate
+    return types.void(block, weights, sums, place), generate

@@ -4,7 +4,6 @@ import numpy as np
 
 from .._validation import Array, Floats
 from ..labels import CLASSES
-from ._architecture import forward, window_logits
 from ._inputs import Inputs, count_windows
 from ._network import Network
 from ._polarity import is_ecg_inverted, polarity_votes
@@ -24,5 +23,5 @@ def embed(network: Network, excerpts: Floats, fs: float) -> tuple[Array, Array]:
     inverted, which = inputs.inverted(), is_inverted[:, None, None]
     rows = np.where(which, inverted.rows, inputs.rows)
     measures = np.where(which, inverted.measures, inputs.measures)
-    _, embedding = forward(network, rows, measures, network.config)
-    return np.maximum(embedding, 0), window_logits(network, embedding)[..., : len(CLASSES)]
+    _, embedding, logits = network.of_wave(rows, measures)
+    return np.maximum(embedding, 0), logits[..., : len(CLASSES)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._parallel import kernel
 from .._validation import Array, Floats, Indices
+from ._config import Finding
 
 # An interval that a gap or an end of the signal bounds has one beat or none.
 INTERVAL_FEATURES = (
@@ -28,11 +29,11 @@ INTERVAL_FEATURES = (
     "motion",
 )
 _N_FEATURES = len(INTERVAL_FEATURES)
+_HEART, _MOTION = int(Finding.HEART), int(Finding.MOTION)
 _LEAST_MASS = 0.4
 EDGE_REACHES = 1.5  # a beat this near to a gap is truncated, so missing it is no error
 
 
-@kernel
 def find_intervals(
     heatmap: Array,
     gaps: Indices,
@@ -45,53 +46,71 @@ def find_intervals(
     """Cut the valid signal at its beats. All times are in samples of `heatmap`.
 
     Return each interval's start and end, whether each of those is a beat, and its features.
-    `findings` has the logits of `Finding.HEART` and `Finding.MOTION` in each window.
-    A beat within `margin` of a gap or an end is left out.
+    `findings` has each window's logits. A beat within `margin` of a gap or an end is left out.
     """
     most = int(len(heatmap) / (refractory / 2)) + 2 * len(gaps) + 2
-    bounds, is_beat = np.empty((most, 2)), np.zeros((most, 2), np.bool_)
+    bounds, is_beat = np.empty((most, 2)), np.zeros((most, 2), bool)
     features, count = np.zeros((most, _N_FEATURES), np.float32), 0
-    area, window = sigma * math.sqrt(2 * math.pi), len(heatmap) // len(findings)
-    for run in range(len(gaps) + 1):
-        first = gaps[run - 1, 1] if run else 0
-        stop = gaps[run, 0] if run < len(gaps) else len(heatmap)
-        if stop <= first:
-            continue
-        own = heatmap[first:stop]
-        beats = _find_beats(own, area, reach, refractory, margin)
-        for k in range(len(beats) + 1):
-            starts_in_beat, ends_in_beat = k > 0, k < len(beats)
-            start = beats[k - 1, 0] if starts_in_beat else 0.0
-            end = beats[k, 0] if ends_in_beat else float(len(own))
-            bounds[count, 0], bounds[count, 1] = first + start, first + end
-            is_beat[count, 0], is_beat[count, 1] = starts_in_beat, ends_in_beat
-            row = features[count]
-            if len(beats):
-                a, b = beats[max(k - 1, 0)], beats[min(k, len(beats) - 1)]
-                row[0] = 3 * (min(a[1], b[1]) - 0.9)
-                row[1] = math.log(max(1 - min(a[1], b[1]), 0) + 0.03) / 2 + 1
-                row[2], row[3] = 4 * (min(a[2], b[2]) - 0.8), 4 * (max(a[2], b[2]) - 0.8)
-                row[4], row[10] = 2 * (max(a[3], b[3]) / sigma - 1.2), 1
-            mass_between = 0.0
-            low = start + reach * (1 if starts_in_beat else EDGE_REACHES)
-            high = end - reach * (1 if ends_in_beat else EDGE_REACHES)
-            for i in range(math.ceil(low), math.ceil(high)):
-                mass_between += own[i]
-            row[5] = math.log(mass_between / area + 0.01) / 2 + 1
-            row[6] = math.log((end - start) / window / 1.6 + 0.05)
-            if starts_in_beat and ends_in_beat:
-                row[9] = 1
-                if k > 1:
-                    change = math.log((end - start) / (start - beats[k - 2, 0]))
-                    row[7], row[8] = np.arcsinh(10 * change), np.arcsinh(20 * abs(change))
-            heart, motion = np.inf, -np.inf
-            for w in range(int(first + start) // window, math.ceil((first + end) / window)):
-                heart, motion = min(heart, findings[w, 0]), max(motion, findings[w, 1])
-            row[11], row[12] = min(max(heart / 4, -3), 3), min(max(motion / 4, -3), 3)
-            count += 1
+    area, borders = sigma * math.sqrt(2 * math.pi), [0, *gaps.ravel().tolist(), len(heatmap)]
+    for first, stop in zip(borders[::2], borders[1::2], strict=True):
+        if first < stop:
+            beats = _find_beats(heatmap[first:stop], area, reach, refractory, margin)
+            rows = bounds[count:], is_beat[count:], features[count:]
+            _describe(heatmap, findings, first, stop, beats, sigma, area, reach, *rows)
+            count += len(beats) + 1
     if not count:  # with no valid signal, return one interval with no beats
-        bounds[0], count = (0.0, float(len(heatmap))), 1
+        bounds[0], count = (0.0, len(heatmap)), 1
     return bounds[:count], is_beat[:count], features[:count]
+
+
+@kernel
+def _describe(
+    heatmap: Array,
+    findings: Array,
+    first: int,
+    stop: int,
+    beats: Floats,
+    sigma: float,
+    area: float,
+    reach: float,
+    bounds: Floats,
+    is_beat: Array,
+    features: Array,
+) -> None:
+    """Write the rows of the intervals that `beats` cut one run of valid signal into."""
+    own, window = heatmap[first:stop], len(heatmap) // len(findings)
+    for k in range(len(beats) + 1):
+        starts_in_beat, ends_in_beat = k > 0, k < len(beats)
+        start = beats[k - 1, 0] if starts_in_beat else 0.0
+        end = beats[k, 0] if ends_in_beat else float(len(own))
+        bounds[k, 0], bounds[k, 1] = first + start, first + end
+        is_beat[k, 0], is_beat[k, 1] = starts_in_beat, ends_in_beat
+        row = features[k]
+        if len(beats):
+            a, b = beats[k - starts_in_beat], beats[k - 1 + ends_in_beat]
+            row[0] = 3 * (min(a[1], b[1]) - 0.9)
+            row[1] = math.log(max(1 - min(a[1], b[1]), 0.0) + 0.03) / 2 + 1
+            row[2], row[3] = 4 * (min(a[2], b[2]) - 0.8), 4 * (max(a[2], b[2]) - 0.8)
+            row[4], row[10] = 2 * (max(a[3], b[3]) / sigma - 1.2), 1
+        mass_between = 0.0
+        low = start + reach * (1 if starts_in_beat else EDGE_REACHES)
+        high = end - reach * (1 if ends_in_beat else EDGE_REACHES)
+        for i in range(math.ceil(low), math.ceil(high)):
+            mass_between += own[i]
+        row[5] = math.log(mass_between / area + 0.01) / 2 + 1
+        row[6] = math.log((end - start) / window / 1.6 + 0.05)
+        if starts_in_beat and ends_in_beat:
+            row[9] = 1
+            if k > 1:
+                change = math.log((end - start) / (start - beats[k - 2, 0]))
+                row[7], row[8] = math.asinh(10 * change), math.asinh(20 * abs(change))
+        heart, motion = 3.0, -3.0
+        for w in range(int(first + start) // window, math.ceil((first + end) / window)):
+            heart, motion = (
+                min(heart, findings[w, _HEART] / 4),
+                max(motion, findings[w, _MOTION] / 4),
+            )
+        row[11], row[12] = max(heart, -3.0), min(motion, 3.0)
 
 
 @kernel
@@ -100,7 +119,9 @@ def _find_beats(
 ) -> Floats:
     """Return a row for each beat: its time, mass, height and spread."""
     n, near, apart = len(heatmap), int(reach), int(refractory)
-    smooth = np.zeros(n + 2 * near, np.float32)
+    smooth = np.empty(n + 2 * near, np.float32)
+    for i in range(len(smooth)):
+        smooth[i] = 0
     for shift in range(2 * near + 1):
         weight, part = np.float32(1 - abs(shift - near) / (near + 1)), smooth[shift:]
         for i in range(n):
@@ -123,13 +144,15 @@ def _find_beats(
         # Squared, so that the tails hardly move the centroid.
         mass = weights = moment = height = spread = 0.0
         for j in range(first, stop):
-            mass, height = mass + heatmap[j], max(height, heatmap[j])
-            weights, moment = weights + heatmap[j] ** 2, moment + heatmap[j] ** 2 * j
+            value = np.float64(heatmap[j])
+            mass, height = mass + value, max(height, value)
+            weights, moment = weights + value * value, moment + value * value * j
         time = moment / weights
         for j in range(first, stop):
             spread += heatmap[j] * (j - time) ** 2
         is_apart = count == 0 or time - beats[count - 1, 0] > refractory / 2
         if mass >= _LEAST_MASS * area and margin <= time <= n - 1 - margin and is_apart:
-            beats[count] = time, mass / area, height, math.sqrt(spread / mass)
+            row = beats[count]
+            row[0], row[1], row[2], row[3] = time, mass / area, height, math.sqrt(spread / mass)
             count += 1
     return beats[:count]

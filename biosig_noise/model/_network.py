@@ -1,6 +1,6 @@
 """A network's weights, and the file that holds them."""
 
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, Self
 
@@ -8,22 +8,20 @@ import numpy as np
 
 from .._validation import Array, Modality
 from ..labels import CLASSES
-from ._architecture import forward, interval_logits, window_logits
-from ._config import CONFIGS, WINDOW_SECONDS, Config, Finding
-from ._convolution import convolve_each, packed
-from ._file import load_model, mismatch, save_model
-from ._inputs import WINDOW_FEATURES
+from ._architecture import Convolution, forward, interval_logits, window_logits
+from ._config import CONFIGS, WINDOW_SECONDS, Finding
+from ._file import load_model, save_model
 from ._intervals import INTERVAL_FEATURES
+from ._program import Program
+from ._scaling import WINDOW_FEATURES
 
 FORMAT = 1
 #: The one layer that only a network adapted to a user's marks has.
 USABLE_LAYER = "usable"
 
-_NO_FLOOR = float(np.finfo(np.float32).min)
-
 
 class Network:
-    """One modality's weights, which it applies as the architecture's `Convolution`.
+    """One modality's weights.
 
     Each of `layers` is (taps * inputs + 1, outputs), with the bias as its last row.
     """
@@ -31,30 +29,29 @@ class Network:
     def __init__(self, modality: Modality, layers: dict[str, Array], seed: int) -> None:
         self.modality, self.config = modality, CONFIGS[modality]
         self.layers, self.seed = layers, seed
-        self._packed: dict[str, tuple[Array, Array]] = {}
 
-    def __call__(
-        self,
-        name: str,
-        x: Array,
-        outputs: int,
-        *,
-        taps: int = 1,
-        dilation: int = 1,
-        rectify: bool = False,
-        onto: Array | None = None,
-    ) -> Array:
-        """Apply one layer. `onto` may be changed in place."""
-        if name not in self._packed:
-            layer = self.layers[name]
-            self._packed[name] = packed(layer[:-1].reshape(taps, x.shape[-1], outputs), layer[-1])
-        weights, bias = self._packed[name]
-        if onto is not None and outputs < len(bias):  # the kernel writes whole tiles
-            onto = np.pad(onto, [(0, 0)] * (x.ndim - 1) + [(0, len(bias) - outputs)])
-        out = np.empty((*x.shape[:-1], len(bias)), np.float32) if onto is None else onto
-        floor, stack = 0.0 if rectify else _NO_FLOOR, (None,) * (3 - x.ndim)
-        convolve_each(x[stack], weights, bias, dilation, floor, onto is not None, out[stack])
-        return out[..., :outputs]
+    @cached_property
+    def of_wave(self) -> Program:
+        """From the `Inputs`' rows and measures to heatmap, embedding and the windows' logits."""
+
+        def outputs(convolve: Convolution, rows: Array, measures: Array) -> tuple[Array, ...]:
+            heatmap, embedding = forward(convolve, rows, measures, self.config)
+            return heatmap, embedding, window_logits(convolve, embedding)
+
+        rows = round(WINDOW_SECONDS * self.config.rate), 2
+        return Program(outputs, self.layers, rows, (1, len(WINDOW_FEATURES)))
+
+    @cached_property
+    def of_intervals(self) -> Program:
+        """From the features of consecutive RR intervals to the logits that they are correct."""
+        shape = 1, len(INTERVAL_FEATURES)
+        return Program(lambda convolve, x: [interval_logits(convolve, x)], self.layers, shape)
+
+    @cached_property
+    def of_marks(self) -> Program:
+        """From an adapted network's features of RR intervals to the change of their logits."""
+        shape = 1, 3 + self.config.widths[-1]
+        return Program(lambda convolve, x: [convolve(USABLE_LAYER, x, 1)[:, 0]], self.layers, shape)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"header": _header(self.modality), "layers": self.layers, "seed": self.seed}
@@ -81,8 +78,10 @@ class Network:
     def load(cls, file: Any, modality: Modality) -> Self:
         """Read what `save` wrote, or raise if it was fitted for other inputs or outputs."""
         arrays, seed = load_model(file, _header(modality))
-        _check_shapes(arrays, CONFIGS[modality])
-        return cls(modality, {name: x.astype(np.float32) for name, x in arrays.items()}, seed)
+        network = cls(modality, {name: x.astype(np.float32) for name, x in arrays.items()}, seed)
+        # Recording a program checks its layers.
+        _ = network.of_wave, network.of_intervals, USABLE_LAYER in arrays and network.of_marks
+        return network
 
 
 @cache
@@ -90,22 +89,6 @@ def shipped_network(modality: Modality) -> Network:
     """Return the model that comes with the package."""
     with (files(__package__) / "weights" / f"{modality}.npz").open("rb") as file:
         return Network.load(file, modality)
-
-
-def _check_shapes(layers: dict[str, Array], config: Config) -> None:
-    """Walk through the architecture, and raise at a layer that is absent or does not fit."""
-
-    def check(name: str, x: Array, outputs: int, *, taps: int = 1, **_: Any) -> Array:
-        shape, needed = getattr(layers.get(name), "shape", None), (taps * x.shape[1] + 1, outputs)
-        if shape != needed:
-            raise mismatch(f"layer {name}", shape, f"the shape {needed}")
-        return np.empty((len(x), outputs))
-
-    rows = np.empty((round(WINDOW_SECONDS * config.rate), 2))
-    window_logits(check, forward(check, rows, np.empty((1, len(WINDOW_FEATURES))), config)[1])
-    interval_logits(check, np.empty((1, len(INTERVAL_FEATURES))))
-    if USABLE_LAYER in layers:
-        check(USABLE_LAYER, np.empty((1, 3 + config.widths[-1])), 1)
 
 
 def _header(modality: Modality) -> dict[str, Any]:

@@ -14,46 +14,50 @@ _OFFSET_BEATS = 15  # beats either way that set the typical offset of a peak
 def r_peaks(wave: Array, centres: Floats, reach: float) -> Floats:
     """Return the largest deflection near the centre of each QRS complex, between samples."""
     n = len(centres)
-    tops, bottoms = np.empty(n, np.intp), np.empty(n, np.intp)
-    ups, downs, r_dominance = np.empty(n), np.empty(n), np.zeros(n + 1)
+    tops, bottoms, ups, downs = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    r_dominance = np.empty(n + 1)
+    r_dominance[0] = 0
     for k in range(n):
         before = min(reach, 0.35 * (centres[k] - centres[k - 1])) if k else reach
         after = min(reach, 0.35 * (centres[k + 1] - centres[k])) if k + 1 < n else reach
-        first = max(round(centres[k] - before), 0)
-        near = wave[first : round(centres[k] + after) + 1]
-        tops[k], bottoms[k] = first + near.argmax(), first + near.argmin()
+        top = bottom = max(round(centres[k] - before), 0)
+        for i in range(top, min(round(centres[k] + after) + 1, len(wave))):
+            top, bottom = i if wave[i] > wave[top] else top, i if wave[i] < wave[bottom] else bottom
+        tops[k], bottoms[k] = top, bottom
         # The baseline just outside the complex.
         start = max(round(centres[k] - 1.6 * reach), 0)
         level = (wave[start] + wave[min(round(centres[k] + 1.6 * reach), len(wave) - 1)]) / 2
-        ups[k], downs[k] = max(wave[tops[k]] - level, 0), max(level - wave[bottoms[k]], 0)
+        ups[k], downs[k] = max(wave[top] - level, 0.0), max(level - wave[bottom], 0.0)
         r_dominance[k + 1] = r_dominance[k] + (ups[k] - downs[k]) / (ups[k] + downs[k] + 1e-30)
     peaks = np.empty(n)
     for k in range(n):
         # Where R and S are about as large, all beats keep to the same one.
         dominance = r_dominance[min(k + _NEIGHBOURS + 1, n)] - r_dominance[max(k - _NEIGHBOURS, 0)]
         is_up = 2 * ups[k] > downs[k] if dominance > 0 else ups[k] > 2 * downs[k]
-        peaks[k] = _vertex(wave, tops[k] if is_up else bottoms[k])
+        peaks[k] = _vertex(wave, int(tops[k] if is_up else bottoms[k]))
     return peaks
 
 
-@kernel
 def aligned_peaks(anchors: Floats, peaks: Floats, slack: float) -> Floats:
     """Return each anchor plus the running median of the offsets from anchor to peak.
 
     A peak within `slack` of that stays where it is. Noise, a notch or a broad top moves a maximum
     far more than the network's fiducial point, and would inflate the RR variability.
     """
-    offsets = peaks - anchors
-    typical = running_quantile(offsets, _OFFSET_BEATS, _OFFSET_BEATS, 0.5)
-    # Where the peaks pass from R to S, the change is spread over many intervals.
-    totals, order = np.append(0.0, np.cumsum(typical)), np.arange(len(typical))
-    first, stop = (
-        np.maximum(order - 2 * _OFFSET_BEATS, 0),
-        np.minimum(order + 2 * _OFFSET_BEATS + 1, len(typical)),
-    )
-    typical = (totals[stop] - totals[first]) / (stop - first)
-    places = np.where(np.abs(offsets - typical) <= slack, peaks, anchors + typical)
+    medians = running_quantile(peaks - anchors, _OFFSET_BEATS, _OFFSET_BEATS, 0.5)
+    return _aligned(anchors, peaks, medians, slack)
+
+
+@kernel
+def _aligned(anchors: Floats, peaks: Floats, medians: Floats, slack: float) -> Floats:
+    places = np.empty(len(peaks))
     for k in range(len(places)):
+        # Where the peaks pass from R to S, the change is spread over many intervals.
+        near, total = medians[max(k - 2 * _OFFSET_BEATS, 0) : k + 2 * _OFFSET_BEATS + 1], 0.0
+        for i in range(len(near)):
+            total += near[i]
+        typical = anchors[k] + total / len(near)
+        places[k] = peaks[k] if abs(peaks[k] - typical) <= slack else typical
         # Halfway to the neighbouring peaks at most, so that any mixture of the two is in order.
         if k:
             places[k] = max(places[k], 0.55 * peaks[k] + 0.45 * peaks[k - 1])

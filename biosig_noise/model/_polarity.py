@@ -6,7 +6,6 @@ from scipy.special import expit
 from .._validation import Array
 from ..io import Samples
 from ..labels import CLASSES
-from ._architecture import forward, window_logits
 from ._config import Finding
 from ._inputs import Inputs, count_windows
 from ._network import Network
@@ -45,8 +44,7 @@ def polarity_votes(network: Network, inputs: Inputs) -> Array:
     if not inputs.valid.any():
         return votes
     for sign, oriented in (1, inputs), (-1, inputs.inverted()):
-        _, embedding = forward(network, oriented.rows, oriented.measures, network.config)
-        findings = expit(window_logits(network, embedding)[..., len(CLASSES) :])
+        findings = expit(network.of_wave(oriented.rows, oriented.measures)[2][..., len(CLASSES) :])
         # Few training clips were inverted; the difference of both polarities cancels that bias.
         votes += sign * findings[..., Finding.HEART] * (findings[..., Finding.UPRIGHT] - 0.5)
     # Cubed, so that a minute at rest outweighs many of the symmetric pulses of exercise.

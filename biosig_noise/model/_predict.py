@@ -8,7 +8,6 @@ from scipy.special import expit
 from .._parallel import kernel
 from .._validation import Array, Floats
 from ..labels import CLASSES
-from ._architecture import forward, interval_logits, window_logits
 from ._config import WINDOW_SECONDS, Finding
 from ._inputs import Inputs
 from ._intervals import find_intervals
@@ -35,12 +34,12 @@ class Outputs(NamedTuple):
 
     def confidence(self, network: Network) -> Array:
         """Return the probability that each RR interval joins two consecutive true beats."""
-        return expit(interval_logits(network, self.features))
+        return expit(network.of_intervals(self.features)[0])
 
     @property
     def fiducials(self) -> Floats:
         """Where the heatmap has each beat: a QRS complex's centre, or a pulse's steepest rise."""
-        return self.bounds[self.is_beat[:, 1], 1]
+        return self.bounds[:, 1][self.is_beat[:, 1]]
 
     def beats(self, network: Network) -> tuple[Floats, Floats]:
         """Return each beat's time, and that of its peak, which in a PPG comes later."""
@@ -53,11 +52,10 @@ class Outputs(NamedTuple):
             peaks = r_peaks(wave, fiducials, _QRS_REACH * rate)
             aligned = aligned_peaks(fiducials, peaks, _QRS_SLACK * rate)
             feet = fiducials - 1.6 * _QRS_REACH * rate
-        aligned = np.minimum(np.maximum(aligned, 0), len(wave) - 1)
+        aligned = np.minimum(np.maximum(aligned, 0.0), len(wave) - 1.0)
         # A beat of another shape has its peak elsewhere, but in motion the peak may be the noise's.
-        in_motion = self.findings[
-            (fiducials / rate / WINDOW_SECONDS).astype(np.intp), Finding.MOTION
-        ]
+        windows = (fiducials / (rate * WINDOW_SECONDS)).astype(np.intp)
+        in_motion = self.findings[:, Finding.MOTION][windows]
         is_aligned = is_on_peak(wave, aligned, peaks, feet, _ON_THE_PEAK) | (in_motion > 0)
         peaks = np.where(is_aligned, aligned, peaks)
         return (fiducials if network.modality == "ppg" else aligned) / rate, peaks / rate
@@ -68,24 +66,23 @@ def predict(network: Network, inputs: Inputs, is_inverted: bool) -> Outputs:
     if network.modality == "ecg":
         is_inverted = bool(is_ecg_inverted(inputs))
     inputs, config = inputs.inverted() if is_inverted else inputs, network.config
-    heatmap, embedding = forward(network, inputs.rows, inputs.measures, config)
-    logits = _smoothed(window_logits(network, embedding), inputs.valid)
+    heatmap, embedding, logits = network.of_wave(inputs.rows, inputs.measures)
+    logits = _smoothed(logits, inputs.valid)
     classes, findings = logits[:, : len(CLASSES)], logits[:, len(CLASSES) :]
-    sigma, reach, refractory = config.rate * np.array(
-        [config.bump, config.beat_reach, config.refractory]
+    sigma, reach, refractory = (
+        config.rate * seconds for seconds in (config.bump, config.beat_reach, config.refractory)
     )
-    interval_findings = np.ascontiguousarray(findings[:, [Finding.HEART, Finding.MOTION]])
     # A QRS complex that is cut off still shows its peak, and a pulse does not.
     margin = 0.5 if network.modality == "ecg" else reach / 2
     bounds, is_beat, features = find_intervals(
-        _sigmoid(heatmap), inputs.gaps, sigma, reach, refractory, interval_findings, margin
+        _sigmoid(heatmap), inputs.gaps, sigma, reach, refractory, findings, margin
     )
     return Outputs(inputs, embedding, classes, findings, bounds / config.rate, is_beat, features)
 
 
 def _sigmoid(logits: Array) -> Array:
     # Unlike SciPy's, this is vectorised.
-    return np.tanh(logits * np.float32(0.5)) * np.float32(0.5) + np.float32(0.5)
+    return np.tanh(logits * 0.5) * 0.5 + 0.5
 
 
 @kernel

@@ -9,7 +9,6 @@ from ._dropouts import FLATLINE as FLATLINE
 from ._dropouts import bridge_invalid as bridge_invalid
 from ._dropouts import condition as condition
 from ._dropouts import covered as covered
-from ._dropouts import invalid_runs as invalid_runs
 from ._dropouts import merged as merged
 from ._envelope import envelope as envelope
 from ._filters import band_pass as band_pass

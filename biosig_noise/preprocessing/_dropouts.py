@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._parallel import difference, kernel
+from .._parallel import kernel
 from .._validation import Array, Floats, Indices
 
 DROPOUT, FLATLINE = 0, 1
@@ -10,26 +10,38 @@ FLATLINE_SECONDS = 1.0  # no working sensor repeats one value for this long
 
 _OUTLIER = 1000  # times the usual range: a code for "missing", such as -9999, and no measurement
 _ROUNDING = 1e-11  # of the offset: a range this small is floating-point error
+_USUAL_RUNS = 256  # more take a second search
 
 
 def condition(samples: Floats, fs: float) -> tuple[Indices, float]:
     """Bridge dropouts and flatlines in place, and scale the signal to -1 to 1.
 
-    Single precision then loses nothing to an offset or a unit. Return the runs as `invalid_runs`
-    does, and the gain that restores the signal's unit.
+    Single precision then loses nothing to an offset or a unit. Return the runs as
+    `bridge_invalid` does, and the gain that restores the signal's unit.
     """
-    _drop_outliers(samples)
-    runs = bridge_invalid(samples, fs)
-    low, high = samples.min() / 2, samples.max() / 2
-    _rescale(samples, low + high, high - low if high - low > _ROUNDING * abs(low + high) else 0.0)
-    return runs, high - low
+    low, high = float(samples.min()), float(samples.max())
+    least, most = _plausible_range(samples)
+    if not least <= low <= high <= most:
+        samples[(samples < least) | (samples > most)] = np.nan
+    if len(runs := bridge_invalid(samples, fs)):
+        low, high = float(samples.min()), float(samples.max())
+    middle, reach = low / 2 + high / 2, high / 2 - low / 2
+    samples -= middle
+    samples /= reach if reach > _ROUNDING * abs(middle) else np.inf
+    return runs, reach
 
 
 def bridge_invalid(samples: Floats, fs: float) -> Indices:
-    """Bridge what is not finite or a flatline in place, and return the `invalid_runs`."""
-    runs = invalid_runs(samples, round(FLATLINE_SECONDS * fs))
-    _bridge(samples, runs)
-    return runs
+    """Bridge dropouts and flatlines in place, and return the start, stop and kind of each.
+
+    A dropout is not finite. A flatline repeats one value, whatever is missing in between.
+    """
+    least_flat, runs = round(FLATLINE_SECONDS * fs), np.empty((_USUAL_RUNS, 3), np.intp)
+    if (count := _find_runs(samples, least_flat, runs)) > len(runs):
+        _find_runs(samples, least_flat, runs := np.empty((count, 3), np.intp))
+    if count:
+        _bridge(samples, runs[:count])
+    return runs[:count]
 
 
 def merged(runs: Indices) -> Indices:
@@ -47,32 +59,34 @@ def covered(runs: Indices, borders: Array) -> Floats:
     return np.diff(np.interp(borders, np.append(-1, runs[:, :2]), np.append(0, totals)), axis=0)
 
 
-@kernel
-def _drop_outliers(samples: Floats) -> None:
+def _plausible_range(samples: Floats) -> tuple[float, float]:
+    """Return the limits beyond which a sample is an outlier, from some that are not held."""
     some = samples[:: 1 + len(samples) // 2000]
-    some = np.sort(some[1:][(some[1:] != some[:-1]) & np.isfinite(some[1:])])
+    some = some[1:][(some[1:] != some[:-1]) & np.isfinite(some[1:])]
     if len(some) < 100:
-        return
-    low, high = some[len(some) // 50], some[-1 - len(some) // 50]
-    if high > low:
-        low, high = low - _OUTLIER * (high - low), high + _OUTLIER * (high - low)
-        for i in range(len(samples)):
-            samples[i] = samples[i] if low <= samples[i] <= high else np.nan
+        return -np.inf, np.inf
+    some.sort()
+    low, high = float(some[len(some) // 50]), float(some[-1 - len(some) // 50])
+    reach = _OUTLIER * (high - low) or np.inf
+    return low - reach, high + reach
 
 
 @kernel
-def _rescale(samples: Floats, middle: float, reach: float) -> None:
+def _find_runs(samples: Floats, least_flat: int, runs: Indices) -> int:
+    """Return the number of dropouts and flatlines, and write to `runs` as many as fit."""
+    # Most signals have none, which is quick to tell: a flatline fills one of these blocks.
+    n_suspects, block = 0, max(least_flat // 2, 1)
     for i in range(len(samples)):
-        samples[i] = difference(samples[i], middle) / reach if reach else 0.0
+        n_suspects += not abs(samples[i]) < np.inf
+    for first in range(0, len(samples) - block + 1, block):
+        last = first + block - 1
+        while last > first and samples[last] == samples[first]:
+            last -= 1
+        n_suspects += last == first
+    if not n_suspects:
+        return 0
 
-
-@kernel
-def invalid_runs(samples: Floats, least_flat: int) -> Indices:
-    """Return start, stop and kind of each run that is a `DROPOUT` or a `FLATLINE`.
-
-    A flatline is `least_flat` equal samples in a row, whatever is missing between them.
-    """
-    runs = []
+    n_runs = 0
     n, start, level, is_flat = len(samples), 0, np.nan, False
     while start < n:
         value, stop = samples[start], start + 1
@@ -86,17 +100,16 @@ def invalid_runs(samples: Floats, least_flat: int) -> Indices:
                         break
                     count, ahead = count + (samples[ahead] == value), ahead + 1
                 is_flat = count >= least_flat
-            if is_flat:
-                runs.append((start, stop, FLATLINE))
         else:
             while stop < n and not np.isfinite(samples[stop]):
                 stop += 1
-            runs.append((start, stop, DROPOUT))
+        if is_flat or not np.isfinite(value):
+            if n_runs < len(runs):
+                runs[n_runs, 0], runs[n_runs, 1] = start, stop
+                runs[n_runs, 2] = FLATLINE if np.isfinite(value) else DROPOUT
+            n_runs += 1
         start = stop
-    out = np.empty((len(runs), 3), np.intp)
-    for i, run in enumerate(runs):
-        out[i, 0], out[i, 1], out[i, 2] = run
-    return out
+    return n_runs
 
 
 @kernel

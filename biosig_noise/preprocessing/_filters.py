@@ -1,11 +1,12 @@
 """Zero-phase filters."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
 from scipy.signal import butter, iirnotch
 
-from .._parallel import kernel
+from .._parallel import difference, kernel
 from .._validation import Array, Floats
 
 
@@ -15,36 +16,56 @@ def band_pass(values: Array, fs: float, low: float, high: float | None = None) -
     The filter is Butterworth's of the second order, run forwards and backwards. It starts from the
     steady state at each end.
     """
-    return _forwards_and_backwards(values, _sections(fs, low, high))
+    return _forwards_and_backwards(values, _band_sections(fs, low, high))
 
 
 def notched(values: Array, fs: float, frequencies: list[int]) -> Array:
     """Return float32 values without these frequencies. Each notch is 4 Hz wide."""
-    sections = [np.hstack(iirnotch(hertz, hertz / 4, fs)) for hertz in frequencies]
-    return _forwards_and_backwards(values, np.reshape(sections, (-1, 6)))
+    return _forwards_and_backwards(values, _notch_sections(fs, *frequencies))
 
 
 @lru_cache(maxsize=256)
-def _sections(fs: float, low: float, high: float | None) -> Floats:
+def _band_sections(fs: float, low: float, high: float | None) -> Floats:
     edges, kind = (low, "highpass") if high is None else ((low, high), "bandpass")
-    return butter(2, edges, kind, fs=fs, output="sos")
+    return _paired(butter(2, edges, kind, fs=fs, output="sos"))
+
+
+@lru_cache(maxsize=256)
+def _notch_sections(fs: float, *frequencies: int) -> Floats:
+    return _paired([np.hstack(iirnotch(hertz, hertz / 4, fs)) for hertz in frequencies])
+
+
+def _paired(sections: Iterable[Floats]) -> Floats:
+    """Return second-order sections two by two, filled up with one that changes nothing."""
+    rows = [*sections, [1.0, 0, 0, 1, 0, 0]]
+    return np.reshape(rows[: len(rows) // 2 * 2], (-1, 2, 6))
+
+
+def _forwards_and_backwards(values: Array, pairs: Floats) -> Array:
+    # SciPy's own takes longer to start than a short strip takes to filter.
+    out = values.astype(np.float64)
+    for step in 1, -1:
+        _filter(out, pairs, step)
+    return out.astype(np.float32)
 
 
 @kernel
-def _forwards_and_backwards(values: Array, sections: Floats) -> Array:
-    # SciPy's own takes longer to start than a short strip takes to filter.
-    out = values.astype(np.float64)
-    for run in out[::1], out[::-1]:
-        for s in range(len(sections)):
-            b0, b1, b2, _, a1, a2 = sections[s]
-            level = run[0] * (b0 + b1 + b2) / (1 + a1 + a2)
-            first, second = level - b0 * run[0], b2 * run[0] - a2 * level
-            for i in range(len(run)):
-                x = run[i]
-                y = b0 * x + first
-                first, second = b1 * x + second - a1 * y, b2 * x - a2 * y
-                run[i] = y
-    return out.astype(np.float32)
+def _filter(values: Floats, pairs: Floats, step: int) -> None:
+    """Filter in place. Two sections run at once, since each waits for its own last output."""
+    first = 0 if step > 0 else len(values) - 1
+    for p in range(len(pairs) if len(values) else 0):
+        b0, b1, b2, _, a1, a2 = pairs[p, 0]
+        d0, d1, d2, _, c1, c2 = pairs[p, 1]
+        x1 = x2 = values[first]
+        y1 = y2 = x1 * (b0 + b1 + b2) / (1 + a1 + a2)
+        z1 = z2 = y1 * (d0 + d1 + d2) / (1 + c1 + c2)
+        for i in range(len(values)):
+            place = np.uintp(first + step * i)
+            x = values[place]
+            y = difference(b0 * x + b1 * x1 + b2 * x2 - a2 * y2, a1 * y1)
+            z = difference(d0 * y + d1 * y1 + d2 * y2 - c2 * z2, c1 * z1)
+            x1, x2, y1, y2, z1, z2 = x, x1, y, y1, z, z1
+            values[place] = z
 
 
 def hann(length: int) -> Floats:

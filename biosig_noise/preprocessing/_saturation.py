@@ -15,7 +15,7 @@ def saturated_shares(samples: Array, borders: Indices, reach: int) -> Floats:
     The frames lie between `borders`, and the extremes are those of `reach` frames either way.
     """
     n = len(borders) - 1
-    lows, highs, shares = np.empty(n, samples.dtype), np.empty(n, samples.dtype), np.zeros(n)
+    lows, highs, shares = np.empty(n, samples.dtype), np.empty(n, samples.dtype), np.empty(n)
     for f in range(n):
         frame = samples[borders[f] : borders[f + 1]]
         low = high = frame[0]
@@ -23,7 +23,7 @@ def saturated_shares(samples: Array, borders: Indices, reach: int) -> Floats:
             low, high = frame[i] if frame[i] < low else low, frame[i] if frame[i] > high else high
         lows[f], highs[f] = low, high
     for f in range(n):
-        low, high = lows[f], highs[f]
+        low, high, shares[f] = lows[f], highs[f], 0
         for other in range(max(f - reach, 0), min(f + reach + 1, n)):
             low, high = min(low, lows[other]), max(high, highs[other])
         if low == lows[f] or high == highs[f]:

@@ -9,7 +9,8 @@ from scipy.special import expit, log_expit, log_softmax, logit
 from .._validation import Array, Floats, Indices
 from ..model import USABLE_LAYER, WINDOW_SECONDS, Network, sample_at, window_start
 from ..windows import WindowGrid
-from ._prediction import THRESHOLD, Piece, usable_features
+from ._confidence import usable_features
+from ._prediction import THRESHOLD, Piece
 
 # L2 penalties on the change of the weights. They are fixed, so more labels change them more.
 PENALTY = 300.0

@@ -76,7 +76,7 @@ def assess(
     >>> bool(report.usable_mask[ecg.labels == bn.Label.SENSOR_FAILURE].mean() < 0.01)
     True
     """
-    detector = copy(as_detector(model))
+    detector = NoiseDetector() if model is None else copy(as_detector(model))
     detector.fs, detector.n_jobs = detector.fs if fs is None else fs, n_jobs
     detector.modality = detector.modality if modality is None else modality
     detector.threshold = detector.threshold if threshold is None else threshold

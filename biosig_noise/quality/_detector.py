@@ -41,7 +41,7 @@ from ..model import Network, shipped_network
 from ._adapt import class_examples, mark_examples, with_classes, with_marks
 from ._motion import Motion
 from ._multichannel import MultichannelReport
-from ._prediction import THRESHOLD, Piece, check_length, map_pieces, predict_recording
+from ._prediction import THRESHOLD, Piece, check_length, map_pieces, map_signals, predict_recording
 from ._report import QualityReport
 from ._saved import read_adapted, write_adapted
 from ._stream import QualityStream
@@ -160,7 +160,7 @@ class NoiseDetector(BaseEstimator):
         check_share(self.threshold, "threshold")
         signals = as_signals(signal, self.fs, self._modality)
         check_length(len(signals[0].samples), signals[0].fs)
-        network, motion = self._network(signals[0].modality), None
+        motion = None
         if acceleration is not None:
             motion = Motion.of(
                 as_acceleration(acceleration, acceleration_fs, signals[0]), signals[0]
@@ -171,13 +171,9 @@ class NoiseDetector(BaseEstimator):
             )
         options = {"acceleration": acceleration, "acceleration_fs": acceleration_fs}
         options["model"] = copy(self).set_params(fs=None) if hasattr(self, "network_") else None
-        reports = []
-        for own in signals:
-            prediction = predict_recording(own.samples, own.fs, network, self.n_jobs)
-            if motion is not None:
-                prediction = motion.applied(prediction, own, network, self.n_jobs)
-            reports.append(QualityReport(prediction, own, self.threshold))
-            reports[-1]._options = options
+        reports = self._reports(signals, motion)
+        for report in reports:
+            report._options = options
         return reports[0] if len(reports) == 1 else MultichannelReport(reports)
 
     def stream(self, delay: float = 5.0) -> QualityStream:
@@ -208,7 +204,7 @@ class NoiseDetector(BaseEstimator):
             An array for each recording, in the same kind of container as `X`.
         """
         signals, is_single = self._signals(X, self._modality)
-        return packed_like(X, [self.assess(signal).sample_labels for signal in signals], is_single)
+        return packed_like(X, [own.sample_labels for own in self._reports(signals)], is_single)
 
     def fit_predict(self, X: Any, y: Any = None, *, usable: Any = None) -> Array | list[Array]:
         """Fit, and predict the same recordings.
@@ -229,7 +225,7 @@ class NoiseDetector(BaseEstimator):
             One recording, or several, each of one channel.
         """
         signals, is_single = self._signals(X, self._modality)
-        return packed_like(X, [self.assess(signal).sample_proba for signal in signals], is_single)
+        return packed_like(X, [own.sample_proba for own in self._reports(signals)], is_single)
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, usable: Any = None
@@ -253,7 +249,7 @@ class NoiseDetector(BaseEstimator):
                 "sklearn.set_config(enable_metadata_routing=True)."
             )
         weights = weights_per_sample(sample_weight, lengths, is_single)
-        reports, scores = [self.assess(signal) for signal in signals], []
+        reports, scores = self._reports(signals), []
         if y is not None:
             labels = np.concatenate([report._labels_at_threshold() for report in reports])
             scores.append(
@@ -316,6 +312,16 @@ class NoiseDetector(BaseEstimator):
                 f"{modality.upper()}. Choose another model, or fit one."
             )
         return network
+
+    def _reports(self, signals: list[Signal], motion: Motion | None = None) -> list[QualityReport]:
+        def report(signal: Signal, n_jobs: int | None) -> QualityReport:
+            network = self._network(signal.modality)
+            prediction = predict_recording(signal.samples, signal.fs, network, n_jobs)
+            if motion is not None:
+                prediction = motion.applied(prediction, signal, network, n_jobs)
+            return QualityReport(prediction, signal, self.threshold)
+
+        return map_signals(report, signals, self.n_jobs)
 
     def _signal(self, x: Any, modality: str | None) -> Signal:
         check_share(self.threshold, "threshold")

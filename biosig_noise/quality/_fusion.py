@@ -8,7 +8,8 @@ from .._parallel import kernel
 from .._validation import Array, Floats, Indices, Modality
 from ..model import long_gaps, sample_at
 from ..preprocessing import merged, nearest, running_quantile
-from ._prediction import THRESHOLD, Prediction, confidence_steps
+from ._confidence import confidence_steps
+from ._prediction import THRESHOLD, Prediction
 from ._spans import Spans
 
 _SAME_BEAT = {"ecg": 0.12, "ppg": 0.15}  # seconds by which channels may differ, once aligned

@@ -40,10 +40,10 @@ class QualityIntervals(NamedTuple):
             if prediction.motion is None
             else prediction.motion[:, 1]
         )
-        measures = [
-            spans.totals(column[spans.window] * states[:, 2], firsts)
-            for column in (*findings, *prediction.powerline.T, prediction.saturation, follows)
-        ]
+        columns = *findings, *prediction.powerline.T, prediction.saturation, follows
+        lengths = spans.lengths * states[:, 2]
+        # A column at a time, since a week has a million spans.
+        measures = [np.add.reduceat(column[spans.window] * lengths, firsts) for column in columns]
         return cls(
             edges[:-1],
             kinds[0][firsts],
@@ -51,7 +51,7 @@ class QualityIntervals(NamedTuple):
             kinds[2][firsts],
             spans.totals(states, firsts),
             spans.totals(spans.quality, firsts),
-            np.column_stack(measures),
+            np.array(measures).T,
         )
 
     @classmethod

@@ -9,7 +9,7 @@ from scipy.signal import butter, sosfilt
 from .._validation import Array, Floats
 from ..model import WINDOW_SECONDS, Finding
 from ..preprocessing import ramp
-from ._prediction import VENTRICULAR_FROM
+from ._confidence import VENTRICULAR_FROM
 from ._report import QualityReport
 
 _QRS_SECONDS = 0.06, 0.1  # from a peak: to where its complex surely reaches, and where it may

@@ -5,15 +5,11 @@ from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
-from scipy.special import expit, logit
 
-from .._parallel import BLOCK_VALUES, map_blocks
+from .._parallel import map_each
 from .._validation import Array, Floats, Indices
-from ..io import Samples
-from ..labels import CLASSES, Label
+from ..io import Samples, Signal
 from ..model import (
-    USABLE_LAYER,
     WINDOW_SECONDS,
     Finding,
     Inputs,
@@ -25,20 +21,23 @@ from ..model import (
     sample_at,
     window_start,
 )
+from ._confidence import (
+    VENTRICULAR_FROM,
+    adapted_confidence,
+    confidence_steps,
+    shipped_confidence,
+    window_probabilities,
+)
 
 Result = TypeVar("Result")
 
 #: The lowest SQI that is usable by default.
 THRESHOLD = 0.8
 SHORTEST_SECONDS = 2.0
-VENTRICULAR_FROM = 0.5  # the probability above which a rhythm counts as ventricular
 CONTEXT_WINDOWS = 40  # either way; more context hardly changes a result
 
 # Ten minutes. Pieces lie on a fixed grid, so the number of threads changes nothing.
 _PIECE_WINDOWS = 1200
-_LEAST_VALID_SECONDS = 1.0
-_LEAST_HEART = 0.25
-_BEAT_MARGIN = 0.02  # seconds beyond a beat that go with its more confident RR interval
 # Seconds by which two pieces might differ on one beat: on its fiducial point, and on its peak.
 _SAME_FIDUCIAL, _SAME_BEAT = 0.02, 0.13
 
@@ -96,34 +95,29 @@ class Prediction(NamedTuple):
         """Return the prediction for a piece's own windows."""
         outputs, own, origin = piece.outputs, piece.own, piece.context.start * WINDOW_SECONDS
         inputs = outputs.inputs
-        proba, findings = _window_probabilities(outputs)
-        first, end = (window_start(w, fs) for w in (piece.windows.start, piece.windows.stop))
-        invalid = inputs.invalid.copy()
-        invalid[:, :2] = np.minimum(np.maximum(invalid[:, :2], first), end)
+        proba, findings = window_probabilities(outputs)
+        first, end = window_start(piece.windows.start, fs), window_start(piece.windows.stop, fs)
+        if len(invalid := inputs.invalid):
+            invalid = np.column_stack([invalid[:, :2].clip(first, end), invalid[:, 2]])
+            invalid = invalid[invalid[:, 0] < invalid[:, 1]]
 
-        confidence, (times, peaks) = _confidence(outputs, network, findings), outputs.beats(network)
-        at_beats = outputs.is_beat[:-1, 1]
-        is_confident = (np.maximum(confidence[:-1], confidence[1:]) >= THRESHOLD)[at_beats]
-        if USABLE_LAYER in network.layers:
-            features = _usable_features(outputs, confidence)
-            confidence = expit(features[:, 0] + network(USABLE_LAYER, features, 1)[:, 0])
-            # However lenient the marks, what has no heartbeat stays unusable.
-            heart = _interval_means(findings[:, Finding.HEART], outputs)
-            confidence = np.minimum(confidence, heart / _LEAST_HEART)
+        times, peaks = outputs.beats(network)
+        at_beats, shipped = (
+            outputs.is_beat[:-1, 1].copy(),
+            shipped_confidence(outputs, network, findings),
+        )
+        confidence = adapted_confidence(outputs, network, findings, shipped)
         changes = confidence_steps(outputs.bounds, at_beats, confidence, times, peaks, findings, fs)
-        steps = sample_at(origin + changes, fs)
-        is_own = np.append(steps[1:], end) > np.maximum(steps, first)
-        is_own &= steps < min(end, n_samples)
+        steps = np.maximum(sample_at(origin + changes, fs), first)
+        is_own = steps < min(end, n_samples)
+        is_own[:-1] &= steps[1:] > steps[:-1]
 
         # A ventricular rhythm that shows no single beats gives none.
+        is_kept = (np.maximum(shipped[:-1], shipped[1:]) >= THRESHOLD)[at_beats]
         ventricular = findings[:, Finding.VENTRICULAR][(times / WINDOW_SECONDS).astype(np.intp)]
-        times, samples = origin + times, sample_at(origin + peaks, fs)
-        is_kept = (
-            (is_confident | (ventricular <= VENTRICULAR_FROM))
-            & (samples >= 0)
-            & (samples < n_samples)
-        )
-        fiducials = origin + outputs.fiducials
+        is_kept |= ventricular <= VENTRICULAR_FROM
+        samples, fiducials = sample_at(origin + peaks, fs), origin + outputs.fiducials
+        is_kept &= (samples >= 0) & (samples < n_samples)
         is_kept &= (fiducials > first / fs - _SAME_FIDUCIAL) & (
             fiducials < end / fs + _SAME_FIDUCIAL
         )
@@ -132,10 +126,10 @@ class Prediction(NamedTuple):
             findings[own].copy(),
             inputs.powerline[own].copy(),
             inputs.saturation[own].copy(),
-            invalid[invalid[:, 0] < invalid[:, 1]],
-            np.maximum(steps[is_own], first),
+            invalid.copy(),
+            steps[is_own],
             confidence[is_own],
-            times[is_kept],
+            origin + times[is_kept],
             samples[is_kept],
             piece.is_inverted,
         )
@@ -164,6 +158,19 @@ def predict_recording(
     return Prediction.joined(map_pieces(work, signal, fs, network, n_jobs, is_inverted))
 
 
+def map_signals(
+    work: Callable[[Signal, int | None], Result], signals: list[Signal], n_jobs: int | None
+) -> list[Result]:
+    """Return ``work(signal, n_jobs)`` for each. Short ones share the threads among them."""
+    short = [
+        place
+        for place, own in enumerate(signals)
+        if len(own.samples) <= 2 * _PIECE_WINDOWS * WINDOW_SECONDS * own.fs and len(signals) > 1
+    ]
+    done = dict(zip(short, map_each(lambda i: work(signals[i], 1), short, n_jobs), strict=True))
+    return [done[i] if i in done else work(own, n_jobs) for i, own in enumerate(signals)]
+
+
 def map_pieces(
     work: Callable[[Piece], Result],
     signal: Samples,
@@ -176,101 +183,17 @@ def map_pieces(
     n_windows = count_windows(len(signal), fs)
     if is_inverted is None:
         is_inverted = network.modality == "ppg" and is_ppg_inverted(signal, fs, network)
-    firsts = range(0, n_windows, _PIECE_WINDOWS)
-    results: dict[int, Result] = {}
 
-    def run(block: slice) -> None:
-        first = firsts[block.start]
+    def run(first: int) -> Result:
         windows = range(first, min(first + _PIECE_WINDOWS, n_windows))
         context = with_context(windows, n_windows)
         outputs = predict(network, Inputs.of(signal, fs, context, network.config), is_inverted)
-        results[first] = work(Piece(windows, context, outputs, is_inverted))
+        return work(Piece(windows, context, outputs, is_inverted))
 
-    map_blocks(run, len(firsts), BLOCK_VALUES, n_jobs)
-    return [results[first] for first in firsts]
+    return map_each(run, range(0, n_windows, _PIECE_WINDOWS), n_jobs)
 
 
 def with_context(windows: range, horizon: int) -> range:
     """Return these windows with their context on both sides, up to the window `horizon`."""
     first, stop = windows.start - CONTEXT_WINDOWS, windows.stop + CONTEXT_WINDOWS
     return range(max(first, 0), min(stop, horizon))
-
-
-def _window_probabilities(outputs: Outputs) -> tuple[Array, Array]:
-    """Return the probabilities of the classes, and those of the findings."""
-    proba = np.exp(outputs.classes - outputs.classes.max(axis=1, keepdims=True))
-    proba /= proba.sum(axis=1, keepdims=True)
-    findings, valid = expit(outputs.findings), outputs.inputs.valid
-    # A fragment between gaps is too short to show a heartbeat.
-    nearby = np.convolve(valid, np.full(7, WINDOW_SECONDS))[3:-3]
-    is_invalid = (valid == 0) | (nearby < _LEAST_VALID_SECONDS)
-    proba[is_invalid], findings[is_invalid] = np.equal(CLASSES, Label.SENSOR_FAILURE), 0
-    for finding in Finding.HEART, Finding.VENTRICULAR:
-        findings[:, finding] = np.minimum(findings[:, finding], 1 - proba[:, Label.SENSOR_FAILURE])
-    return proba, findings
-
-
-def usable_features(outputs: Outputs, network: Network) -> tuple[Array, Array]:
-    """Return each RR interval's features for learning from marks, and whether marks can move it."""
-    findings = _window_probabilities(outputs)[1]
-    is_adaptable = _interval_means(findings[:, Finding.VENTRICULAR], outputs) <= VENTRICULAR_FROM
-    features = _usable_features(outputs, _confidence(outputs, network, findings))
-    return features, is_adaptable & outputs.inputs.valid.any()
-
-
-def _usable_features(outputs: Outputs, confidence: Array) -> Array:
-    """Return the logit of the confidence, its means over 5 and 13 intervals, and the embedding."""
-    logits = logit(confidence.clip(1e-3, 1 - 1e-4))
-    nearby = [uniform_filter1d(logits, size, mode="nearest") for size in (5, 13)]
-    embedding = [_interval_means(column, outputs) for column in np.maximum(outputs.embedding, 0).T]
-    return np.column_stack([logits, *nearby, *embedding])
-
-
-def _confidence(outputs: Outputs, network: Network, findings: Array) -> Array:
-    """Return the probability that each RR interval is correct, and is a heart's."""
-    heart = _interval_means(findings[:, Finding.HEART], outputs)
-    return np.minimum(outputs.confidence(network), heart)
-
-
-def _interval_means(values: Array, outputs: Outputs) -> Array:
-    """Return for each interval the mean of a value per window."""
-    borders = np.arange(len(values) + 1) * WINDOW_SECONDS
-    start, end = np.interp(outputs.bounds, borders, np.append(0, values.cumsum(dtype=float))).T
-    lengths = outputs.bounds[:, 1] - outputs.bounds[:, 0]
-    return ((end - start) * WINDOW_SECONDS / lengths).astype(np.float32)
-
-
-def confidence_steps(
-    bounds: Floats,
-    at_beats: Array,
-    confidence: Array,
-    times: Floats,
-    peaks: Floats,
-    findings: Array,
-    fs: float,
-) -> Floats:
-    """Return from which second on each RR interval's confidence holds.
-
-    `at_beats` marks the intervals that a beat parts from the next. A beat and its peak go with the
-    more confident of the two, so that one is usable whole. So do all its waves, where the windows'
-    `findings` show no motion beside it: a pulse is good signal, even if the next one is in doubt.
-    """
-    starts, ends = bounds.T.copy()
-    motion = maximum_filter1d(findings[:, Finding.MOTION], 3)
-    is_clear = motion.take((times / WINDOW_SECONDS).astype(np.intp), mode="clip") < 0.5
-    margin = max(_BEAT_MARGIN, 1 / fs)
-    ends[:-1][at_beats] = starts[1:][at_beats] = times
-    lengths = ends - starts
-    before, after = lengths[:-1][at_beats], lengths[1:][at_beats]
-    goes_back = (confidence[:-1] >= confidence[1:])[at_beats]
-    # A beat's waves fill a fifth of its confident interval before it, and half of that after it.
-    usual = np.minimum(np.where(goes_back, before, after), 1.0) * is_clear
-    later = np.maximum(np.maximum(times, peaks) + margin + 1 / fs, times + 0.5 * usual)
-    earlier = np.minimum(np.minimum(times, peaks) - margin, times - 0.2 * usual)
-    later, earlier = (
-        np.minimum(later, times + 0.75 * after),
-        np.maximum(earlier, times - 0.2 * before),
-    )
-    steps = (ends[:-1] + starts[1:]) / 2  # in the middle of a gap
-    steps[at_beats] = np.where(goes_back, later, earlier)
-    return np.append(0.0, steps)

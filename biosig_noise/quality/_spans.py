@@ -7,10 +7,12 @@ import numpy as np
 from .._validation import Array, Indices
 from ..labels import CLASSES, Label, run_edges
 from ..model import WINDOW_SECONDS, Finding, sample_at
-from ._prediction import THRESHOLD, VENTRICULAR_FROM, Prediction
+from ._confidence import VENTRICULAR_FROM
+from ._prediction import THRESHOLD, Prediction
 
 # The states of a span, beside `DROPOUT` and `FLATLINE`.
 VALID, NO_SINGLE_BEATS = -1, -2
+_CLEAN = int(Label.CLEAN)  # NumPy compares far more slowly with an enum
 
 
 class Spans(NamedTuple):
@@ -26,22 +28,24 @@ class Spans(NamedTuple):
     @classmethod
     def of(cls, prediction: Prediction, fs: float, end: int, first_window: int = 0) -> Self:
         """Cut the windows before `end` at the RR intervals, the dropouts and the flatlines."""
-        windows = first_window + np.arange(len(prediction.proba))
+        windows = np.arange(first_window, first_window + len(prediction.proba))
         window_starts = sample_at(windows * WINDOW_SECONDS, fs)
-        # An empty run before all others gives every span one that starts no later.
-        invalid = np.vstack([[window_starts[0], window_starts[0], VALID], prediction.invalid])
+        invalid = prediction.invalid
         edges = np.concatenate([window_starts, prediction.steps, invalid[:, :2].ravel(), [end]])
         edges.sort(kind="stable")
-        edges = edges[np.append(True, edges[1:] > edges[:-1])]
-        starts = edges[:-1]
+        starts = edges[:-1][edges[1:] > edges[:-1]]
+        edges = np.concatenate([starts, edges[-1:]])
         window = (window_starts.searchsorted(starts, side="right") - 1).astype(np.int32)
-        run = invalid[:, 0].searchsorted(starts, side="right") - 1
-        state = np.where(starts < invalid[run, 1], invalid[run, 2], VALID).astype(np.int8)
+        state = np.full(len(starts), VALID, np.int8)
+        if len(invalid):
+            run = invalid[:, 0].searchsorted(starts, side="right") - 1
+            is_inside = (run >= 0) & (starts < invalid[run, 1])
+            state[is_inside] = invalid[run[is_inside], 2]
 
         confidence = prediction.confidence[prediction.steps.searchsorted(starts, side="right") - 1]
-        quality = np.minimum(confidence, 1 - prediction.proba[window, Label.SENSOR_FAILURE])
+        quality = np.minimum(confidence, 1 - prediction.proba[:, Label.SENSOR_FAILURE][window])
         # Disease is not noise: a ventricular rhythm is usable, whether or not it shows beats.
-        ventricular = prediction.findings[window, Finding.VENTRICULAR]
+        ventricular = prediction.findings[:, Finding.VENTRICULAR][window]
         is_ventricular = (ventricular > VENTRICULAR_FROM) & (state == VALID)
         state[is_ventricular & (confidence < THRESHOLD)] = NO_SINGLE_BEATS
         quality += (1 - quality) * ventricular * is_ventricular
@@ -49,8 +53,9 @@ class Spans(NamedTuple):
 
         label = prediction.proba.argmax(axis=1).astype(np.int8)[window]
         spans = cls(edges, window, state, label, quality, confidence)
-        others = np.flatnonzero((quality < THRESHOLD) & (label == Label.CLEAN) | (state >= 0))
-        label[others] = spans.proba(prediction, others).argmax(axis=1)
+        (others,) = ((quality < THRESHOLD) & (label == _CLEAN) | (state >= 0)).nonzero()
+        if len(others):
+            label[others] = spans.proba(prediction, others).argmax(axis=1)
         return spans
 
     def proba(

@@ -19,11 +19,13 @@ from ..model import (
     window_start,
 )
 from ._intervals import QualityIntervals
-from ._prediction import CONTEXT_WINDOWS, Piece, Prediction, check_length, with_context
+from ._prediction import CONTEXT_WINDOWS, Piece, Prediction, check_length
 from ._spans import Spans
 
-_STEP_WINDOWS = 2
-_SHORTEST_DELAY = 3.0  # a step, and two seconds beyond it, which hold a beat at 30 a minute
+_SHORTEST_DELAY = 3.0  # a step of a second, and two beyond it, which hold a beat at 30 a minute
+_LONGEST_DELAY = 1 + CONTEXT_WINDOWS * WINDOW_SECONDS
+_LONG_STEPS_FROM = 5.0  # the delay that has room for steps of two seconds, which halve the work
+_LEAST_PAST_WINDOWS = 16  # with a short delay, more of the past changes nothing
 
 
 @dataclass
@@ -69,19 +71,22 @@ class QualityStream:
     """
 
     def __init__(self, fs: float, network: Network, threshold: float, delay: float) -> None:
-        longest = (_STEP_WINDOWS + CONTEXT_WINDOWS) * WINDOW_SECONDS
-        if not _SHORTEST_DELAY <= check_seconds(delay, "delay") <= longest:
+        if not _SHORTEST_DELAY <= check_seconds(delay, "delay") <= _LONGEST_DELAY:
             raise ValueError(
-                f"delay must be from {_SHORTEST_DELAY:g} to {longest:g} s, the least that shows "
-                f"the next beat and the most that the model looks ahead; got {delay!r}."
+                f"delay must be from {_SHORTEST_DELAY:g} to {_LONGEST_DELAY:g} s, the least that "
+                "shows the next beat and the most that the model looks ahead; "
+                f"got {delay!r}."
             )
         self._fs, self._network, self._threshold = fs, network, threshold
         self._delay_windows = int(delay / WINDOW_SECONDS)
         self.delay = self._delay_windows * WINDOW_SECONDS
+        self._step = 4 if self.delay >= _LONG_STEPS_FROM else 2
+        ahead = self._delay_windows - self._step
+        self._past = min(max(2 * ahead, _LEAST_PAST_WINDOWS), CONTEXT_WINDOWS)
         self._chunks, self._tail = Chunks(fs, network.modality), _Tail(np.empty(0))
         self._n_assessed, self._votes, self._is_degraded = 0, 0.0, False
-        self._open = QualityIntervals.none()
-        self._no_rows = self._table(self._open)  # made once, since most pushes finish nothing
+        self._open = self._none = QualityIntervals.none()
+        self._no_rows = self._none.table(fs, network.modality)  # most pushes finish nothing
         self._is_closed = False
 
     def push(self, chunk: Any) -> pd.DataFrame:
@@ -103,14 +108,14 @@ class QualityStream:
         parts = []
         while window_start(self._n_assessed + self._delay_windows, self._fs) <= len(self._tail):
             horizon = self._n_assessed + self._delay_windows
-            parts.append(self._advance(self._n_assessed + _STEP_WINDOWS, horizon))
+            parts.append(self._advance(self._n_assessed + self._step, horizon))
         if not parts:
-            return self._no_rows.copy()
-        oldest = window_start(max(self._n_assessed - CONTEXT_WINDOWS, 0), self._fs)
+            return self._table(self._none)
+        oldest = window_start(max(self._n_assessed - self._past, 0), self._fs)
         self._tail = _Tail(self._tail[oldest : len(self._tail)].copy(), oldest)
         intervals = QualityIntervals.joined([self._open, *parts])
         self._open = intervals.part(slice(-1, None))
-        return self._table(intervals.part(slice(-1)))
+        return self._table(intervals.part(slice(-1)) if len(intervals.start) > 1 else self._none)
 
     @property
     def current(self) -> pd.Series | None:
@@ -123,13 +128,13 @@ class QualityStream:
         check_length(len(self._tail), self._fs)
         n_windows = count_windows(len(self._tail), self._fs)
         intervals = QualityIntervals.joined([self._open, self._advance(n_windows, n_windows)])
-        self._open, self._is_closed = QualityIntervals.none(), True
+        self._open, self._is_closed = self._none, True
         return self._table(intervals)
 
     def _advance(self, stop: int, horizon: int) -> QualityIntervals:
         """Assess the windows before `stop`, with context only up to `horizon`."""
         fs, network, windows = self._fs, self._network, range(self._n_assessed, stop)
-        context = with_context(windows, horizon)
+        context = range(max(windows.start - self._past, 0), horizon)
         inputs = Inputs.of(self._tail, fs, context, network.config)
         # The polarity is kept while the signal is clean. Otherwise the latest minute decides.
         if network.modality == "ppg" and (abs(self._votes) < DECISIVE_VOTES or self._is_degraded):
@@ -146,6 +151,8 @@ class QualityStream:
         return QualityIntervals.of(prediction, spans, self._threshold)
 
     def _table(self, intervals: QualityIntervals) -> pd.DataFrame:
+        if not len(intervals.start):
+            return self._no_rows.copy(deep=False)
         return intervals.table(self._fs, self._network.modality)
 
     def _check_open(self) -> None:
