@@ -1,6 +1,7 @@
 """Settings and fixtures for the tests and the docstring examples."""
 
 import os
+from collections import OrderedDict
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -27,6 +28,13 @@ collect_ignore = [] if find_spec("mne") else ["biosig_noise/quality/_export_mne.
 def _close_figures():
     yield
     plt.close("all")
+
+
+@pytest.fixture
+def no_feature_cache(monkeypatch):
+    """For tests that compare two calls: the second must not merely recall the first."""
+    monkeypatch.setattr("biosig_noise.features._cache._measured", OrderedDict())
+    monkeypatch.setattr("biosig_noise.features._cache.MAX_ROWS", 0)
 
 
 @pytest.fixture(scope="session")

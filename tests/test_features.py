@@ -11,6 +11,8 @@ from scipy import stats
 
 from biosig_noise import QualityFeatures, SpectralFeatures, TimeFeatures
 
+pytestmark = pytest.mark.usefixtures("no_feature_cache")
+
 ALL = ["mean", "variance", "median", "skewness", "kurtosis", "zcr", "energy", "rms"]
 ACTIVITIES = ["mav", "waveform_length", "slope_sign_changes"]
 SHAPES = ["mean_frequency", "median_frequency", "spectral_entropy"]

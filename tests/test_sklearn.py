@@ -315,6 +315,7 @@ def test_the_form_of_the_input_does_not_matter(case, form):
     case.assert_same(result, 1e-6)
 
 
+@pytest.mark.usefixtures("no_feature_cache")
 def test_a_row_depends_neither_on_the_others_nor_on_their_order(case):
     alone = [output(case.fitted, row[None]) for row in case.X]
     case.assert_same(np.concatenate(alone))

@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from .._validation import Floats, Modality, check_modalities
 from ..labels import CLASSES, Label
-from ..model import WINDOW_SECONDS, count_windows, embed, shipped_network
+from ..model import WINDOW_SECONDS, Network, count_windows, embed, shipped_network
 from ._base import Measure
+from ._cache import cached
 from ._channels import ModalityFeatures
 
 _LEAST_SECONDS = 2.0  # a beat at 30 a minute
@@ -103,8 +104,6 @@ class LearnedFeatures(ModalityFeatures):
                 f"{WINDOW_SECONDS:g} s without context. Check fs, the segmenter's window, and that "
                 "it has the same context."
             )
-        borders = np.arange(count_windows(length, fs) + 1) * WINDOW_SECONDS * fs
-        weights = np.diff(borders.clip(margin, length - margin)) / (length - 2 * margin)
         width = shipped_network(modality).config.widths[-1]
         names = [f"embedding_{i}" for i in range(width)]
         names += [f"like_{label.name.lower()}" for label in CLASSES]
@@ -112,13 +111,20 @@ class LearnedFeatures(ModalityFeatures):
         def measure(rows: Floats) -> Floats:
             if modality not in self.networks_:
                 raise ValueError(f"It was not fitted for {modality.upper()}. Fit it again.")
-            embedding, logits = (weights @ x for x in embed(self.networks_[modality], rows, fs))
-            embedding /= np.linalg.norm(embedding, axis=1, keepdims=True) + 1e-12
-            likeness = softmax(logits / _TEMPERATURE, axis=1)
-            # The network never sees a flatline, which is a failed sensor by rule.
-            is_flat = np.ptp(rows[:, margin : length - margin], axis=1) == 0
-            embedding[is_flat], likeness[is_flat] = 0, np.equal(CLASSES, Label.SENSOR_FAILURE)
-            table = np.hstack([embedding, _CLASS_WEIGHT * likeness])
-            return np.where(np.isfinite(rows).all(axis=1, keepdims=True), table, np.nan)
+            return cached(_measure, rows, self.networks_[modality], fs, margin)
 
         return names, measure
+
+
+def _measure(rows: Floats, network: Network, fs: float, margin: int) -> Floats:
+    length = rows.shape[1]
+    borders = np.arange(count_windows(length, fs) + 1) * WINDOW_SECONDS * fs
+    weights = np.diff(borders.clip(margin, length - margin)) / (length - 2 * margin)
+    embedding, logits = (weights @ x for x in embed(network, rows, fs))
+    embedding /= np.linalg.norm(embedding, axis=1, keepdims=True) + 1e-12
+    likeness = softmax(logits / _TEMPERATURE, axis=1)
+    # The network never sees a flatline, which is a failed sensor by rule.
+    is_flat = np.ptp(rows[:, margin : length - margin], axis=1) == 0
+    embedding[is_flat], likeness[is_flat] = 0, np.equal(CLASSES, Label.SENSOR_FAILURE)
+    table = np.hstack([embedding, _CLASS_WEIGHT * likeness])
+    return np.where(np.isfinite(rows).all(axis=1, keepdims=True), table, np.nan)

@@ -13,13 +13,14 @@ def _squared_differences(values: Floats, others: Floats, out: Floats) -> None:
     """Fill `out` with the summed squared difference between `values` and `others` at each lag."""
     out[:] = 0
     n = len(values)
-    for i in range(0, n - 2, 3):  # three at a time, since the loop is bound by memory
-        a, b, c = values[i], values[i + 1], values[i + 2]
-        x, y, z = others[i:], others[i + 1 :], others[i + 2 :]
+    for i in range(0, n - 4, 5):  # five at a time, since the loop is bound by memory
+        a, b, c, d, e = values[i], values[i + 1], values[i + 2], values[i + 3], values[i + 4]
+        x = others[i:]
         for lag in range(len(out)):
-            p, q, r = a - x[lag], b - y[lag], c - z[lag]
-            out[lag] += p * p + q * q + r * r
-    for i in range(n - n % 3, n):
+            p, q, r = a - x[lag], b - x[lag + 1], c - x[lag + 2]
+            s, t = d - x[lag + 3], e - x[lag + 4]
+            out[lag] += p * p + q * q + r * r + s * s + t * t
+    for i in range(n - n % 5, n):
         a, x = values[i], others[i:]
         for lag in range(len(out)):
             out[lag] += (a - x[lag]) * (a - x[lag])
@@ -47,18 +48,19 @@ def mismatches(rows: Floats, hop: int, least_lag: int, most_lag: int) -> Floats:
     n_rows, n = rows.shape
     length = PIECE_HOPS * hop
     out = np.empty((n_rows, n // hop - PIECE_HOPS + 1))
-    padded, offsets = np.zeros(n + 2 * most_lag), np.empty(n - length + 1)
+    offsets = np.empty(n - length + 1)
     # Kept hop by hop, since neighbouring pieces share them.
     squares = np.empty((PIECE_HOPS, 2 * most_lag + 1))
     for r in range(n_rows):
         row, total = rows[r], 0.0
         for i in range(n):
-            padded[most_lag + i] = row[i]
             total += row[i] - (row[i - length] if i >= length else 0.0)
             offsets[max(i - length + 1, 0)] = total / np.sqrt(length)
         for h in range(n // hop):
             at = h * hop
-            _squared_differences(row[at : at + hop], padded[at:], squares[h % PIECE_HOPS])
+            first, stop = max(at - most_lag, 0), min(at + most_lag, n - hop) + 1
+            own = squares[h % PIECE_HOPS, first - at + most_lag : stop - at + most_lag]
+            _squared_differences(row[at : at + hop], row[first:], own)
             piece = h - PIECE_HOPS + 1
             if piece < 0:
                 continue

@@ -8,6 +8,7 @@ import numpy as np
 from ..._validation import Floats, Modality, check_modality
 from ...preprocessing import ramp
 from .._base import Measure, check_feature_names
+from .._cache import cached
 from .._channels import ModalityFeatures
 from . import ecg, ppg
 from .sensor import measure_sensor
@@ -138,14 +139,11 @@ class QualityFeatures(ModalityFeatures):
                 "and that it has the same context."
             )
 
-        def measure(rows: Floats) -> Floats:
-            features = _measure(rows, fs, modality, margin)
-            return np.column_stack([features[name] for name in names])
-
-        return names, measure
+        columns = [_NAMES[modality].index(name) for name in names]
+        return names, lambda rows: cached(_measure, rows, fs, modality, margin)[:, columns]
 
 
-def _measure(rows: Floats, fs: float, modality: Modality, margin: int) -> dict[str, Floats]:
+def _measure(rows: Floats, fs: float, modality: Modality, margin: int) -> Floats:
     ranges = np.ptp(rows, axis=1, keepdims=True)
     has_gap = ~np.isfinite(ranges[:, 0])
     rows = (rows - rows[:, :1]) / np.where(ranges > 0, ranges, 1)
@@ -166,4 +164,6 @@ def _measure(rows: Floats, fs: float, modality: Modality, margin: int) -> dict[s
         "flat": sensor.flatline,
         "clipping": sensor.saturation,
     }
-    return {name: np.where(has_gap, np.nan, value) for name, value in features.items()}
+    table = np.column_stack([features[name] for name in _NAMES[modality]])
+    table[has_gap] = np.nan
+    return table
