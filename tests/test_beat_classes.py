@@ -157,6 +157,18 @@ def test_upsampling_balances_and_leaks_no_copy():
     assert cross_val_score(model, X, y, scoring="balanced_accuracy").mean() < 0.6
 
 
+@pytest.mark.parametrize("shares", [(0.9, 0.08, 0.02), (0.4, 0.35, 0.25)])
+def test_the_default_neighbours_vote_as_scikit_learns_do(shares):
+    rng = np.random.default_rng(0)
+    (X, new), y = rng.normal(size=(2, 600, 30)).cumsum(axis=2), rng.choice([*"NSV"], 600, p=shares)
+    ours = bn.UpsampledClassifier(random_state=0).fit(X, y)
+    theirs = bn.UpsampledClassifier(KNeighborsClassifier(), random_state=0).fit(X, y)
+    assert_allclose(ours.predict_proba(new), theirs.predict_proba(new))
+    assert_array_equal(ours.predict(new), theirs.predict(new))
+    with pytest.raises(ValueError, match="only 2 rows"):
+        bn.UpsampledClassifier().fit([[0], [1]], [0, 1]).predict([[0]])
+
+
 def test_the_heartbeat_tables(data_dir):
     train, test = (
         bn.read_beat_table(data_dir / f"heartbeat_csv/mitbih_{part}_sample.csv")

@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from biosig_noise._parallel import threads
-from biosig_noise.cluster import ward_groups
+from biosig_noise.cluster import NeighbourTree, Partition, ward_groups
+from biosig_noise.features._median import median
 from biosig_noise.features._quality import levels, similarity
 from biosig_noise.io._table.timeline import grid_positions
 from biosig_noise.preprocessing import quantile
@@ -35,6 +37,34 @@ def test_median_of_ordered_and_repeating_rows(n):
     ramp = np.arange(n, dtype=float)
     for values in ramp, ramp[::-1].copy(), np.abs(ramp - n / 2), ramp % 2, np.ones(n):
         assert quantile(values, 0.5, np.empty(n)) == np.median(values)
+        assert median(values, values.mean(), values.std(), np.empty(n)) == np.median(values)
+
+
+@pytest.mark.parametrize("n", [1, 49, 50, 301, 720])
+def test_median_equals_numpy_however_it_is_guided(n):
+    rng = np.random.default_rng(n)
+    noise = rng.normal(size=(40, n))
+    for row in np.vstack([noise, noise**5, np.rint(3 * noise), np.exp(9 * noise), 1e9 + noise]):
+        for guide in (row.mean(), row.std()), rng.normal(size=2), (0.0, np.inf), (np.nan, 0.0):
+            assert_allclose(median(row, *guide, np.empty(n)), np.median(row), 1e-15, 1e-16)
+
+
+@pytest.mark.parametrize(("n", "width"), [(5, 1), (33, 3), (65, 40), (20, 50), (1000, 19)])
+@pytest.mark.parametrize("k", [1, 5])
+def test_the_tree_finds_the_nearest_copies(n, width, k):
+    rng = np.random.default_rng(n)
+    X, new = 1e6 + rng.normal(size=(2, n, width)).cumsum(axis=2)
+    X[1], new[::2], counts = X[0], X[::2], rng.integers(1, 4, n)
+    distances = cdist(new, X)
+    found = NeighbourTree.of(X, counts).nearest(new, k)
+    expected = np.sort(np.repeat(distances, counts, axis=1))[:, :k]
+    assert_allclose(np.take_along_axis(distances, found, axis=1), expected, atol=1e-7)
+
+
+def test_many_rows_join_the_nearest_of_many_points():
+    points, X = np.random.default_rng(0).normal(size=(2, 1600, 4))
+    clusters = np.arange(1600) % 7
+    assert (Partition(points, clusters).assign(X) == clusters[cdist(X, points).argmin(1)]).all()
 
 
 @given(st.integers(0, 10_000), st.integers(1, 14), st.integers(1, 5))

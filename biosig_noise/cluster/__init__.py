@@ -2,6 +2,7 @@
 
 from ._clusterer import NoiseClusterer
 from ._extent import Extent as Extent
+from ._neighbours import NeighbourTree as NeighbourTree
 from ._partition import METHODS as METHODS
 from ._partition import Partition as Partition
 from ._partition import group_means as group_means

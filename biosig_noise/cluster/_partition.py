@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
 
 from .._validation import Floats, Indices
+from ._neighbours import NeighbourTree
 from ._ward import ward_groups
 
 METHODS = ("kmeans", "agglomerative")
@@ -18,6 +19,7 @@ METHODS = ("kmeans", "agglomerative")
 # A random subsample would lose the rare classes.
 EXACT_WARD_ROWS = 10_000
 N_CENTRES = 300
+_TREE_ROWS = 1500  # with fewer points or rows, a tree takes longer to build than it saves
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Partition:
 
     def assign(self, X: Floats) -> Indices:
         """Return the cluster of each row's nearest point."""
+        if min(len(X), len(self.points)) > _TREE_ROWS:
+            tree = NeighbourTree.of(self.points, np.ones(len(self.points), np.intp))
+            return self.clusters[tree.nearest(X, 1)[:, 0]]
         # Distances come from dot products, which a common offset would swamp.
         origin = self.points.mean(axis=0)
         return self.clusters[pairwise_distances_argmin(X - origin, self.points - origin)]

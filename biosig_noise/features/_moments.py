@@ -4,7 +4,7 @@ import numpy as np
 
 from .._parallel import difference, kernel
 from .._validation import Floats
-from ..preprocessing import quantile
+from ._median import median
 
 STATISTICS = ("mean", "variance", "skewness", "kurtosis", "zcr", "energy", "rms", "median")
 
@@ -57,5 +57,5 @@ def row_statistics(rows: Floats, cross_mean: bool, with_median: bool) -> Floats:
         out[r, 4] = _crossing_rate(row, mean if cross_mean else 0.0)
         out[r, 5] = power * length
         out[r, 6] = np.sqrt(power)
-        out[r, 7] = quantile(row, 0.5, scratch) if with_median else np.nan
+        out[r, 7] = median(row, mean, np.sqrt(variance), scratch) if with_median else np.nan
     return out

@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -13,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..._validation import Array, Floats, check_choice, unmasked
+from ._vote import NeighbourVote
 
 
 class ClassMeanClassifier(ClassifierMixin, BaseEstimator):
@@ -121,14 +121,15 @@ class UpsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : classifier, optional
-        By default, five nearest neighbours.
+        By default, five nearest neighbours. They vote as in ``KNeighborsClassifier()``, but are
+        found in a tree that holds no copies, which is far faster on hours of beats.
     random_state : int or RandomState, optional
         Seeds the choice of the rows that are repeated once more than the others.
 
     Attributes
     ----------
     estimator_ : classifier
-        The fitted clone.
+        The fitted clone, or the default classifier.
     classes_ : ndarray
         The classes.
 
@@ -169,7 +170,10 @@ class UpsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         rng = check_random_state(self.random_state)
         members = (rng.permutation(np.flatnonzero(y == name)) for name in self.classes_)
         rows = np.sort(np.concatenate([np.resize(own, counts.max()) for own in members]))
-        self.estimator_ = clone(self._inner()).fit(X[rows], y[rows])
+        if self.estimator is None:
+            self.estimator_ = NeighbourVote().fit(X, y, np.bincount(rows))
+        else:
+            self.estimator_ = clone(self.estimator).fit(X[rows], y[rows])
         return self
 
     def predict(self, X: Any) -> Array:
@@ -196,7 +200,7 @@ class UpsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self.estimator_.predict_proba(rows)
 
     def _inner(self) -> Any:
-        return KNeighborsClassifier() if self.estimator is None else self.estimator
+        return NeighbourVote() if self.estimator is None else self.estimator
 
     def _check(self, X: Any) -> Array:
         check_is_fitted(self)

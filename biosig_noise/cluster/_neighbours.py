@@ -1,0 +1,129 @@
+"""Exact nearest neighbours, by a k-d tree on principal axes.
+
+Beats have a hundred values, where the trees of SciPy and scikit-learn are no faster than comparing
+all pairs. But the first few principal components already tell most beats apart: they exclude most
+branches, and end most comparisons early.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .._parallel import finite_kernel, map_blocks
+from .._validation import Floats, Indices
+
+_LEAF_ROWS = 32  # at most
+_BOX_AXES = 16
+_STAGE_AXES = 8  # added to the distances before each test of whether a leaf can still matter
+
+
+@dataclass(frozen=True)
+class NeighbourTree:
+    """A complete binary tree of rows. Node i has the children 2i and 2i + 1, and the root is 1."""
+
+    origin: Floats
+    axes: Floats
+    boxes: Floats  # (nodes, 2, axes): the least and the greatest coordinates
+    leaves: Floats  # (leaves, axes, rows)
+    rows: Indices  # (leaves, rows)
+    counts: Indices  # (leaves, rows); 0 where a row only fills a leaf
+
+    @classmethod
+    def of(cls, X: Floats, counts: Indices) -> Self:
+        """Index finite rows, each of which stands for `counts` copies."""
+        centred = X - (origin := X.mean(axis=0))
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1].copy()
+        points = centred @ axes
+        leading = points[:, :_BOX_AXES].copy()
+        parts, boxes = [np.arange(len(X))], np.zeros((1, 2, leading.shape[1])).tolist()
+        while True:
+            boxes += [(leading[part].min(axis=0), leading[part].max(axis=0)) for part in parts]
+            if max(map(len, parts)) <= _LEAF_ROWS:
+                break
+            parts = [half for part in parts for half in _halves(part, leading[part])]
+        rows = np.array([np.resize(part, _LEAF_ROWS) for part in parts])
+        is_own = np.arange(_LEAF_ROWS) < np.array([[len(part)] for part in parts])
+        leaves = points[rows].transpose(0, 2, 1).copy()
+        return cls(origin, axes, np.array(boxes), leaves, rows, counts[rows] * is_own)
+
+    def nearest(self, X: Floats, k: int) -> Indices:
+        """Return the `k` nearest copies for each row, as indices of rows. There must be so many."""
+        points = (X - self.origin) @ self.axes
+        places = np.empty((len(X), k), np.intp)
+
+        def fill(block: slice) -> None:
+            _search(points[block], self.boxes, self.leaves, self.counts, places[block])
+
+        map_blocks(fill, len(X), len(self.leaves), None)
+        return self.rows.ravel()[places]
+
+
+def _halves(rows: Indices, points: Floats) -> list[Indices]:
+    order = points[:, points.var(axis=0).argmax()].argsort()
+    return np.array_split(rows[order], 2)
+
+
+@finite_kernel
+def _search(points: Floats, boxes: Floats, leaves: Floats, counts: Indices, out: Indices) -> None:
+    """Fill `out` with the places in the leaves of each point's neighbours, the nearest first."""
+    n_leaves, k = len(leaves), out.shape[1]
+    best, squares = np.empty(k), np.empty(_LEAF_ROWS)
+    nodes, bounds = np.empty(64, np.intp), np.empty(64)
+    for p in range(len(points)):
+        point, places = points[p], out[p]
+        best[:], places[:] = np.finfo(np.float64).max, 0
+        nodes[0], bounds[0], depth = 1, 0.0, 1
+        while depth:
+            depth -= 1
+            node = nodes[depth]
+            if bounds[depth] >= best[-1]:
+                continue
+            if node < n_leaves:
+                left = _square_to_box(point, boxes, 2 * node)
+                right = _square_to_box(point, boxes, 2 * node + 1)
+                # The nearer child goes on top.
+                nodes[depth], bounds[depth] = 2 * node + (left <= right), max(left, right)
+                nodes[depth + 1], bounds[depth + 1] = 2 * node + (left > right), min(left, right)
+                depth += 2
+                continue
+            leaf = node - n_leaves
+            if not _has_nearer(point, leaves, leaf, best[-1], squares):
+                continue
+            for row in range(_LEAF_ROWS):
+                for _ in range(counts[leaf, row]):
+                    if squares[row] >= best[-1]:
+                        break
+                    rank = k - 1
+                    while rank and best[rank - 1] > squares[row]:
+                        best[rank], places[rank] = best[rank - 1], places[rank - 1]
+                        rank -= 1
+                    best[rank], places[rank] = squares[row], leaf * _LEAF_ROWS + row
+
+
+@finite_kernel
+def _square_to_box(point: Floats, boxes: Floats, node: int) -> float:
+    total = 0.0
+    for axis in range(boxes.shape[2]):
+        under, over = boxes[node, 0, axis] - point[axis], point[axis] - boxes[node, 1, axis]
+        outside = under if under > over else over
+        total += outside * outside if outside > 0 else 0.0
+    return total
+
+
+@finite_kernel
+def _has_nearer(point: Floats, leaves: Floats, leaf: int, limit: float, squares: Floats) -> bool:
+    """Tell whether a row's squared distance is under `limit`. If so, `squares` holds them all."""
+    n_axes, n_rows = leaves.shape[1:]
+    squares[:] = 0
+    for first in range(0, n_axes, _STAGE_AXES):
+        for axis in range(first, min(first + _STAGE_AXES, n_axes)):
+            own = point[axis]
+            for row in range(n_rows):
+                squares[row] += (leaves[leaf, axis, row] - own) ** 2
+        n_nearer = 0
+        for row in range(n_rows):
+            n_nearer += squares[row] < limit
+        if not n_nearer:
+            return False
+    return True
