@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, silhouette_score
 
 from biosig_noise import Label, NoiseClusterer, silhouette_scorer
+from biosig_noise.cluster._partition import _coreset
 
 CENTRES = np.array([[0, 0], [20, 0], [0, 20]])
 
@@ -208,3 +209,12 @@ def test_partial_fit_goes_on_from_fit_through_gaps_and_unlabelled_rows(model, bl
     with pytest.raises(ValueError, match="mix numbers and text"):
         model.partial_fit(X[:1], [0])
     assert model.predict(X[[0, -1]]).tolist() == ["rest", "off"]
+
+
+def test_a_coreset_keeps_the_moments_and_every_outlier():
+    X = np.random.default_rng(0).exponential(size=(100_000, 2))
+    X[:5] += 60
+    rows, weights = _coreset(X, 10_000, 0)
+    assert rows[:5].tolist() == [0, 1, 2, 3, 4]
+    assert len(rows) < 10_000
+    assert_allclose([weights.sum(), *weights @ X[rows] ** 2], [len(X), *(X**2).sum(0)], rtol=0.04)

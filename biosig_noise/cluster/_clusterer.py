@@ -71,7 +71,8 @@ class NoiseClusterer(ClusterMixin, BaseEstimator):
 
     - Naming by majority vote, and the rejection of outliers.
     - Ward's linkage by the nearest-neighbour chain (Müllner), exact up to 10,000 rows and on 300
-      weighted k-means centres beyond. A new row joins the cluster of the nearest of these.
+      weighted k-means centres beyond. A new row joins the cluster of the nearest of these. Beyond
+      45,000 unweighted rows, the centres are fitted on a weighted sample that favours outliers.
 
     References
     ----------

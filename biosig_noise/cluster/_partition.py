@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
+from sklearn.utils import check_random_state
 
 from .._validation import Floats, Indices
 from ._neighbours import NeighbourTree
@@ -16,9 +17,10 @@ from ._ward import ward_groups
 METHODS = ("kmeans", "agglomerative")
 
 # Ward's time is quadratic, so more rows are first reduced to weighted k-means centres.
-# A random subsample would lose the rare classes.
+# An even subsample would lose the rare classes.
 EXACT_WARD_ROWS = 10_000
 N_CENTRES = 300
+_ROWS_PER_CENTRE = 150  # are enough to place it
 _TREE_ROWS = 1500  # with fewer points or rows, a tree takes longer to build than it saves
 
 
@@ -66,7 +68,23 @@ def condense(
     n_centres = max(N_CENTRES, 2 * n_clusters)
     if len(X) <= n_centres:
         return X, np.arange(len(X))
-    return kmeans_points(X, KMeans(n_centres, max_iter=20, random_state=random_state), weights)
+    kmeans = KMeans(n_centres, max_iter=20, random_state=random_state)
+    if weights is not None or len(X) <= _ROWS_PER_CENTRE * n_centres:
+        return kmeans_points(X, kmeans, weights)
+    rows, weights = _coreset(X, _ROWS_PER_CENTRE * n_centres, random_state)
+    return _with_members(kmeans_points(X[rows], kmeans, weights)[0], X)
+
+
+def _coreset(X: Floats, size: int, random_state: Any) -> tuple[Indices, Floats]:
+    """Draw about `size` rows that stand for all of them in k-means, and return their weights.
+
+    Half are drawn evenly, and half by their squared distance from the mean, which favours rare
+    kinds of noise.
+    """
+    squares = np.square(X - X.mean(axis=0)).sum(axis=1)
+    chances = np.minimum(size / 2 * (1 / len(X) + squares / (squares.sum() or 1)), 1)
+    rows = np.flatnonzero(check_random_state(random_state).random_sample(len(X)) < chances)
+    return rows, 1 / chances[rows]
 
 
 def group_means(X: Floats, groups: Indices, weights: Floats | None = None) -> tuple[Floats, Floats]:
@@ -83,6 +101,10 @@ def kmeans_points(X: Floats, kmeans: KMeans, weights: Floats | None) -> tuple[Fl
         # Too few distinct rows: NoiseClusterer gives its own warning.
         warnings.simplefilter("ignore", ConvergenceWarning)
         centres = kmeans.fit(X, sample_weight=weights).cluster_centers_
+    return _with_members(centres, X)
+
+
+def _with_members(centres: Floats, X: Floats) -> tuple[Floats, Indices]:
     used, nearest = np.unique(
         Partition(centres, np.arange(len(centres))).assign(X), return_inverse=True
     )
