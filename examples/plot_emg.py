@@ -7,6 +7,7 @@ Both parts use simulated signals on eight electrodes.
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.colors import ListedColormap
 from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.metrics import ConfusionMatrixDisplay, PrecisionRecallDisplay
 from sklearn.model_selection import GroupKFold, cross_val_predict
@@ -30,6 +31,7 @@ bn.plotting.plot_denoising(noisy, rebuilt, 1000, start=2, stop=2.4, ax=right)
 # The windows of one trial resemble each other, so each trial stays within one fold.
 windows, gestures, trials = bn.datasets.make_gestures(n_trials=60, random_state=3)
 folds = {"groups": trials, "cv": GroupKFold(5)}
+colors = ["#0072B2", "#E69F00", "#009E73", "#CC79A7"]  # one for each gesture, in every panel
 figure, rows = plt.subplots(2, 3, figsize=(12, 7.5), layout="constrained")
 for (boundary, confusion, curves), name in zip(rows, ["knn", "svm"], strict=True):
     model = bn.make_emg_pipeline(1000, name)
@@ -39,6 +41,7 @@ for (boundary, confusion, curves), name in zip(rows, ["knn", "svm"], strict=True
 
     method = "decision_function" if name == "svm" else "predict_proba"
     scores = cross_val_predict(model, windows, gestures, method=method, **folds)
+    curves.set_prop_cycle(color=colors)
     for gesture, score in enumerate(scores.T):
         is_it = gestures == gesture
         PrecisionRecallDisplay.from_predictions(is_it, score, name=f"gesture {gesture}", ax=curves)
@@ -55,6 +58,7 @@ for (boundary, confusion, curves), name in zip(rows, ["knn", "svm"], strict=True
         alpha=0.25,
         ax=boundary,
     ).surface_
+    regions.set(cmap=ListedColormap(colors), clim=(-0.5, len(colors) - 0.5))
     boundary.scatter(*points.T, c=gestures, s=8, cmap=regions.cmap, norm=regions.norm)
     boundary.set(xlabel="PC 1", ylabel="PC 2", title=f"{name} on two components")
 plt.show()
