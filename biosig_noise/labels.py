@@ -76,7 +76,12 @@ def as_label_array(y: Any) -> NDArray[Any]:
     labels = np.asarray(y)
     if labels.dtype == bool and labels.size:
         check_class(labels.flat[0])  # before joining them to other labels makes them 0 and 1
-    return np.asarray(y, dtype=object) if labels.dtype.kind in "US" else labels
+    if labels.dtype.kind not in "US":
+        return labels
+    if isinstance(y, np.ndarray) and y.ndim == 1:  # one string for each run, not for each sample
+        starts, lengths = label_runs(labels)
+        return np.repeat(labels[starts].astype(object), lengths)
+    return np.asarray(y, dtype=object)
 
 
 def split_labels(y: Any) -> tuple[list[NDArray[Any]], bool]:
@@ -103,7 +108,11 @@ def split_labels(y: Any) -> tuple[list[NDArray[Any]], bool]:
 
 def join_labels(y: Any) -> NDArray[Any]:
     """Return flat labels, or one array of labels per recording, as one flat array."""
-    parts, _ = split_labels(y)
+    return joined(split_labels(y)[0])
+
+
+def joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """Concatenate arrays, without copying a single one."""
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
@@ -129,7 +138,14 @@ def some_counts(counts: list[int]) -> str:
 
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the sorted classes, and each label's index among them (-1 if unlabelled)."""
-    codes, found = pd.factorize(labels)
+    classes, codes, lengths = encode_runs(labels)
+    return classes, np.repeat(codes, lengths)
+
+
+def encode_runs(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
+    """Return the sorted classes, and the code and the length of each of the `label_runs`."""
+    starts, lengths = label_runs(labels)
+    codes, found = pd.factorize(labels[starts])
     values = [check_class(value) for value in found.tolist()]
     known = {value for value in values if value != Label.UNLABELLED}
     if len({type(value) for value in known}) > 1:
@@ -142,7 +158,23 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]
     # The last entry serves pandas' own code of -1, for None and NaN.
     recode = np.array([*(position.get(value, -1) for value in values), -1], dtype=np.intp)
     is_text = any(isinstance(value, str) for value in classes)
-    return np.array(classes, dtype=object if is_text else np.int64), recode[codes]
+    return np.array(classes, dtype=object if is_text else np.int64), recode[codes], lengths
+
+
+def label_runs(*columns: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the starts and lengths of runs in which no column changes.
+
+    Labels per sample hold for seconds, so their runs are far fewer. A missing label may end a run.
+    """
+    is_start = np.zeros(len(columns[0]), dtype=bool)
+    is_start[:1] = True
+    for values in columns:
+        try:
+            is_start[1:] |= values[1:] != values[:-1]
+        except (TypeError, ValueError):  # pandas.NA is neither equal nor unequal
+            is_start[:] = True
+    starts = np.flatnonzero(is_start)
+    return starts, np.diff(starts, append=len(is_start))
 
 
 def decode_labels(classes: NDArray[Any], codes: NDArray[np.intp]) -> NDArray[Any]:

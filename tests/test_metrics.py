@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,3 +106,11 @@ def test_scorer():
 def test_bad_labels(truth, predicted, message):
     with pytest.raises(ValueError, match=message):
         evaluate_labels(truth, predicted)
+
+
+@pytest.mark.parametrize("missing", [-1, None, np.nan, pd.NA, ""], ids=repr)
+def test_long_runs_of_strings_count_each_sample(missing):
+    truth = np.repeat(np.array(["clean", missing, "motion", "clean"], object), [50, 7, 30, 13])
+    predicted = np.repeat(["clean", "motion"], [60, 40])
+    confusion = evaluate_labels(truth, predicted).confusion
+    assert confusion.to_numpy().tolist() == [[50, 13], [3, 27]]

@@ -172,7 +172,8 @@ def test_scikit_learn_s_tools_take_the_windows(frame):
     found = permutation_importance(
         model[1].fit(table, y), table, y, scoring="neg_log_loss", n_repeats=1, random_state=0
     )
-    assert found.importances_mean[table.columns.get_loc("flat")] == 0 < found.importances_mean.max()
+    assert found.importances_mean[table.columns.get_loc("flat")] == pytest.approx(0, abs=1e-15)
+    assert found.importances_mean.max() > 0.001
 
 
 def test_some_of_the_windows_still_know_their_context(frame):

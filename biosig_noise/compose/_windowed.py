@@ -27,7 +27,7 @@ from .._validation import (
 )
 from ..cluster import NoiseClusterer
 from ..io import check_one_result_a_row
-from ..labels import ClassName, decode_labels, encode_labels, find_clean_class
+from ..labels import ClassName, decode_labels, encode_labels, find_clean_class, joined
 from ..metrics import label_agreement, undefined_score, weighted_macro_f1
 from ..windows import CutRecordings, WindowSegmenter, disagreement
 from ._seen import SeenClasses, SeenClusters
@@ -227,8 +227,8 @@ class WindowedModel(MetaEstimatorMixin, BaseEstimator):
             if clusters is None:
                 return final_step(self).score(features, sample_weight=weights)
             return clusters.fit_of(features, final_step(self).predict(features), weights)
-        truth = np.concatenate(cut.sample_labels(y))
-        predicted = np.concatenate(self._sample_labels(cut))
+        truth = joined(cut.sample_labels(y))
+        predicted = joined(self._sample_labels(cut))
         if clusters is not None and clusters.names is not None:
             predicted = clusters.named(predicted)
         elif is_unnamed(self):

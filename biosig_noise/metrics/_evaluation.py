@@ -14,6 +14,8 @@ from ..labels import (
     class_names,
     encode_labels,
     find_clean_class,
+    joined,
+    label_runs,
     some_counts,
     split_labels,
 )
@@ -136,7 +138,7 @@ def paired_labels(y_true: Any, y_pred: Any) -> tuple[Array, Array]:
     (truth, truth_is_flat), (predicted, predicted_is_flat) = map(split_labels, (y_true, y_pred))
     n_true, n_predicted = [len(part) for part in truth], [len(part) for part in predicted]
     if truth_is_flat and not predicted_is_flat and n_true == [len(predicted)]:
-        return np.repeat(truth[0], n_predicted), np.concatenate(predicted)
+        return np.repeat(truth[0], n_predicted), joined(predicted)
     either_is_flat = truth_is_flat or predicted_is_flat
     if sum(n_true) != sum(n_predicted) or not (either_is_flat or n_true == n_predicted):
         raise ValueError(
@@ -144,15 +146,18 @@ def paired_labels(y_true: Any, y_pred: Any) -> tuple[Array, Array]:
             f"{some_counts(n_predicted)} predictions. A pipeline predicts per window (see "
             "WindowSegmenter.window_labels), and a WindowedModel per sample."
         )
-    return np.concatenate(truth), np.concatenate(predicted)
+    return joined(truth), joined(predicted)
 
 
 def _confusion(truth: Array, predicted: Array, weights: Floats | None) -> tuple[Array, Array]:
     """Return the classes, and counts with one more row and column, for -1."""
-    classes, codes = encode_labels(np.concatenate([truth, predicted]))
+    starts, lengths = label_runs(truth, predicted)
+    classes, codes = encode_labels(np.concatenate([truth[starts], predicted[starts]]))
     size = len(classes) + 1
     true_codes, predicted_codes = np.split(codes % size, 2)
-    counts = np.bincount(true_codes * size + predicted_codes, weights, size**2).reshape(size, size)
+    totals = lengths if weights is None else np.add.reduceat(weights, starts, dtype=np.float64)
+    counts = np.zeros((size, size), totals.dtype)
+    np.add.at(counts, (true_codes, predicted_codes), totals)
     counts[-1] = 0
     if not counts.any():
         raise ValueError("Nothing can be scored: every true label is -1. Give some labels.")

@@ -8,7 +8,15 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from .._validation import Array, Floats, check_choice, refuse_unnamed
-from ..labels import ClassName, encode_labels, find_clean_class, join_labels
+from ..labels import (
+    ClassName,
+    encode_labels,
+    encode_runs,
+    find_clean_class,
+    join_labels,
+    joined,
+    label_runs,
+)
 from ._agreement import undefined_score
 from ._evaluation import evaluate, paired_labels, weighted_evaluation
 
@@ -47,7 +55,7 @@ def label_scorer(
 
 def weighted_macro_f1(truth: Array, predicted: Array, weights: Floats | None) -> float:
     """Return macro F1 of flat labels, as an estimator's own `score`."""
-    if len(encode_labels(truth)[0]) == 0:
+    if len(encode_runs(truth)[0]) == 0:
         return undefined_score()
     return weighted_evaluation(truth, predicted, weights, clean=None).macro_f1
 
@@ -56,8 +64,7 @@ def score_labels(
     model: Any, X: Any, y: Any = None, *, metric: str, binary: bool, clean: ClassName | None
 ) -> float:
     """Return one figure of `evaluate`."""
-    classes, _ = encode_labels(join_labels(y))
-    if len(classes) == 0:
+    if len(encode_runs(join_labels(y))[0]) == 0:
         return undefined_score()
     if metric == "roc_auc":
         return _roc_auc(model, X, y, binary, clean)
@@ -76,16 +83,24 @@ def _roc_auc(model: Any, X: Any, y: Any, binary: bool, clean: ClassName | None) 
     known, parts = model.classes_.tolist(), model.predict_proba(X)
     parts = [parts] if np.ndim(parts[0]) == 1 else list(parts)
     rows = [np.zeros(len(part), np.int8) for part in parts]
-    classes, codes = encode_labels(paired_labels(y, rows if len(rows) > 1 else rows[0])[0])
+    truth, proba = (
+        paired_labels(y, rows if len(rows) > 1 else rows[0])[0],
+        np.asarray(joined(parts)),
+    )
+    starts, lengths = label_runs(truth, *proba.T)
+    classes, codes = encode_labels(truth[starts])
+    starts, lengths, codes = starts[codes >= 0], lengths[codes >= 0], codes[codes >= 0]
     # An item that is predicted -1 has NaN, and is none of the classes.
-    proba, codes = np.nan_to_num(np.concatenate(parts))[codes >= 0], codes[codes >= 0]
+    proba = np.nan_to_num(proba[starts])
     names = classes.tolist()
     if binary and (clean := find_clean_class({*known, *names}, clean)) is None:
         raise ValueError(_NO_CLEAN_CLASS)
     if len(names) < 2 or (binary and clean not in names):
         return undefined_score("The scored labels are all of one class")
     areas = [
-        roc_auc_score(codes == code, proba[:, known.index(name)]) if name in known else 0.5
+        roc_auc_score(codes == code, proba[:, known.index(name)], sample_weight=lengths)
+        if name in known
+        else 0.5
         for code, name in enumerate(names)
         if not binary or name == clean
     ]

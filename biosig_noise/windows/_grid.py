@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._validation import Array, Indices, check_fs, check_seconds, layout_hint
-from ..labels import decode_labels, encode_labels, run_edges
+from ..labels import decode_labels, encode_runs
 
 # The limit on all windows is the larger of 8 GiB as float64 and a multiple of the input.
 MAX_VALUES = 2**30
@@ -98,9 +98,8 @@ class WindowGrid:
 
     def majority(self, labels: Array, starts: Indices) -> Array:
         """Return each window's commonest label. A tie goes to the class that sorts last."""
-        classes, codes = encode_labels(labels)
-        edges = run_edges(codes)
-        run_codes, run_lengths = codes[edges[:-1]], np.diff(edges)
+        classes, run_codes, run_lengths = encode_runs(labels)
+        edges = np.append(0, np.cumsum(run_lengths))
         winner, most = np.full(len(starts), -1), np.zeros(len(starts))
         for code in range(-1, len(classes)):
             so_far = np.append(0, np.cumsum(run_lengths * (run_codes == code)))

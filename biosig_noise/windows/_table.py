@@ -11,7 +11,7 @@ from scipy.ndimage import uniform_filter1d
 
 from .._validation import Array, Floats, Indices, as_numbers, rates_agree, time_index
 from ..io import as_pandas, is_time_name, on_grid, unpack
-from ..labels import as_label_array, run_edges
+from ..labels import as_label_array, decode_labels, encode_labels, run_edges
 from ._cutting import cut_windows
 from ._grid import WindowGrid
 from ._windows import described
@@ -93,11 +93,12 @@ def windows_from_table(
         raise ValueError("channels is empty. Name the column of each signal.")
     columns = [_column(frame, name, "channels") for name in names]
     values = np.array([as_numbers(column, f"Column {column.name!r}") for column in columns])
-    classes = None if labels is None else as_label_array(_column(frame, labels, "labels"))
-    subjects = (
-        np.zeros(len(frame)) if groups is None else _column(frame, groups, "groups").to_numpy()
-    )
-    if (codes := pd.factorize(subjects)[0]).min(initial=0) < 0:
+    encoded = None if labels is None else _encoded(_column(frame, labels, "labels"))
+    if groups is None:
+        codes, subjects = np.zeros(len(frame), np.intp), None
+    else:
+        codes, subjects = _column(frame, groups, "groups").factorize()
+    if codes.min() < 0:
         raise ValueError(f"Column {groups!r} is empty in some rows. Fill them in, or drop them.")
 
     order, times = np.argsort(codes, kind="stable"), _seconds(frame, time, grid.fs, codes)
@@ -126,12 +127,21 @@ def windows_from_table(
     empty = pd.DataFrame(np.zeros((len(names) + 1, len(names))), columns=names)
     windows = described(windows, grid, [unpack(empty)])
 
-    owners = subjects[[rows[0] for _, rows in stretches]]
-    owners = np.repeat(np.arange(len(starts)) if groups is None else owners, [*map(len, starts)])
-    if classes is None:
+    owners = np.repeat(np.arange(len(starts)), [*map(len, starts)])
+    if subjects is not None:
+        owners = subjects.to_numpy()[codes[[rows[0] for _, rows in stretches]]][owners]
+    if encoded is None:
         return windows, None, owners
-    parts = zip(stretches, starts, strict=True)
-    return windows, np.concatenate([grid.majority(classes[x], at) for (_, x), at in parts]), owners
+    classes, own = encoded
+    winners = [grid.majority(own[x], at) for (_, x), at in zip(stretches, starts, strict=True)]
+    return windows, decode_labels(classes, np.concatenate(winners)), owners
+
+
+def _encoded(labels: pd.Series) -> tuple[Array, Indices]:
+    """Return what `encode_labels` does, without making a Python string of every cell."""
+    places, found = labels.factorize()
+    classes, codes = encode_labels(as_label_array(found))
+    return classes, np.append(codes, -1)[places]
 
 
 def _column(frame: pd.DataFrame, name: Hashable, parameter: str) -> pd.Series:
