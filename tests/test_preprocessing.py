@@ -141,3 +141,30 @@ def test_a_filter_bank_gives_each_tone_to_its_band_in_time(fs):
     inside = (time > 2) & (time < 6)
     for edges, frequency in ((-1, 0, 2, 3), 1), ((2, 3, 16, 20), 4):
         assert_allclose(bank.band(edges)[0, inside], tone(time, frequency)[inside], atol=0.03)
+
+
+@given(with_gaps, st.integers(0, 9), st.integers(0, 70))
+def test_running_mean_and_a_window_longer_than_the_values(values, before, after):
+    values = np.where(np.isfinite(values), values, np.nan)
+    near = [values[max(i - before, 0) : i + after + 1] for i in range(len(values))]
+    for function, obvious, options in (
+        (pre.running_mean, np.nanmean, ()),
+        (pre.running_quantile, np.nanmedian, (0.5,)),
+    ):
+        expected = [np.nan if np.isnan(v).all() else obvious(v) for v in near]
+        assert_allclose(function(values, before, after, *options), expected, atol=1e-12)
+
+
+@given(seeds, st.integers(1, 30))
+def test_interpolation_equals_numpy(seed, n):
+    rng = np.random.default_rng(seed)
+    values, centres, offsets = rng.normal(size=n), rng.uniform(-3, n + 3, 5), rng.normal(size=4)
+    expected = np.interp(centres[:, None] + offsets, np.arange(n), values)
+    assert_allclose(pre.interpolated(values, centres, offsets), expected, atol=1e-12)
+
+
+def test_more_dropouts_than_usual_are_all_found():
+    samples = np.arange(3000.0)
+    samples[1::3] = np.nan
+    assert pre.bridge_invalid(samples, 100.0)[:, 0].tolist() == list(range(1, 3000, 3))
+    assert_allclose(samples, np.arange(3000))

@@ -1,9 +1,9 @@
 """RR intervals, and running statistics over the neighbouring beats."""
 
 import numpy as np
-import pandas as pd
 
 from .._validation import Array, Floats
+from ..preprocessing import running_mean, running_quantile
 
 _SHORTEST, _LONGEST = 0.15, 3.0  # seconds; in a longer one, beats were likely left out
 
@@ -19,8 +19,8 @@ def running(
     chosen = np.flatnonzero(is_known & among if (is_known & among).any() else is_known)
     if not len(chosen):
         return np.full(len(values), np.nan)
-    window = pd.Series(values[chosen]).rolling(count, min_periods=1, center=True)
-    summary = window.mean() if quantile is None else window.quantile(quantile)
+    window = values[chosen], count // 2, (count - 1) // 2
+    summary = running_mean(*window) if quantile is None else running_quantile(*window, quantile)
     return np.interp(np.arange(len(values)), chosen, summary)
 
 

@@ -21,7 +21,7 @@ from ._detect import detect_beats
 from ._peaks import check_peaks
 from ._running import running
 from ._trace import Trace, as_ecg
-from ._waves import LONGEST_DROPOUT, cut_beats, offsets_between
+from ._waves import LONGEST_DROPOUT, Beats, map_beats, offsets_between
 
 _LONGEST_SIDE = 1.5
 _TABLE_BEATS = 1000
@@ -174,8 +174,11 @@ class BeatSegmenter(ArrayTransformer):
 
     def _aligned(self, signal: Samples, fs: float, peaks: Indices, offsets: Floats) -> Floats:
         matrix = np.full((len(peaks), len(offsets)), np.nan)
-        for beats in cut_beats(signal, fs, peaks, offsets):
+
+        def fill(beats: Beats) -> None:
             matrix[beats.rows] = beats.waves - np.median(beats.waves, axis=1, keepdims=True)
+
+        map_beats(fill, signal, fs, peaks, offsets)
         norm = np.hypot.reduce(matrix, axis=1, keepdims=True)
         if self.normalize.lower() == "recording" and np.isfinite(norm).any():
             norm = np.nanmedian(norm)

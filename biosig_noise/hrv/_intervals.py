@@ -129,10 +129,12 @@ def intervals_of(
 ) -> tuple[RRIntervals, QualityReport, datetime | None]:
     """Return a signal's intervals, the report that gates them, and the clock time of its start."""
     own, report = report_of(x, fs, modality, report, n_jobs, **options)
-    return own_intervals(own, gate=report), report, own.start_time or report.start_time
+    return own_intervals(own, report, n_jobs), report, own.start_time or report.start_time
 
 
-def own_intervals(report: QualityReport, gate: QualityReport | None = None) -> RRIntervals:
+def own_intervals(
+    report: QualityReport, gate: QualityReport | None = None, n_jobs: int | None = None
+) -> RRIntervals:
     """Classify the RR intervals between a report's own beats.
 
     `gate` is the report of another lead, in which an interval must be usable too.
@@ -141,7 +143,7 @@ def own_intervals(report: QualityReport, gate: QualityReport | None = None) -> R
     usable = report.has_usable_beats_between(peaks[:-1], peaks[1:])
     if gate is not None and gate is not report:
         usable &= gate.has_usable_beats_between(peaks[:-1], peaks[1:])
-    return classify_intervals(times, usable, Morphology.of_report(report))
+    return classify_intervals(times, usable, Morphology.of_report(report, n_jobs))
 
 
 def classify_intervals(

@@ -9,7 +9,14 @@ from scipy.ndimage import uniform_filter1d
 from .._validation import Array, Floats, Indices
 from ..beats import beat_features, load_beat_classifier
 from ..io import take
-from ..preprocessing import band_pass, condition, resample, running_quantile, sinc_table
+from ..preprocessing import (
+    band_pass,
+    condition,
+    interpolated,
+    resample,
+    running_quantile,
+    sinc_table,
+)
 from ..quality import QualityReport
 
 _P_WAVE = 0.8  # the correlation between P waves below which the atria may be fibrillating
@@ -39,17 +46,19 @@ class Morphology(NamedTuple):
         return cls._make([*np.zeros((len(cls._fields) - 1, n_beats), bool), np.zeros(n_beats)])
 
     @classmethod
-    def of_report(cls, report: QualityReport) -> Self:
+    def of_report(cls, report: QualityReport, n_jobs: int | None = None) -> Self:
         """Describe a report's own beats, each in the channel that shows it best."""
         whole = cls.unknown(len(report.peaks))
         for channel, beats, own_beats in report.beat_sources():
-            own = cls.of(channel.peaks, channel.beat_times, channel)
+            own = cls.of(channel.peaks, channel.beat_times, channel, n_jobs)
             for values, own_values in zip(whole, own, strict=True):
                 values[beats] = own_values[own_beats]
         return whole
 
     @classmethod
-    def of(cls, peaks: Indices, times: Floats, report: QualityReport | None) -> Self:
+    def of(
+        cls, peaks: Indices, times: Floats, report: QualityReport | None, n_jobs: int | None = None
+    ) -> Self:
         """Describe beats in the report's signal. They are given as samples and in seconds."""
         unknown = cls.unknown(len(peaks))
         if report is None or len(peaks) < 2:
@@ -59,7 +68,7 @@ class Morphology(NamedTuple):
             typical = running_quantile(misfit, _NEARBY_BEATS, _NEARBY_BEATS, 0.5)
             is_distorted = misfit > np.maximum(_DISTORTED * typical, _LEAST_DISTORTED)
             return unknown._replace(distorted=is_distorted, jitter=_MOST_JITTER * misfit)
-        features = beat_features(report.signal, report.fs, peaks)
+        features = beat_features(report.signal, report.fs, peaks, n_jobs=n_jobs)
         classes = load_beat_classifier().predict(features)
         return unknown._replace(
             ventricular=np.isin(classes, ["V", "F"]),
@@ -83,10 +92,8 @@ def _misfits(report: QualityReport, times: Floats, is_usable: Array) -> Floats:
         wave = resample(padded, table, pad - _MARGIN * fs, fs / _RATE, length)
         # The slope is what times a pulse, and wander hardly changes it.
         slope = np.gradient(band_pass(wave, _RATE, *_BAND))
-        places = (times[beats, None] - first / fs + _MARGIN + _OFFSETS) * _RATE
-        pulses, changes = (
-            np.interp(places, np.arange(length), x) for x in (slope, np.gradient(slope))
-        )
+        places = (times[beats] - first / fs + _MARGIN) * _RATE, _OFFSETS * _RATE
+        pulses, changes = (interpolated(x, *places) for x in (slope, np.gradient(slope)))
         misfits[beats] = 1000 / _RATE * _residuals(pulses, changes, is_usable[beats])
     return misfits
 

@@ -7,10 +7,11 @@ The constants were tuned on the MIT-BIH Arrhythmia and Supraventricular database
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_closing, convolve1d
+from scipy.ndimage import binary_closing
 
+from .._parallel import kernel
 from .._validation import Array, Floats
-from ..preprocessing import running_quantile
+from ..preprocessing import running_mean, running_quantile
 
 # Intervals on either side that set the sinus level, its variability, and the long-run level.
 _NEAR, _WIDE, _LONG_RUN = 8, 30, 150
@@ -213,16 +214,22 @@ def _in_paroxysm(log_rr: Floats, is_abnormal: Array, novelty: Floats, rounding: 
     return marked
 
 
+@kernel
 def _novelty(log_rr: Floats) -> Floats:
     """Return how far each three intervals are from the most similar three nearby.
 
     Sinus rhythm and patterns of ectopy recur, and fibrillation does not.
     """
-    novelty = np.full(len(log_rr), np.nan)
-    for lag in range(2, _WIDE + 1):
-        distance = _distance(log_rr, lag)
-        distance = np.maximum.reduce([_shift(distance, 1), distance, _shift(distance, -1)])
-        novelty = np.fmin(novelty, np.fmin(distance, _shift(distance, -lag)))
+    novelty = np.empty(len(log_rr))
+    for i in range(len(log_rr)):
+        least = np.inf
+        if 0 < i < len(log_rr) - 1:
+            for j in range(max(i - _WIDE, 1), min(i + _WIDE + 1, len(log_rr) - 1)):
+                a, b = abs(log_rr[i - 1] - log_rr[j - 1]), abs(log_rr[i] - log_rr[j])
+                c = abs(log_rr[i + 1] - log_rr[j + 1])
+                if abs(i - j) >= 2 and a < least and b < least and c < least:
+                    least = max(a, b, c)
+        novelty[i] = least if least < np.inf else np.nan
     return novelty
 
 
@@ -246,8 +253,6 @@ def _median(values: Floats, reach: int) -> Floats:
 
 def _mean(values: Array, reach: int) -> Floats:
     """Return the mean of the known values nearby, or 0 if there are none."""
-    total, count = (
-        convolve1d(part.astype(float), np.ones(2 * reach + 1), mode="constant")
-        for part in (np.nan_to_num(values), np.isfinite(values))
-    )
-    return total / np.maximum(count, 1)
+    means = running_mean(values.astype(float), reach, reach)
+    means[np.isnan(means)] = 0
+    return means

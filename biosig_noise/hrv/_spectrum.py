@@ -1,8 +1,9 @@
 """The power of the NN intervals in the low and the high frequency band."""
 
 import numpy as np
+from scipy import fft
 from scipy.interpolate import CubicSpline
-from scipy.signal import periodogram
+from scipy.signal.windows import tukey
 
 from .._validation import Floats
 
@@ -38,8 +39,13 @@ def _powers_of_run(times: Floats, nn: Floats, step: float) -> Floats:
     tachogram = CubicSpline(times, nn)(np.arange(times[0], times[-1], 1 / _RATE))
     # One periodogram, tapered only at its ends, weighs every minute alike. Welch's segments do
     # not, and summing over a band averages as much as they would.
-    taper = ("tukey", 2 * _TAPER_SECONDS * _RATE / len(tachogram))
-    frequency, density = periodogram(tachogram, _RATE, taper, 4 * len(tachogram), "linear")
+    n, offsets = len(tachogram), np.arange(len(tachogram)) - (len(tachogram) - 1) / 2
+    taper = tukey(n, 2 * _TAPER_SECONDS * _RATE / n, sym=False)
+    tachogram -= tachogram.mean() + offsets * np.sum(offsets * tachogram) / np.sum(offsets**2)
+    # SciPy's periodogram gives the same, in ten times the time.
+    frequency = fft.rfftfreq(4 * n, 1 / _RATE)[: 4 * n // _RATE // 2]
+    density = 2 * abs(fft.rfft(tachogram * taper, 4 * n)[: len(frequency)]) ** 2
+    density /= _RATE * np.sum(taper**2)
     # Rounding errors are white in the beats' times, and an interval is the difference of two.
     period = nn.mean() / 1000
     rounding = 2 * period * step**2 / 3 * np.sin(np.pi * frequency * period) ** 2

@@ -19,9 +19,11 @@ from ._powerline import line_powers as line_powers
 from ._powerline import powerline_powers as powerline_powers
 from ._powerline import without_powerline as without_powerline
 from ._quantiles import quantile as quantile
-from ._quantiles import running_quantile as running_quantile
 from ._ramp import ramp as ramp
+from ._resampling import interpolated as interpolated
 from ._resampling import resample as resample
 from ._resampling import sinc_table as sinc_table
+from ._running import running_mean as running_mean
+from ._running import running_quantile as running_quantile
 from ._saturation import SATURATION_SECONDS as SATURATION_SECONDS
 from ._saturation import saturated_shares as saturated_shares

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from .._parallel import kernel
-from .._validation import Array
+from .._validation import Array, Floats
 
 
 @lru_cache(maxsize=64)
@@ -37,4 +37,19 @@ def resample(samples: Array, table: Array, first: float, step: float, n_out: int
         for j in range(n_taps):
             total += taps[j] * near[j]
         out[i] = total
+    return out
+
+
+@kernel
+def interpolated(values: Array, centres: Floats, offsets: Floats) -> Floats:
+    """Return a row for each centre: the values at those offsets from it, between samples.
+
+    Beyond the ends, the first and the last value hold.
+    """
+    out, last = np.empty((len(centres), len(offsets))), len(values) - 1
+    for k in range(len(centres)):
+        for i in range(len(offsets)):
+            place = min(max(centres[k] + offsets[i], 0.0), float(last))
+            before, after = np.float64(values[int(place)]), values[min(int(place) + 1, last)]
+            out[k, i] = before + (place - int(place)) * (after - before)
     return out

@@ -8,7 +8,7 @@ import pandas as pd
 from .._running import log_rr_ratio, pre_rr_intervals, running
 from .._segmenter import peaks_of
 from .._trace import as_ecg
-from .._waves import Beats, cut_beats
+from .._waves import Beats, map_beats
 from ._shape import OFFSETS, dominant_beats, shape_features
 from ._timing import timing_features
 
@@ -24,7 +24,9 @@ FEATURES = (
 _FEWEST_BEATS = 4
 
 
-def beat_features(signal: Any, fs: float | None = None, peaks: Any = None) -> pd.DataFrame:
+def beat_features(
+    signal: Any, fs: float | None = None, peaks: Any = None, *, n_jobs: int | None = None
+) -> pd.DataFrame:
     """Describe each beat of an ECG against the patient's own rhythm and dominant beat.
 
     The features do not depend on unit, offset or polarity. The manual's page on heartbeats defines
@@ -38,6 +40,8 @@ def beat_features(signal: Any, fs: float | None = None, peaks: Any = None) -> pd
         The sampling rate in Hz, at least 100. It may be left out if the input states it.
     peaks : array-like of int, optional
         The sample index of every beat, not of a selection. By default, from `detect_beats`.
+    n_jobs : int, optional
+        The most threads to use. By default, every core that thread limits allow.
 
     Returns
     -------
@@ -61,10 +65,13 @@ def beat_features(signal: Any, fs: float | None = None, peaks: Any = None) -> pd
     signal, fs = as_ecg(signal, fs)
     peaks = peaks_of(signal, fs, peaks)
     table = np.full((len(peaks), len(FEATURES)), np.nan)
-    for beats in cut_beats(signal, fs, peaks, OFFSETS):
+
+    def fill(beats: Beats) -> None:
         if len(beats.rows) >= _FEWEST_BEATS:
             features = _describe(beats)
             table[beats.rows] = np.column_stack([features[name] for name in FEATURES])
+
+    map_beats(fill, signal, fs, peaks, OFFSETS, n_jobs)
     return pd.DataFrame(table, columns=FEATURES)
 
 

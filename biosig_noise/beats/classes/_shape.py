@@ -1,13 +1,12 @@
 """Morphology features: each beat against a template of the patient's dominant beat."""
 
 import numpy as np
-from scipy.signal import detrend
-from sklearn.neighbors import NearestNeighbors
 
 from ..._validation import Array, Floats
 from ...preprocessing import ramp
 from .._running import running
 from .._waves import offsets_between
+from ._peers import nearest_beats
 
 OFFSETS = offsets_between(0.28, 0.33)
 
@@ -27,7 +26,7 @@ def dominant_beats(waves: Floats, rr_ratio: Floats) -> Array:
     score = np.log(sizes) + 5 * np.minimum(similar @ rr_ratio / sizes, 0)
     score -= 3 * (similar @ np.log(_width(complexes))) / sizes
     best = similar[np.where(sizes < 0.12 * sizes.max(), -np.inf, score).argmax()]
-    return best | (complexes @ _unit(np.median(complexes[best], axis=0)) > 0.9)
+    return best | (complexes @ _unit(_median(complexes[best])) > 0.9)
 
 
 def shape_features(waves: Floats, is_dominant: Array, rr_ratio: Floats) -> dict[str, Floats]:
@@ -36,7 +35,7 @@ def shape_features(waves: Floats, is_dominant: Array, rr_ratio: Floats) -> dict[
     templates = _templates(waves, is_template)
     qrs, template_qrs = _centred(waves[:, _QRS]), _centred(templates[:, _QRS])
     t_wave, template_t = _centred(waves[:, _T_WAVE]), _centred(templates[:, _T_WAVE])
-    p_wave, template_p = detrend(waves[:, _P_WAVE]), detrend(templates[:, _P_WAVE])
+    p_wave, template_p = _detrended(waves[:, _P_WAVE]), _detrended(templates[:, _P_WAVE])
     size = _norm(template_qrs)
 
     def relative_distance(difference: Floats, least: float) -> Floats:
@@ -47,9 +46,7 @@ def shape_features(waves: Floats, is_dominant: Array, rr_ratio: Floats) -> dict[
     p_likeness = _correlation(p_wave, template_p)
     p_steadiness = running(p_likeness, _NEARBY, among=is_template)
     # Beats of one origin look alike, so averaging over the nearest shapes reduces noise.
-    shapes = np.column_stack([qrs, t_wave[:, ::2] / 2]).astype(np.float32)
-    search = NearestNeighbors(n_neighbors=min(_PEERS, len(shapes)), algorithm="brute")
-    peers = search.fit(shapes).kneighbors(shapes, return_distance=False)
+    peers = nearest_beats(np.column_stack([qrs, t_wave[:, ::2] / 2]), min(_PEERS, len(qrs)))
     return {
         "qrs_unlikeness": unlikeness,
         "qrs_surprise": relative_distance(qrs - template_qrs, 0.03),
@@ -75,17 +72,35 @@ def _templates(waves: Floats, is_template: Array) -> Floats:
     """Return the median of the template beats near each beat, which follows a change of posture."""
     chosen = np.flatnonzero(is_template)
     parts = np.array_split(chosen, -(-len(chosen) // _NEARBY))
-    medians = np.array([np.median(waves[part], axis=0) for part in parts])
+    medians = np.array([_median(waves[part]) for part in parts])
     places = [part.mean() for part in parts]
-    return np.column_stack([np.interp(np.arange(len(waves)), places, x) for x in medians.T])
+    where = np.interp(np.arange(len(waves)), places, np.arange(len(parts)))
+    before = where.astype(np.intp)
+    changes = np.diff(medians, axis=0, append=medians[-1:])
+    return medians[before] + (where - before)[:, None] * changes[before]
+
+
+def _median(rows: Floats) -> Floats:
+    # A vectorised sort of so few beats is several times as fast as `np.median`.
+    ordered = np.sort(rows, axis=0)
+    return (ordered[len(rows) // 2] + ordered[(len(rows) - 1) // 2]) / 2
 
 
 def _centred(rows: Floats) -> Floats:
     return rows - rows.mean(axis=-1, keepdims=True)
 
 
+def _detrended(rows: Floats) -> Floats:
+    line = _unit(_centred(np.arange(rows.shape[1], dtype=float)))
+    return _centred(rows) - _dot(rows, line)[:, None] * line
+
+
+def _dot(a: Floats, b: Floats) -> Floats:
+    return np.einsum("...i,...i", a, b)
+
+
 def _norm(rows: Floats) -> Floats:
-    return np.linalg.norm(rows, axis=-1) + 1e-9
+    return np.sqrt(_dot(rows, rows)) + 1e-9
 
 
 def _unit(rows: Floats) -> Floats:
@@ -93,7 +108,7 @@ def _unit(rows: Floats) -> Floats:
 
 
 def _correlation(a: Floats, b: Floats) -> Floats:
-    return (_unit(a) * _unit(b)).sum(axis=-1)
+    return _dot(a, b) / (_norm(a) * _norm(b))
 
 
 def _width(complexes: Floats) -> Floats:

@@ -1,0 +1,109 @@
+"""The kernels behind the verdict on each beat and RR interval, against slow, obvious versions."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import signal, special
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import maximum_filter1d
+from scipy.spatial.distance import cdist
+
+from biosig_noise import Label
+from biosig_noise.beats._waves import _centres
+from biosig_noise.beats.classes._peers import nearest_beats
+from biosig_noise.hrv._rhythm import _novelty
+from biosig_noise.hrv._spectrum import lf_hf_powers
+from biosig_noise.model import Finding
+from biosig_noise.quality._confidence import _class_probabilities, _interval_means, confidence_steps
+
+seeds = st.integers(0, 9999)
+
+
+@given(seeds, st.sampled_from([4, 127, 128, 129, 300]), st.integers(1, 40))
+def test_the_nearest_beats(seed, n, width):
+    shapes = np.random.default_rng(seed).normal(3, 1, (n, width))
+    distances, k = cdist(shapes, shapes), min(n, 12)
+    found = np.take_along_axis(distances, nearest_beats(shapes, k), axis=1)
+    assert_allclose(found, np.sort(distances)[:, :k], atol=1e-5)
+
+
+@given(seeds)
+def test_the_centres_of_complexes(seed):
+    rng = np.random.default_rng(seed)
+    wave, marks = rng.normal(size=500).astype(np.float32) ** 3, rng.uniform(60, 440, 5)
+    around, expected = np.rint(marks).astype(int)[:, None] + np.arange(-50, 51), marks
+    for _ in range(4):
+        bell = np.exp(-0.5 * ((around - expected[:, None]) / 13.75) ** 2)
+        expected = np.average(around, 1, bell * (wave[around + 1] - wave[around - 1]) ** 2)
+    assert_allclose(_centres(wave, marks), expected, atol=1e-4)
+
+
+@given(seeds, st.integers(1, 80))
+def test_the_novelty_of_three_intervals(seed, n):
+    rng = np.random.default_rng(seed)
+    values, expected = np.where(rng.random(n) < 0.1, np.nan, rng.normal(size=n)), np.full(n, np.nan)
+    for i in range(1, n - 1):
+        for j in range(1, n - 1):
+            if 2 <= abs(i - j) <= 30:
+                distance = abs(values[i - 1 : i + 2] - values[j - 1 : j + 2]).max()
+                expected[i] = np.fmin(expected[i], distance)
+    assert_allclose(_novelty(values), expected)
+
+
+@given(seeds, st.integers(150, 400))
+def test_the_bands_are_those_of_scipy_s_periodogram(seed, n):
+    nn = np.random.default_rng(seed).normal(900, 40, n) + np.linspace(0, 100, n)
+    times = nn.cumsum() / 1000
+    even = CubicSpline(times, nn)(np.arange(times[0], times[-1], 0.25))
+    hertz, density = signal.periodogram(even, 4, ("tukey", 80 / len(even)), 4 * len(even), "linear")
+    bands = [(hertz >= low) & (hertz < high) for low, high in ((0.04, 0.15), (0.15, 0.4))]
+    assert_allclose(lf_hf_powers(times, nn, 0.0), hertz[1] * (bands @ density))
+
+
+@given(seeds, st.integers(1, 20))
+def test_the_probabilities_of_windows(seed, n):
+    rng = np.random.default_rng(seed)
+    logits, findings = rng.normal(0, 9, (n, 6)).astype(np.float32), rng.random((n, 8), np.float32)
+    valid = rng.choice(np.float32([0, 0, 0.5, 1]), n)
+    proba, expected = special.softmax(logits, axis=1), findings.copy()
+    is_invalid = (valid == 0) | (np.convolve(valid, np.ones(7))[3:-3] < 2)
+    proba[is_invalid], expected[is_invalid] = np.arange(6) == Label.SENSOR_FAILURE, 0
+    for column in Finding.HEART, Finding.VENTRICULAR:
+        expected[:, column] = np.minimum(expected[:, column], 1 - proba[:, Label.SENSOR_FAILURE])
+    assert_allclose(_class_probabilities(logits, findings, valid), proba, atol=1e-6)
+    assert_allclose(findings, expected, atol=1e-6)
+
+
+@given(seeds, st.integers(1, 9))
+def test_means_over_intervals(seed, n):
+    rng = np.random.default_rng(seed)
+    values, cuts = (
+        rng.random((n, 2), np.float32),
+        np.unique([0, *rng.integers(0, 50 * n, 6), 50 * n]),
+    )
+    bounds = np.column_stack([cuts[:-1], cuts[1:]])
+    expected = [values[:, 1].repeat(50)[a:b].mean() for a, b in bounds]
+    assert_allclose(_interval_means(values, 1, bounds / 100), expected, atol=1e-5)
+
+
+@given(seeds, st.integers(1, 12))
+def test_a_beat_goes_with_its_more_confident_interval(seed, n):
+    rng = np.random.default_rng(seed)
+    knots, at_beats = np.r_[0, rng.uniform(0.3, 1.5, n).cumsum()], rng.random(n - 1) < 0.8
+    confidence, findings = rng.random(n, np.float32), rng.random((40, 8), np.float32) * 0.7
+    times = knots[1:-1][at_beats]
+    peaks = times + rng.uniform(-0.02, 0.15, len(times))
+    before, after = np.diff(knots)[:-1][at_beats], np.diff(knots)[1:][at_beats]
+    is_clear = maximum_filter1d(findings[:, Finding.MOTION], 3)[(2 * times).astype(int)] < 0.5
+    later = np.max([times + 0.03, peaks + 0.03, times + before.clip(0, 1) * is_clear / 2], axis=0)
+    earlier = np.min([times - 0.02, peaks - 0.02, times - after.clip(0, 1) * is_clear / 5], axis=0)
+    expected = knots[:-1].copy()
+    expected[1:][at_beats] = np.where(
+        (confidence[:-1] >= confidence[1:])[at_beats],
+        np.minimum(later, times + 0.75 * after),
+        np.maximum(earlier, times - before / 5),
+    )
+    bounds = np.column_stack([knots[:-1], knots[1:]])
+    steps = confidence_steps(bounds, at_beats, confidence, times, peaks, findings, 100.0)
+    assert_allclose(steps, expected)
