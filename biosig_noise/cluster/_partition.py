@@ -1,7 +1,9 @@
 """The clustering methods. Each gives reference points, and a row joins the nearest."""
 
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import check_random_state
+from threadpoolctl import ThreadpoolController
 
 from .._validation import Floats, Indices
 from ._neighbours import NeighbourTree
@@ -22,6 +25,7 @@ EXACT_WARD_ROWS = 10_000
 N_CENTRES = 300
 _ROWS_PER_CENTRE = 150  # are enough to place it
 _TREE_ROWS = 1500  # with fewer points or rows, a tree takes longer to build than it saves
+_THREADED_DISTANCES = 10**6
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,8 @@ class Partition:
             return self.clusters[tree.nearest(X, 1)[:, 0]]
         # Distances come from dot products, which a common offset would swamp.
         origin = self.points.mean(axis=0)
-        return self.clusters[pairwise_distances_argmin(X - origin, self.points - origin)]
+        with _threads_for(len(X) * len(self.points)):
+            return self.clusters[pairwise_distances_argmin(X - origin, self.points - origin)]
 
 
 def cluster_rows(
@@ -97,7 +102,7 @@ def group_means(X: Floats, groups: Indices, weights: Floats | None = None) -> tu
 
 def kmeans_points(X: Floats, kmeans: KMeans, weights: Floats | None) -> tuple[Floats, Indices]:
     """Return the centres that have members, and each row's."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _threads_for(len(X) * kmeans.n_clusters):
         # Too few distinct rows: NoiseClusterer gives its own warning.
         warnings.simplefilter("ignore", ConvergenceWarning)
         centres = kmeans.fit(X, sample_weight=weights).cluster_centers_
@@ -109,3 +114,16 @@ def _with_members(centres: Floats, X: Floats) -> tuple[Floats, Indices]:
         Partition(centres, np.arange(len(centres))).assign(X), return_inverse=True
     )
     return centres[used], nearest
+
+
+def _threads_for(n_distances: int) -> AbstractContextManager[Any]:
+    """Keep scikit-learn to one thread on a small table.
+
+    Its threads wait for each other at every step, which on a busy machine outlasts the work.
+    """
+    return _openmp().limit(limits=1) if n_distances < _THREADED_DISTANCES else nullcontext()
+
+
+@cache
+def _openmp() -> Any:
+    return ThreadpoolController().select(user_api="openmp")
