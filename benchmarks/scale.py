@@ -34,6 +34,8 @@ JOBS = {
     "The nine features": "bn.make_noise_pipeline(250, features='basic')[:2].fit_transform(x)",
     "Quality features": "bn.make_noise_pipeline(250)[:2].fit_transform(x)",
     "`assess`": "bn.assess(x, 250)",
+    "`assess` of twelve leads, which share one array": "bn.assess([x] * 12, 250)",
+    "`hrv_table`": "bn.hrv_table(x, 250)",
     "`cluster_beats`": "bn.cluster_beats(x, 250)",
     "`classify_beats`": "bn.classify_beats(x, 250)",
 }
@@ -49,17 +51,13 @@ def run(setup: str, work: str, **variables: str) -> tuple[float, float]:
 
 
 def starting(folder: Path) -> None:
-    """Print the cost of the import and the first call."""
-    peer = "import numpy as np, sklearn.cluster, sklearn.pipeline"
-    first = "bn.assess(np.random.default_rng(0).normal(size=15000), 250)"
-    cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    cold = run(IMPORTS, first, **cache)[0]
-    steps = [("", peer), (peer, IMPORTS), (IMPORTS, first)]
-    base, imported, cached = (np.median([run(*x, **cache)[0] for _ in range(3)]) for x in steps)
-    print(f"Importing scikit-learn takes {base:.2f} s. As multiples of that, ours adds")
-    print(
-        f"{imported / base:.2f}, a first assess {cold / base:.2f} cold, {cached / base:.2f} cached"
-    )
+    """Print the cost of the first call, and of a later one."""
+    cache, out = {"NUMBA_CACHE_DIR": str(folder / "cache")}, str(folder / "demo.png")
+    demo = f"from biosig_noise.cli import main; main(['demo', '--out', {out!r}, '--overwrite'])"
+    base = np.median([run("", "import sklearn.cluster, sklearn.pipeline")[0] for _ in range(3)])
+    cold, cached = (run("", demo, **cache)[0] for _ in range(2))
+    print(f"Importing scikit-learn takes {base:.2f} s. As multiples of that, `demo` takes")
+    print(f"{cold / base:.1f} the first time, when it compiles, and {cached / base:.1f} later")
 
 
 def growing(path: Path) -> None:
@@ -85,6 +83,7 @@ def a_week(half_hour: np.ndarray, folder: Path) -> None:
     np.save(folder / "week.npy", counts / 1000)
     mapped = f"np.load({str(folder / 'week.npy')!r}, mmap_mode='r')"
     jobs = {"assess of a memory map": f"bn.assess({mapped}, {FS}).intervals"}
+    jobs["hrv_table of a memory map"] = f"bn.hrv_table({mapped}, {FS})"
     for suffix in "hea", "edf":
         arguments = ["assess", str(folder / f"week.{suffix}"), "--out", str(folder / suffix)]
         jobs[f"the command on week.{suffix}"] = f"assert main({arguments!r}) == 0"

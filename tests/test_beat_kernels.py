@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from biosig_noise import Label
 from biosig_noise.beats._waves import _centres
 from biosig_noise.beats.classes._peers import nearest_beats
-from biosig_noise.hrv._rhythm import _novelty
+from biosig_noise.hrv import _rhythm
 from biosig_noise.hrv._spectrum import lf_hf_powers
 from biosig_noise.model import Finding
 from biosig_noise.quality._confidence import _class_probabilities, _interval_means, confidence_steps
@@ -48,7 +48,7 @@ def test_the_novelty_of_three_intervals(seed, n):
             if 2 <= abs(i - j) <= 30:
                 distance = abs(values[i - 1 : i + 2] - values[j - 1 : j + 2]).max()
                 expected[i] = np.fmin(expected[i], distance)
-    assert_allclose(_novelty(values), expected)
+    assert_allclose(_rhythm._novelty(values), expected)
 
 
 @given(seeds, st.integers(150, 400))
@@ -107,3 +107,15 @@ def test_a_beat_goes_with_its_more_confident_interval(seed, n):
     bounds = np.column_stack([knots[:-1], knots[1:]])
     steps = confidence_steps(bounds, at_beats, confidence, times, peaks, findings, 100.0)
     assert_allclose(steps, expected)
+
+
+def test_a_rhythm_is_classified_alike_in_blocks(monkeypatch):
+    rng = np.random.default_rng(0)
+    rr = 0.8 + 0.04 * np.sin(np.arange(9000.0)) - 0.3 * (rng.random(9000) < 0.05)
+    rr[2900:3200] = rng.uniform(0.4, 0.9, 300)
+    arguments = rr, rng.random(9000) < 0.97, *np.zeros((2, 9000), bool), 0.0
+    whole = _rhythm.classify_rhythm(*arguments)
+    assert whole.ectopic.any()
+    assert whole.paroxysm.any()
+    monkeypatch.setattr(_rhythm, "_BLOCK", 1500)
+    assert np.array_equal(_rhythm.classify_rhythm(*arguments), whole)

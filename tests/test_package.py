@@ -26,12 +26,17 @@ def run_python(code, **options):
     return done.stdout.strip()
 
 
-def test_import_compiles_nothing_and_loads_no_heavy_module():
+def test_import_loads_no_library():
+    code = "import sys, biosig_noise; print({'numpy', 'numba', 'sklearn'} & set(sys.modules))"
+    assert run_python(code) == "set()"
+
+
+def test_assess_is_imported_without_compiling_or_loading_a_heavy_module():
     code = """
 import sys
 from numba.core.dispatcher import Dispatcher
-import biosig_noise
-kernels = [value for name, module in sys.modules.items() if name.startswith("biosig_noise")
+from biosig_noise import assess, assess_files, hrv_table, make_noise_pipeline
+kernels = [value for name, module in list(sys.modules.items()) if name.startswith("biosig_noise")
            for value in vars(module).values() if isinstance(value, Dispatcher)]
 heavy = {"matplotlib", "wfdb", "edfio", "bioread", "requests", "soundfile", "pydicom", "h5py"}
 heavy |= {"pymatreader", "python_calamine", "pyarrow.parquet", "scipy.io", "mne"}
@@ -119,7 +124,7 @@ def test_examples_run_and_draw(script, run_beside_data, monkeypatch):
 
 def test_the_reference_lists_every_public_name():
     listed = set((ROOT / "docs/api.rst").read_text().split())
-    names = set(biosig_noise.__all__) - {"datasets"}
+    names = set(biosig_noise.__all__) - {"__version__", "datasets", "io", "plotting"}
     for module in "datasets", "plotting":
         names |= {f"{module}.{name}" for name in getattr(biosig_noise, module).__all__}
     assert names - listed == {"plotting.LABEL_COLORS"}

@@ -21,6 +21,7 @@ _ERROR_FACTOR = 6.0  # the same, for the error of a prediction
 # How far from the level a pause is, an interval with a missed beat, and a run of premature beats.
 _PAUSE, _DOUBLED, _RUN = 0.35, 0.55, 0.15
 _PAROXYSM = 10  # intervals; fewer cannot be told from a run of premature beats
+_BLOCK, _MARGIN = 50_000, 2_000  # intervals at a time, to bound the memory, and their context
 
 
 class RhythmMarks(NamedTuple):
@@ -42,12 +43,14 @@ def classify_rhythm(
     to, in the unit of `rr`.
     """
     # An unusable stretch takes one place, so that it does not matter what was detected in it.
-    is_kept = usable | _shift(usable, 1)
+    kept = np.flatnonzero(usable | _shift(usable, 1))
     marks = np.zeros((len(RhythmMarks._fields), len(rr)), bool)
-    known = np.where(usable, rr, np.nan)
-    marks[:, is_kept] = _classify(
-        known[is_kept], known_ectopic[is_kept], suspect[is_kept], resolution
-    )
+    for first in range(0, len(kept), _BLOCK):
+        before = min(first, _MARGIN)
+        rows, own = kept[first - before : first + _BLOCK + _MARGIN], slice(before, before + _BLOCK)
+        known = np.where(usable[rows], rr[rows], np.nan)
+        found = _classify(known, known_ectopic[rows], suspect[rows], resolution)
+        marks[:, rows[own]] = [values[own] for values in found]
     return RhythmMarks(*marks & usable)
 
 

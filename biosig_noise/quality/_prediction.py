@@ -1,7 +1,6 @@
 """Running the network over a recording of any length, a bounded piece at a time."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from .._parallel import map_each
 from .._validation import Array, Floats, Indices
 from ..io import Samples, Signal
+from ..labels import CLASSES
 from ..model import (
     WINDOW_SECONDS,
     Finding,
@@ -38,6 +38,7 @@ CONTEXT_WINDOWS = 40  # either way; more context hardly changes a result
 
 # Ten minutes. Pieces lie on a fixed grid, so the number of threads changes nothing.
 _PIECE_WINDOWS = 1200
+_WINDOW_SHAPES = (len(CLASSES),), (len(Finding),), (3,), ()  # of a `Prediction`'s first fields
 # Seconds by which two pieces might differ on one beat: on its fiducial point, and on its peak.
 _SAME_FIDUCIAL, _SAME_BEAT = 0.02, 0.13
 
@@ -122,10 +123,10 @@ class Prediction(NamedTuple):
             fiducials < end / fs + _SAME_FIDUCIAL
         )
         return cls(
-            proba[own].copy(),
-            findings[own].copy(),
-            inputs.powerline[own].copy(),
-            inputs.saturation[own].copy(),
+            proba[own],
+            findings[own],
+            inputs.powerline[own],
+            inputs.saturation[own],
             invalid.copy(),
             steps[is_own],
             confidence[is_own],
@@ -133,17 +134,6 @@ class Prediction(NamedTuple):
             samples[is_kept],
             piece.is_inverted,
         )
-
-    @classmethod
-    def joined(cls, parts: list[Self]) -> Self:
-        """Return the predictions of consecutive pieces as one."""
-        if len(parts) == 1:
-            return parts[0]
-        columns: list[Any] = [*map(np.concatenate, zip(*(x[:-2] for x in parts), strict=True))]
-        whole = cls._make([*columns, parts[0].is_inverted, None])
-        is_new = np.diff(whole.times, prepend=-np.inf) > _SAME_BEAT
-        is_new |= ~np.isin(np.arange(len(is_new)), np.cumsum([len(part.times) for part in parts]))
-        return whole._replace(times=whole.times[is_new], peaks=whole.peaks[is_new])
 
 
 def predict_recording(
@@ -154,8 +144,27 @@ def predict_recording(
     is_inverted: bool | None = None,
 ) -> Prediction:
     """Predict every window and beat of a one-channel recording."""
-    work = partial(Prediction.of, network=network, fs=fs, n_samples=len(signal))
-    return Prediction.joined(map_pieces(work, signal, fs, network, n_jobs, is_inverted))
+    n_windows = count_windows(len(signal), fs)
+    # Filled as the pieces come, since joining a week's would hold them twice.
+    by_window = [np.empty((n_windows, *shape), np.float32) for shape in _WINDOW_SHAPES]
+
+    def work(piece: Piece) -> Prediction:
+        part, own = Prediction.of(piece, network, fs, len(signal)), piece.windows
+        for whole, values in zip(by_window, part, strict=False):
+            whole[own.start : own.stop] = values
+        columns: list[Any] = [*by_window, *part[len(by_window) :]]
+        return Prediction._make(columns)
+
+    first, *others = parts = map_pieces(work, signal, fs, network, n_jobs, is_inverted)
+    if not others:
+        return first
+    joined: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in ("invalid", "steps", "confidence", "times", "peaks")
+    }
+    is_new = np.diff(joined["times"], prepend=-np.inf) > _SAME_BEAT
+    is_new |= ~np.isin(np.arange(len(is_new)), np.cumsum([len(part.times) for part in parts]))
+    return first._replace(**joined | {name: joined[name][is_new] for name in ("times", "peaks")})
 
 
 def map_signals(
