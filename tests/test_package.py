@@ -31,6 +31,12 @@ def test_import_loads_no_library():
     assert run_python(code) == "set()"
 
 
+def test_every_name_and_package_is_there_at_its_first_use():
+    code = "import biosig_noise as bn; print(bn.report.__name__, bn.batch.__name__)\n"
+    code += "import io; from biosig_noise import *; print(io.__name__, assess is bn.assess)"
+    assert run_python(code).split() == ["biosig_noise.report", "biosig_noise.batch", "io", "True"]
+
+
 def test_assess_is_imported_without_compiling_or_loading_a_heavy_module():
     code = """
 import sys
@@ -124,7 +130,7 @@ def test_examples_run_and_draw(script, run_beside_data, monkeypatch):
 
 def test_the_reference_lists_every_public_name():
     listed = set((ROOT / "docs/api.rst").read_text().split())
-    names = set(biosig_noise.__all__) - {"__version__", "datasets", "io", "plotting"}
+    names = set(biosig_noise.__all__) - {"datasets"}
     for module in "datasets", "plotting":
         names |= {f"{module}.{name}" for name in getattr(biosig_noise, module).__all__}
     assert names - listed == {"plotting.LABEL_COLORS"}

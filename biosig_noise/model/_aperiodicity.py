@@ -56,5 +56,5 @@ def aperiodicity(wave: Array, n_windows: int) -> Array:
             curvature = curvature if is_dip else np.float32(1)
             vertex = here - slope * (slope / curvature) / np.float32(8)
             least = vertex if is_dip & (vertex < least) else least
-        out[w] = np.sqrt(max(least, 0) / energy)
+        out[w] = np.sqrt(least / energy) if least > 0 else 0
     return out

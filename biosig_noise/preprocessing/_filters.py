@@ -37,7 +37,7 @@ def _notch_sections(fs: float, *frequencies: int) -> Floats:
 
 def _paired(sections: Iterable[Floats]) -> Floats:
     """Return second-order sections two by two, filled up with one that changes nothing."""
-    rows = [*sections, [1.0, 0, 0, 1, 0, 0]]
+    rows = [*sections, np.array([1.0, 0, 0, 1, 0, 0])]
     return np.reshape(rows[: len(rows) // 2 * 2], (-1, 2, 6))
 
 
