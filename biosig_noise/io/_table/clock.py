@@ -108,7 +108,7 @@ def clock_of(
         return None
     # time_ppg serves ppg, wherever it stands.
     signal = {*words(titles[column])} & _SIGNAL_WORDS
-    served = {x: own for x in clocks if (own := {*words(titles[x.column])} & _SIGNAL_WORDS)}
+    served = {x: kind for x in clocks if (kind := {*words(titles[x.column])} & _SIGNAL_WORDS)}
     if len(namesakes := [x for x in served if served[x] == signal]) == 1 < len(served):
         return namesakes[0]
     before = [clock for clock in clocks if clock.is_named and clock.column < column]
