@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from biosig_noise._parallel import threads
-from biosig_noise.cluster import NeighbourTree, Partition, ward_groups
+from biosig_noise.cluster import NeighbourTree, Partition, _kmeans, kmeans, ward_groups
 from biosig_noise.features._median import median
 from biosig_noise.features._quality import levels, similarity
 from biosig_noise.io._table.timeline import grid_positions
@@ -61,9 +62,27 @@ def test_the_tree_finds_the_nearest_copies(n, width, k):
     assert_allclose(np.take_along_axis(distances, found, axis=1), expected, atol=1e-7)
 
 
-def test_many_rows_join_the_nearest_of_many_points():
-    points, X = np.random.default_rng(0).normal(size=(2, 1600, 4))
-    clusters = np.arange(1600) % 7
+@pytest.mark.parametrize(("n", "width", "k"), [(9, 1, 1), (64, 4, 3), (501, 7, 8), (700, 30, 60)])
+@pytest.mark.parametrize(("n_runs", "max_steps"), [(10, 300), (1, 3)])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_kmeans_finds_scikit_learns_centres(n, width, k, n_runs, max_steps, is_weighted):
+    rng = np.random.default_rng(n)
+    X, weights = rng.normal(50, size=(n, width)), rng.uniform(0.1, 5, n) if is_weighted else None
+    theirs = KMeans(k, n_init=n_runs, max_iter=max_steps, random_state=0)
+    expected = theirs.fit(X, sample_weight=weights).cluster_centers_
+    assert_allclose(kmeans(X, k, 0, weights, n_runs=n_runs, max_steps=max_steps), expected)
+
+
+def test_a_centre_without_members_starts_again():
+    X, centres = np.array([[0.0], [1], [9], [20]]), np.array([[0.0], [90], [99]])
+    inertia = _kmeans._settle(X, _kmeans._tiled(X), np.ones(4), 50, 0.0, centres)
+    assert (centres.ravel().tolist(), inertia) == ([0.5, 20, 9], 0.5)
+
+
+@pytest.mark.parametrize(("n_points", "width"), [(1, 1), (40, 7), (1600, 4)])
+def test_rows_join_the_cluster_of_the_nearest_point(n_points, width):
+    X, points = np.split(np.random.default_rng(0).normal(size=(1601 + n_points, width)), [1601])
+    clusters = np.arange(n_points) % 7
     assert (Partition(points, clusters).assign(X) == clusters[cdist(X, points).argmin(1)]).all()
 
 

@@ -69,6 +69,8 @@ class NoiseClusterer(ClusterMixin, BaseEstimator):
     The study compares k-means and agglomerative clustering of windows, with k = 4. It does not give
     its linkage or its rule for naming clusters. These parts are ours:
 
+    - Ten runs of k-means from greedy k-means++ seeds, which find the centres of scikit-learn's
+      ``KMeans(n_init=10)``.
     - Naming by majority vote, and the rejection of outliers.
     - Ward's linkage by the nearest-neighbour chain (Müllner), exact up to 10,000 rows and on 300
       weighted k-means centres beyond. A new row joins the cluster of the nearest of these. Beyond

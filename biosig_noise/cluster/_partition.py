@@ -1,19 +1,13 @@
 """The clustering methods. Each gives reference points, and a row joins the nearest."""
 
-import warnings
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import check_random_state
-from threadpoolctl import ThreadpoolController
 
 from .._validation import Floats, Indices
+from ._kmeans import kmeans, nearest_points
 from ._neighbours import NeighbourTree
 from ._ward import ward_groups
 
@@ -25,7 +19,6 @@ EXACT_WARD_ROWS = 10_000
 N_CENTRES = 300
 _ROWS_PER_CENTRE = 150  # are enough to place it
 _TREE_ROWS = 1500  # with fewer points or rows, a tree takes longer to build than it saves
-_THREADED_DISTANCES = 10**6
 
 
 @dataclass(frozen=True)
@@ -40,10 +33,7 @@ class Partition:
         if min(len(X), len(self.points)) > _TREE_ROWS:
             tree = NeighbourTree.of(self.points, np.ones(len(self.points), np.intp))
             return self.clusters[tree.nearest(X, 1)[:, 0]]
-        # Distances come from dot products, which a common offset would swamp.
-        origin = self.points.mean(axis=0)
-        with _threads_for(len(X) * len(self.points)):
-            return self.clusters[pairwise_distances_argmin(X - origin, self.points - origin)]
+        return self.clusters[nearest_points(X, self.points)]
 
 
 def cluster_rows(
@@ -54,8 +44,7 @@ def cluster_rows(
     Ids run from the largest cluster to the smallest, and none is empty.
     """
     if method == "kmeans":
-        kmeans = KMeans(n_clusters, n_init=10, random_state=random_state)
-        points, nearest = kmeans_points(X, kmeans, weights)
+        points, nearest = with_members(kmeans(X, n_clusters, random_state, weights, n_runs=10), X)
         groups = np.arange(len(points))
     else:
         points, nearest = X, np.arange(len(X))
@@ -73,11 +62,11 @@ def condense(
     n_centres = max(N_CENTRES, 2 * n_clusters)
     if len(X) <= n_centres:
         return X, np.arange(len(X))
-    kmeans = KMeans(n_centres, max_iter=20, random_state=random_state)
-    if weights is not None or len(X) <= _ROWS_PER_CENTRE * n_centres:
-        return kmeans_points(X, kmeans, weights)
-    rows, weights = _coreset(X, _ROWS_PER_CENTRE * n_centres, random_state)
-    return _with_members(kmeans_points(X[rows], kmeans, weights)[0], X)
+    sample = X
+    if weights is None and len(X) > _ROWS_PER_CENTRE * n_centres:
+        rows, weights = _coreset(X, _ROWS_PER_CENTRE * n_centres, random_state)
+        sample = X[rows]
+    return with_members(kmeans(sample, n_centres, random_state, weights, max_steps=20), X)
 
 
 def _coreset(X: Floats, size: int, random_state: Any) -> tuple[Indices, Floats]:
@@ -100,30 +89,7 @@ def group_means(X: Floats, groups: Indices, weights: Floats | None = None) -> tu
     return sums / totals[:, None], totals
 
 
-def kmeans_points(X: Floats, kmeans: KMeans, weights: Floats | None) -> tuple[Floats, Indices]:
-    """Return the centres that have members, and each row's."""
-    with warnings.catch_warnings(), _threads_for(len(X) * kmeans.n_clusters):
-        # Too few distinct rows: NoiseClusterer gives its own warning.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        centres = kmeans.fit(X, sample_weight=weights).cluster_centers_
-    return _with_members(centres, X)
-
-
-def _with_members(centres: Floats, X: Floats) -> tuple[Floats, Indices]:
-    used, nearest = np.unique(
-        Partition(centres, np.arange(len(centres))).assign(X), return_inverse=True
-    )
+def with_members(centres: Floats, X: Floats) -> tuple[Floats, Indices]:
+    """Return the centres that are nearest to some row, and each row's."""
+    used, nearest = np.unique(nearest_points(X, centres), return_inverse=True)
     return centres[used], nearest
-
-
-def _threads_for(n_distances: int) -> AbstractContextManager[Any]:
-    """Keep scikit-learn to one thread on a small table.
-
-    Its threads wait for each other at every step, which on a busy machine outlasts the work.
-    """
-    return _openmp().limit(limits=1) if n_distances < _THREADED_DISTANCES else nullcontext()
-
-
-@cache
-def _openmp() -> Any:
-    return ThreadpoolController().select(user_api="openmp")

@@ -4,12 +4,12 @@ import heapq
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
-from sklearn.cluster import KMeans, kmeans_plusplus
+from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from ..._parallel import finite_kernel
 from ..._validation import Floats, Indices
-from ...cluster import group_means, kmeans_points, ward_groups
+from ...cluster import group_means, kmeans, ward_groups, with_members
 
 _N_CENTRES = 150
 _EPOCHS = 4
@@ -22,8 +22,7 @@ def agglomerative(X: Floats, n_groups: int, random_state: np.random.RandomState)
     points, nearest = X, np.arange(len(X))
     if len(X) > (n_centres := max(_N_CENTRES, 2 * n_groups)):
         # k-means++ spreads the centres over the rare shapes too, and a few steps are enough.
-        kmeans = KMeans(n_centres, n_init=1, max_iter=8, random_state=random_state)
-        points, nearest = kmeans_points(X, kmeans, None)
+        points, nearest = with_members(kmeans(X, n_centres, random_state, max_steps=8), X)
     return ward_groups(points, np.bincount(nearest).astype(np.float64), n_groups)[nearest]
 
 
