@@ -1,16 +1,13 @@
 """Atomic writing of files, which overwrites only if asked."""
 
-import csv
 import errno
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
-
-import pandas as pd
 
 PathLike = str | os.PathLike[str]
 
@@ -75,30 +72,8 @@ def _link(draft: Path, file: Path) -> bool:
     return True
 
 
-def write_file(path: PathLike, content: str | bytes, *, overwrite: bool) -> None:
-    """Write bytes, or text as UTF-8."""
+def write_file(path: PathLike, content: str | bytes | Iterable[bytes], *, overwrite: bool) -> None:
+    """Write bytes, whole or in pieces, or text as UTF-8."""
+    pieces = content.encode() if isinstance(content, str) else content
     with atomic_file(path, overwrite=overwrite) as stream:
-        stream.write(content.encode() if isinstance(content, str) else content)
-
-
-def stream_csv(stream: BinaryIO, table: pd.DataFrame) -> None:
-    """Write a table to an open file. Its text stays text in a spreadsheet."""
-    texts = {
-        name: column.map(_without_formula)
-        for name, column in table.items()
-        if not pd.api.types.is_numeric_dtype(column)
-    }
-    is_ascii = all(str(text).isascii() for column in texts.values() for text in column.unique())
-    table.assign(**texts).to_csv(
-        stream,
-        index=False,
-        quoting=csv.QUOTE_NONNUMERIC,
-        lineterminator="\n",
-        # Excel needs the byte-order mark to read UTF-8, and some other readers trip on it.
-        encoding="utf-8" if is_ascii else "utf-8-sig",
-        errors="replace",  # a file's name need not be valid Unicode
-    )
-
-
-def _without_formula(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+        stream.writelines([pieces] if isinstance(pieces, bytes) else pieces)

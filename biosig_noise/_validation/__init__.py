@@ -1,39 +1,5 @@
 """The one place for checks of parameters, shapes and models, and for their messages."""
 
-from .arrays import Array as Array
-from .arrays import Floats as Floats
-from .arrays import Indices as Indices
-from .arrays import as_channel as as_channel
-from .arrays import as_numbers as as_numbers
-from .arrays import as_weights as as_weights
-from .arrays import as_windows as as_windows
-from .arrays import check_channels as check_channels
-from .arrays import layout_hint as layout_hint
-from .arrays import packed_like as packed_like
-from .arrays import refuse_gaps as refuse_gaps
-from .arrays import split_rows as split_rows
-from .arrays import time_index as time_index
-from .arrays import unmasked as unmasked
-from .arrays import weights_per_sample as weights_per_sample
-from .folds import SHUFFLED as SHUFFLED
-from .folds import refuse_cross_val_predict as refuse_cross_val_predict
-from .folds import refuse_shuffled_folds as refuse_shuffled_folds
-from .folds import refuse_stock_scorers as refuse_stock_scorers
-from .models import SAVED_BY_OLDER_VERSION as SAVED_BY_OLDER_VERSION
-from .models import describe as describe
-from .models import final_step as final_step
-from .models import flat_steps as flat_steps
-from .models import is_unnamed as is_unnamed
-from .models import refuse_unnamed as refuse_unnamed
-from .parameters import Modality as Modality
-from .parameters import check_between as check_between
-from .parameters import check_choice as check_choice
-from .parameters import check_count as check_count
-from .parameters import check_fs as check_fs
-from .parameters import check_modalities as check_modalities
-from .parameters import check_modality as check_modality
-from .parameters import check_positive as check_positive
-from .parameters import check_rate_agrees as check_rate_agrees
-from .parameters import check_seconds as check_seconds
-from .parameters import check_share as check_share
-from .parameters import rates_agree as rates_agree
+import lazy_loader
+
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)

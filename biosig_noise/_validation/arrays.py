@@ -1,11 +1,11 @@
 """Converting and checking arrays of recordings and windows."""
 
+import sys
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from .folds import is_in_cross_val_predict
 
@@ -16,7 +16,7 @@ Indices = NDArray[np.intp]
 
 def as_numbers(values: Any, name: str = "X") -> Array:
     """Return real numbers with NaN for the missing ones. A numeric array is not copied."""
-    if issparse(values):
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(values):
         raise TypeError(f"{name} is sparse, but dense data is required. Pass {name}.toarray().")
     if hasattr(values, "signal") and hasattr(values, "fs"):
         raise TypeError(f"{name} is a whole {type(values).__name__}. Pass its .signal.")

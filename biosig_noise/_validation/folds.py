@@ -5,12 +5,12 @@ and it turns an error in scoring into NaN. Only the call stack shows them.
 """
 
 import inspect
+import sys
 from itertools import pairwise
 from types import FrameType
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import cross_val_predict
 
 _PREDICTIONS = ("predict", "decision_function", "transform")
 _FEW_CHANGES = 30
@@ -69,10 +69,16 @@ def _in_fold(name: str) -> Any:
     frame = inspect.currentframe()
     # A pipeline fits its transformers through joblib.
     while frame and _module(frame).partition(".")[0] in ("biosig_noise", "sklearn", "joblib"):
-        if _module(frame) == cross_val_predict.__module__:
+        if _module(frame) == _module_of_folds():
             return frame.f_locals.get(name)
         frame = frame.f_back
     return None
+
+
+def _module_of_folds() -> str | None:
+    """Return the name of the module that fits and scores folds. Unless it is loaded, none runs."""
+    function = getattr(sys.modules.get("sklearn.model_selection"), "cross_val_predict", None)
+    return function and function.__module__
 
 
 def is_in_cross_val_predict() -> bool:
@@ -87,8 +93,7 @@ def is_in_cross_val_predict() -> bool:
         frame = frame.f_back
     try:
         return any(
-            _module(caller) == cross_val_predict.__module__
-            and called.f_code.co_name.startswith(_PREDICTIONS)
+            _module(caller) == _module_of_folds() and called.f_code.co_name.startswith(_PREDICTIONS)
             for called, caller in pairwise(frames)
         )
     finally:

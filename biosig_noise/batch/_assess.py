@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .._files import PathLike
 from .._validation import check_choice
-from ..io import Timing, write_quality_annotations
+from ..io import Timing, quality_annotations
 from ..quality import MultichannelReport, NoiseDetector
-from ..report import SUMMARY_TEXTS, csv_pieces, index_page, iso_time
+from ..report import csv_pieces, index_page, iso_time
 from ._folder import Listing
 from ._inputs import Channel, Paths, as_options
 from ._job import Assessment, Job
@@ -39,6 +37,7 @@ def assess_files(
     acceleration: bool = True,
     model: PathLike | NoiseDetector | None = None,
     threshold: float | None = None,
+    corrections: PathLike | None = None,
     formats: Iterable[str] = FORMATS,
     windows: bool = False,
     overwrite: bool = False,
@@ -79,6 +78,9 @@ def assess_files(
         the other modality are then skipped.
     threshold : float, optional
         The least quality that is usable. By default the model's: 0.8.
+    corrections : str or path-like, optional
+        A file of :doc:`corrections </review>`, or a folder that holds some. Those in `out` apply
+        unasked. Results are made anew when their corrections change.
     formats : iterable of {"html", "csv", "json", "wfdb"}
         What to write for each channel. By default, all four.
     windows : bool, default=False
@@ -98,7 +100,8 @@ def assess_files(
         ``modality``, ``fs``, the entries of `QualityReport.summary`, ``report`` (its page within
         `out`), ``error`` (empty if there was none), the ``threshold``, the package's ``version``,
         the digest of the ``model`` and the ``acceleration`` that the results were made with, the
-        ``start_time`` as ISO 8601 text, and the ``verdict``. A text that does not apply is empty.
+        ``start_time`` as ISO 8601 text, the ``verdict``, and ``corrected_s``. A text that does not
+        apply is empty.
 
     Examples
     --------
@@ -125,7 +128,10 @@ def assess_files(
     reports = _Reports([check_choice(x, "Each format", FORMATS) for x in kinds], windows)
     job = Job(settings, reports, overwrite)
     listing = Listing("", {SUMMARY: _summary_csv, INDEX: _index_html})
-    return summary_table(run_batch(job, paths, out, listing, n_jobs=n_jobs, progress=progress))
+    rows = run_batch(
+        job, paths, out, listing, corrections=corrections, n_jobs=n_jobs, progress=progress
+    )
+    return summary_table(rows)
 
 
 @dataclass(frozen=True)
@@ -148,23 +154,22 @@ class _Reports:
         return [ending for kind in self.formats for ending in endings[kind]]
 
     def make(self, assessment: Assessment) -> tuple[Row, Writers]:
-        report, chosen = assessment.report, assessment.leads.chosen
-        row = report.summary().to_dict() | {"start_time": iso_time(report.start_time)}
+        report, content, chosen = assessment.report, assessment.content(), assessment.leads.chosen
+        row: Row = {**content.summary, "start_time": iso_time(report.start_time)}
         if isinstance(report, MultichannelReport):
             row["verdict"] = report.verdict
-        known: dict[str, Any] = {
-            ".html": partial(report.to_html, title=Path(assessment.file.address).name),
-            ".qual": lambda x: write_quality_annotations(x, report.intervals, report.fs, chosen),
+        return row, {
+            ".html": lambda: [assessment.page().encode()],
+            ".intervals.csv": lambda: csv_pieces(content.table),
+            ".intervals.json": lambda: content.json_pieces("intervals", content.table),
+            ".windows.csv": lambda: csv_pieces(report.windows),
+            ".windows.json": lambda: content.json_pieces("windows", report.windows),
+            ".qual": lambda: [quality_annotations(content.intervals, report.fs, chosen)],
         }
-        for table in "intervals", "windows":
-            known[f".{table}.csv"] = partial(report.to_csv, table=table)
-            known[f".{table}.json"] = partial(report.to_json, table=table)
-        return row, {ending: known[ending] for ending in self.endings}
 
 
 def _summary_csv(rows: list[Row]) -> Iterator[bytes]:
-    summary = summary_table(rows)
-    return csv_pieces([summary], summary[SUMMARY_TEXTS].to_numpy().ravel())
+    return csv_pieces(summary_table(rows))
 
 
 def _index_html(rows: list[Row]) -> Iterator[bytes]:

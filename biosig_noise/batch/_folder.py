@@ -17,12 +17,21 @@ from uuid import uuid4
 from filelock import FileLock
 
 from .._files import PathLike, atomic_file, write_file, writing
-from ..io import is_remote
-from ._inputs import LOGGER, InputFile
+from ._corrections import Found, is_corrections_file
+from ._inputs import LOGGER, InputFile, is_gone
 from ._ledger import Ledger
 from ._listing import Receipts, failures_in, list_folder
 from ._names import CHECKSUMS, LOCK, file_name, make_folder
-from ._receipt import Receipt, ReceiptError, Row, digest_of, read_receipt, stamp_of, write_receipt
+from ._receipt import (
+    RECEIPT,
+    Receipt,
+    ReceiptError,
+    Row,
+    digest_of,
+    encode_receipt,
+    read_receipt,
+    stamp_of,
+)
 
 
 @contextmanager
@@ -88,7 +97,12 @@ class ResultFolder:
         return [self.path / names[file.address] for file in self._inputs]
 
     def publish(
-        self, outcomes: Mapping[InputFile, list[Row]], searched: list[Path], *, all_channels: bool
+        self,
+        outcomes: Mapping[InputFile, list[Row]],
+        searched: list[Path],
+        corrections: Found,
+        *,
+        all_channels: bool,
     ) -> None:
         """Note the batch's failures, and write the files that list the whole folder."""
         with locked(self.path):
@@ -109,7 +123,7 @@ class ResultFolder:
                 if isinstance(receipt, ReceiptError) and receipt.source not in addresses:
                     LOGGER.warning("%s", receipt)
             self._check_summary()
-            self._write_summary(list_folder(receipts, ledger.failures, self._inputs))
+            self._write_summary(list_folder(receipts, ledger.failures, self._inputs, corrections))
 
     def _receipts(self) -> Receipts:
         found: dict[Path, Receipt | ReceiptError] = {}
@@ -131,7 +145,7 @@ class ResultFolder:
         """Reassign the results of a moved recording to the file of the same name and content."""
         orphans: dict[str, dict[str, Path]] = defaultdict(dict)
         for folder, receipt in receipts.items():
-            if isinstance(receipt, dict) and "digest" in receipt and _is_gone(receipt["source"]):
+            if isinstance(receipt, dict) and "digest" in receipt and is_gone(receipt["source"]):
                 orphans[Path(receipt["source"]).name][receipt["digest"]] = folder
         names = {}
         for file in files:
@@ -173,10 +187,6 @@ def _source(receipt: Receipt | ReceiptError) -> str | None:
     return receipt.source if isinstance(receipt, ReceiptError) else receipt["source"]
 
 
-def _is_gone(address: str) -> bool:
-    return not is_remote(address) and not os.path.lexists(address)
-
-
 def _hand_over(folder: Path, file: InputFile, stamp: list[list[int]]) -> None:
     beside = stamp_of(file.address, beside=True), digest_of(file.address, beside=True)
     with locked(folder):
@@ -187,7 +197,8 @@ def _hand_over(folder: Path, file: InputFile, stamp: list[list[int]]) -> None:
                     row["basis"] = row["basis"] | {"stamp": stamp}
                 if row.get("beside_digest") == beside[1]:
                     row["basis"] = row["basis"] | {"beside": beside[0]}
-            write_receipt(folder, receipt | {"source": file.address, "stamp": stamp})
+            moved = encode_receipt(receipt | {"source": file.address, "stamp": stamp})
+            write_file(folder / RECEIPT, moved, overwrite=True)
 
 
 def _checksum(file: Path) -> str:
@@ -196,5 +207,7 @@ def _checksum(file: Path) -> str:
 
 
 def _is_vacant(item: Path) -> bool:
-    """Tell whether something is a folder with nothing in it but an unfinished write."""
-    return item.is_dir() and all(x.match(".*.part") or x.name == LOCK for x in item.glob("*"))
+    """Tell whether something is a folder with nothing but an unfinished write, or corrections."""
+    return item.is_dir() and all(
+        x.match(".*.part") or x.name == LOCK or is_corrections_file(x) for x in item.glob("*")
+    )

@@ -3,18 +3,17 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from .._files import PathLike, write_file
+from .._files import PathLike
 from .._validation import check_share
 from ..hrv import MIN_COVERAGE, check_window, hrv_table
 from ..io import Timing
 from ..quality import NoiseDetector
-from ..report import ROWS_AT_ONCE, csv_pieces, with_iso_times
+from ..report import ROWS_AT_ONCE, cells_of, joined_csv_pieces
 from ._folder import Listing
 from ._inputs import LOGGER, Channel, Paths
 from ._job import Assessment, Job
@@ -28,7 +27,7 @@ _ENDING = ".hrv.json"
 _OF_RESULT = ["file", "channel", "modality", "error"]
 _TIMES = ["start_time", "end_time"]
 _MEASURES = ["heart_rate", "sdnn", "rmssd", "pnn50", "lf", "hf", "lf_hf", "sd1", "sd2"]
-_OF_WINDOW = ["start", "end", *_TIMES, "coverage", "n_intervals", *_MEASURES]
+_OF_WINDOW = ["start", "end", *_TIMES, "coverage", "n_intervals", *_MEASURES, "corrected_share"]
 _COLUMNS = [*_OF_RESULT[:-1], *_OF_WINDOW, "error"]
 
 Columns = dict[str, list[Any]]  # a table as JSON holds it, with None for NaN
@@ -49,6 +48,7 @@ def hrv_files(
     acceleration: bool = True,
     model: PathLike | NoiseDetector | None = None,
     threshold: float | None = None,
+    corrections: PathLike | None = None,
     overwrite: bool = False,
     n_jobs: int | None = None,
     progress: bool = False,
@@ -72,7 +72,7 @@ def hrv_files(
     together : bool, default=True
         Take the beats from a file's simultaneous channels of one modality and rate together.
         False gives each channel rows of its own.
-    acceleration, model, threshold, overwrite, n_jobs, progress
+    acceleration, model, threshold, corrections, overwrite, n_jobs, progress
         As in `assess_files`.
 
     Returns
@@ -81,6 +81,7 @@ def hrv_files(
         A row for each window, in the order of `paths`: ``file``, ``channel``, ``modality``, the
         columns of `hrv_table`, and ``error`` (empty if there was none). Since a cohort may mix
         zones, ``start_time`` and ``end_time`` are ISO 8601 text, empty where a file has no start.
+        ``corrected_share`` is NaN where it has no corrections.
 
     Examples
     --------
@@ -107,7 +108,9 @@ def hrv_files(
     )
     tables = _Tables(check_window(window), check_share(min_coverage, "min_coverage"), out is None)
     job, listing = Job(settings, tables, overwrite), Listing(HRV_PARTS, {HRV_TABLE: _cohort_csv})
-    rows = run_batch(job, paths, out, listing, n_jobs=n_jobs, progress=progress)
+    rows = run_batch(
+        job, paths, out, listing, corrections=corrections, n_jobs=n_jobs, progress=progress
+    )
     table = pd.concat(_parts(rows), ignore_index=True)
     told = {row.get("error", "") for row in rows} | {""}
     for name, error in table.loc[~table["error"].isin(told), ["file", "error"]].to_numpy():
@@ -134,16 +137,15 @@ class _Tables:
 
     def make(self, assessment: Assessment) -> tuple[Row, Writers]:
         table = hrv_table(assessment.recordings, report=assessment.report, **self.settings)
-        table = with_iso_times(table).astype(object)
-        columns = table.where(table.notna(), None).to_dict("list")
+        columns = {name: cells_of(column, decimals=None) for name, column in table.items()}
         if self.is_in_row:
             return {"windows": columns}, {}
-        return {}, {_ENDING: partial(write_file, content=json.dumps(columns), overwrite=False)}
+        return {}, {_ENDING: lambda: [json.dumps(columns).encode()]}
 
 
 def _cohort_csv(rows: list[Row]) -> Iterator[bytes]:
     texts = [row.get(name, "") for row in rows for name in (*_OF_RESULT, "path")]
-    return csv_pieces(_parts(rows), texts)
+    return joined_csv_pieces(_parts(rows), texts)
 
 
 def _parts(rows: Iterable[Row]) -> Iterator[pd.DataFrame]:

@@ -43,6 +43,7 @@ _AS_OPTIONS = {
     r"\bas channel\b": "as --channel",
     r"\bthe modality\.": "--modality.",
     r"\bits modality\.": "its --modality.",
+    r"\bas corrections\b": "as --corrections",
     r"\bas column\b": "as --labels",
     r"(?<![^ ])time_(column|unit)\b": r"--time-\1",
 }
@@ -187,6 +188,11 @@ class OpenFile:
                 "name or its file's. Choose another model or channel."
             )
         return chosen, modality
+
+
+def is_gone(address: str) -> bool:
+    """Tell whether a recording is no longer where it was."""
+    return not is_remote(address) and not os.path.lexists(address)
 
 
 def as_text(name: str) -> str:

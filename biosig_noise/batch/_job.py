@@ -1,18 +1,22 @@
 """Assessing one file of a batch. A worker may run it twice, with the same result."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from .. import _version
 from ..io import Recording
 from ..quality import MultichannelReport, QualityReport, assess
-from ._inputs import InputFile, OpenFile, one_line
+from ..report import RecordingPages, ReportContent
+from ._corrections import FileCorrections, SavedCorrections
+from ._inputs import InputFile, OpenFile, as_text, one_line
 from ._leads import Accelerometer, Leads, simultaneous
+from ._names import INDEX, file_name
 from ._receipt import Receipt, Row, digest_of, results_in, stamp_of, summary_row
 from ._settings import Settings
-from ._store import Writers, check_same, own_receipt, store
+from ._store import Writers, check_same, is_outdated, is_written, own_receipt, store
 
 
 class Assessment(NamedTuple):
@@ -21,7 +25,8 @@ class Assessment(NamedTuple):
     report: QualityReport
     leads: Leads
     recordings: list[Recording]
-    file: InputFile
+    content: Callable[[], ReportContent]
+    page: Callable[[], str]  # which shows the recording's other results too
 
 
 class Product(Protocol):
@@ -40,7 +45,7 @@ class Product(Protocol):
         """Whether channels that are assessed together have results of their own too."""
 
     def make(self, assessment: Assessment) -> tuple[Row, Writers]:
-        """Return the entries of a result's row, and the writers of its files."""
+        """Return the entries of a result's row, and a writer of each file that it can have."""
 
 
 class Outcome(NamedTuple):
@@ -50,6 +55,7 @@ class Outcome(NamedTuple):
     rows: list[Row]
     skipped: list[str]
     was_done: bool = False
+    corrections: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ class Job:
     product: Product
     overwrite: bool
 
-    def run(self, file: InputFile, folder: Path | None) -> Outcome:
+    def run(self, file: InputFile, folder: Path | None, corrections: list[Path]) -> Outcome:
         """Assess a file, and write its results if there is a folder for them."""
         try:
             if file.fault:
@@ -70,12 +76,13 @@ class Job:
                     f"The worker has biosig-noise {_version.__version__}, but the batch began "
                     f"with {self.settings.version}. Install the same version on every machine."
                 )
-            outcome = self._run(file, folder)
-            return outcome._replace(rows=[summary_row(row, folder) for row in outcome.rows])
+            outcome = self._run(file, folder, SavedCorrections.read(corrections))
+            rows = [summary_row(row, folder) for row in outcome.rows]
+            return outcome._replace(rows=rows, corrections=corrections)
         except Exception as error:  # whatever is wrong with one file, the rest go on
             return Outcome(file, [{"file": file.name, "error": one_line(error)}], [])
 
-    def _run(self, file: InputFile, folder: Path | None) -> Outcome:
+    def _run(self, file: InputFile, folder: Path | None, saved: SavedCorrections | None) -> Outcome:
         settings = self.settings
         # Before anything is read, so that a change during the run is noticed later.
         run: Receipt = {
@@ -83,7 +90,7 @@ class Job:
             "stamp": stamp_of(file.address),
             "beside": stamp_of(file.address, beside=True) if settings.acceleration else [],
             "settings": settings.of_run() | self.product.settings,
-        }
+        } | ({"corrections": saved.digest} if saved else {})
         earlier = own_receipt(folder, file.address) if folder else None
         if folder and earlier and not self.overwrite and self._is_done(earlier, run, folder):
             done = {row["stem"]: row for row in earlier["rows"]}
@@ -95,9 +102,12 @@ class Job:
         motion = Accelerometer()
         if settings.acceleration:
             motion = Accelerometer.of(opened, file.address)
-        work = _Work(self, file, folder, run, kept, motion)
-        # Groups first, since their reports hold those of their channels.
         every = [leads for leads in wanted.values() if isinstance(leads, Leads)]
+        corrections = FileCorrections(saved.rows, opened.names) if saved else None
+        if corrections:
+            corrections.check(every)  # first, so that another recording's change no result
+        work = _Work(self, file, folder, run, kept, motion, corrections)
+        # Groups first, since their reports hold those of their channels.
         made = {x.name: work.row_of(x) for x in sorted(every, key=lambda x: len(x.chosen) == 1)}
         rows = {name: made[name] if isinstance(x, Leads) else x for name, x in wanted.items()}
 
@@ -143,12 +153,13 @@ class Job:
         """Tell without opening the file whether the last run was this one, and went well."""
         has_failed = earlier.get("failed") or any("error" in row for row in earlier["rows"])
         is_same = all(earlier.get(key, []) == value for key, value in run.items())
+        is_same &= earlier.get("corrections") == run.get("corrections")
         return is_same and not has_failed and self.has_files(earlier["stems"], folder)
 
     def has_files(self, stems: Iterable[str], folder: Path) -> bool:
         """Tell whether some results have all the files that this job would write."""
         endings = self.product.endings
-        return all((folder / (stem + ending)).exists() for stem in stems for ending in endings)
+        return all(is_written(folder / (stem + ending)) for stem in stems for ending in endings)
 
 
 class _Work:
@@ -162,10 +173,13 @@ class _Work:
         run: Receipt,
         kept: dict[str, Row],
         motion: Accelerometer,
+        corrections: FileCorrections | None,
     ) -> None:
         self._job, self._file, self._folder, self._run = job, file, folder, run
-        self._kept, self._motion = kept, motion
+        self._kept, self._motion, self._corrections = kept, motion, corrections
         self._reports: dict[str, QualityReport] = {}
+        self._contents: dict[str, ReportContent] = {}
+        self._results: list[Leads] = []  # those that are kept or made
         self.writers: dict[str, Writers] = {}
 
     def row_of(self, leads: Leads) -> Row:
@@ -178,18 +192,25 @@ class _Work:
         except (ValueError, OSError) as error:
             return row | {"error": one_line(error)}
         basis = self._basis(leads, motion)
-        if self._folder and (kept := self._kept.get(leads.name)):
-            check_same(kept, basis, self._folder)
-            if self._job.has_files([kept["stem"]], self._folder):
+        endings = set(self._job.product.endings)
+        folder, kept = self._folder, self._kept.get(leads.name)
+        if folder and kept:
+            check_same(kept, basis, folder)
+            if is_outdated(kept, basis):  # also in the formats that an earlier run asked for
+                endings.update("".join(x.suffixes) for x in folder.glob(f"{kept['stem']}.*"))
+            elif self._job.has_files([kept["stem"]], folder):
+                self._results.append(leads)
                 return kept
         try:
             report = self._report(leads, recordings, motion)
+            content, page = partial(self._content, leads), partial(self._page, leads)
             entries, writers = self._job.product.make(
-                Assessment(report, leads, recordings, self._file)
+                Assessment(report, leads, recordings, content, page)
             )
         except (ValueError, OSError) as error:
             return row | {"error": one_line(error)}
-        self.writers[leads.name] = writers
+        self._results.append(leads)
+        self.writers[leads.name] = {x: write for x, write in writers.items() if x in endings}
         notes = {"acceleration": motion.name, "why_no_acceleration": motion.fault}
         if self._folder and motion.has_file:
             notes["beside_digest"] = digest_of(self._file.address, beside=True)
@@ -201,8 +222,9 @@ class _Work:
         settings = self._job.settings.of_results() | self._job.product.settings
         settings |= {"leads": leads.names} if len(leads.chosen) > 1 else {}
         settings |= {"acceleration": True} if motion.axes else {}
-        beside = {"beside": self._run["beside"]} if motion.has_file else {}
-        return {"stamp": self._run["stamp"], "settings": settings, **beside}
+        basis = {"stamp": self._run["stamp"], "settings": settings}
+        basis |= {"beside": self._run["beside"]} if motion.has_file else {}
+        return basis | ({"corrections": self._run["corrections"]} if self._corrections else {})
 
     def _report(
         self, leads: Leads, recordings: list[Recording], motion: Accelerometer
@@ -216,6 +238,34 @@ class _Work:
             model=self._job.settings.model.detector,
             threshold=self._job.settings.threshold,
         )
-        if isinstance(report, MultichannelReport) and self._job.product.keeps_each_lead:
-            self._reports.update(zip(leads.names, report.channels.values(), strict=True))
+        if self._corrections:
+            report = report.with_corrections(self._corrections.of(leads.names))
+        if self._job.product.keeps_each_lead:
+            self._reports[leads.name] = report
+            if isinstance(report, MultichannelReport):
+                self._reports.update(zip(leads.names, report.channels.values(), strict=True))
         return report
+
+    def _content(self, leads: Leads) -> ReportContent:
+        if leads.name not in self._contents:
+            if (report := self._reports.get(leads.name)) is None:  # kept, but shown on a new page
+                recordings = leads.open()
+                report = self._report(leads, recordings, self._motion.beside(recordings[0]))
+            self._contents[leads.name] = report.content()
+        return self._contents[leads.name]
+
+    def _page(self, leads: Leads) -> str:
+        return self._pages.page(self._content(leads))
+
+    @cached_property
+    def _pages(self) -> RecordingPages:
+        file, name = self._file, self._folder.name if self._folder else ""
+        # Where two recordings have one name, so that the folder is numbered, the path tells which.
+        is_ambiguous = name != file_name(file.stem) and Path(file.name).name == file.name
+        return RecordingPages(
+            [self._content(leads) for leads in self._results],
+            as_text(file.address) if is_ambiguous else file.name,
+            name=name,
+            index=f"../{INDEX}",
+            corrections=self._corrections.rows if self._corrections else None,
+        )

@@ -5,7 +5,8 @@ stamp and the settings it was made from. ``stamp``, ``settings``, ``stems``, ``s
 ``digest`` are those of the last run, and serve as the basis of a row that has none.
 
 ``beside`` is the stamp of an accelerometer's own file: in a basis if it was used, and of the last
-run if it was looked for. What later versions added to format 1 is absent where it does not apply.
+run if it was looked for. ``corrections`` is the digest of that file, in both places.
+What later versions added to format 1 is absent where it does not apply.
 """
 
 import hashlib
@@ -14,7 +15,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._files import write_file
 from ..io import acceleration_files, files_of, is_remote
 from ..report import SUMMARY_NUMBERS
 
@@ -44,7 +44,10 @@ def read_receipt(folder: Path) -> Receipt | None:
         content = file.read_bytes()
     except OSError:
         return None
-    damaged = f"{file} is damaged. Delete its folder, and assess the recording again."
+    damaged = (
+        f"{file} is damaged. Delete its folder, and assess the recording again. First take out any "
+        "corrections that you have put there."
+    )
     try:
         receipt = json.loads(content)
     except ValueError:
@@ -90,10 +93,9 @@ def _is_whole_row(row: Row, basis: Receipt) -> bool:
     )
 
 
-def write_receipt(folder: Path, receipt: Receipt) -> None:
-    """Write a folder's receipt."""
-    text = json.dumps({_FORMAT_KEY: FORMAT, **receipt}, indent=1)
-    write_file(folder / RECEIPT, f"{text}\n", overwrite=True)
+def encode_receipt(receipt: Receipt) -> bytes:
+    """Return the content of a ``result.json``."""
+    return f"{json.dumps({_FORMAT_KEY: FORMAT, **receipt}, indent=1)}\n".encode()
 
 
 def results_in(receipt: Receipt | None) -> dict[str, Row]:

@@ -8,9 +8,11 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from .._files import PathLike
+from ._corrections import check_given, find_corrections
 from ._folder import Listing, ResultFolder
 from ._inputs import LOGGER, InputFile, Paths, find_inputs
 from ._job import Job, Outcome
+from ._names import file_name
 from ._receipt import Row
 
 _FILES_A_ROUND = 16  # for each worker, on a backend that returns nothing until all is done
@@ -22,6 +24,7 @@ def run_batch(
     out: PathLike | None,
     listing: Listing,
     *,
+    corrections: PathLike | None,
     n_jobs: int | None,
     progress: bool,
 ) -> list[Row]:
@@ -31,25 +34,30 @@ def run_batch(
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a number of files, or -1 for all cores; got {n_jobs!r}.")
     inputs, searched = find_inputs(paths)
+    given = check_given(corrections, len(inputs))
     folder = None if out is None else ResultFolder(out, listing, inputs, overwrite=job.overwrite)
     places: Sequence[Path | None] = folder.book() if folder else [None] * len(inputs)
+    pairs = list(zip(inputs, places, strict=True))
+    names = {file.address: place.name if place else file_name(file.stem) for file, place in pairs}
+    found = find_corrections(names, out, given)
+    tasks = [(file, place, found.get(file.address, [])) for file, place in pairs]
 
     rows: dict[InputFile, list[Row]] = {}
     hidden = None if progress else True  # None leaves it to whether there is a terminal
     try:
-        outcomes = _outcomes(job, list(zip(inputs, places, strict=True)), n_jobs)
+        outcomes = _outcomes(job, tasks, n_jobs)
         for outcome in tqdm(outcomes, total=len(inputs), unit="file", disable=hidden, leave=False):
             _log_outcome(outcome)
             rows[outcome.file] = [row | {"file": outcome.file.name} for row in outcome.rows]
     finally:  # After Ctrl-C too, or the summary would list results that have been replaced.
         if folder:
             is_whole = job.settings.channels is None and job.settings.modality is None
-            folder.publish(rows, searched, all_channels=is_whole)
+            folder.publish(rows, searched, found, all_channels=is_whole)
     return [row for file in inputs for row in rows[file]]
 
 
 def _outcomes(
-    job: Job, tasks: list[tuple[InputFile, Path | None]], n_jobs: int | None
+    job: Job, tasks: list[tuple[InputFile, Path | None, list[Path]]], n_jobs: int | None
 ) -> Iterator[Outcome]:
     """Yield each file's outcome as soon as joblib's backend returns it."""
     calls = [delayed(job.run)(*task) for task in tasks]
@@ -73,6 +81,7 @@ def _log_outcome(outcome: Outcome) -> None:
     if picked:
         verb = "kept the results for" if outcome.was_done else "assessed"
         used = "".join(f", with the accelerometer ({x})" for x in distinct("acceleration"))
+        used += "".join(f", with the corrections in {x}" for x in outcome.corrections)
         skipped = f"; skipped {', '.join(outcome.skipped)}" if outcome.skipped else ""
         LOGGER.info("%s: %s %s%s%s", name, verb, ", ".join(picked), used, skipped)
     for why in distinct("why_no_acceleration"):

@@ -1,5 +1,6 @@
 """Putting a recording's results into its folder, beside those of its other channels."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -8,13 +9,30 @@ from uuid import uuid4
 from .._files import writing
 from ._folder import locked
 from ._names import file_name
-from ._receipt import RECEIPT, Receipt, Row, leads_of, read_receipt, results_in, write_receipt
+from ._receipt import RECEIPT, Receipt, Row, encode_receipt, leads_of, read_receipt, results_in
 
-Writers = Mapping[str, Callable[[Path], None]]  # by the ending of the file's name
+Writers = Mapping[str, Callable[[], Iterable[bytes]]]  # by the ending of the file's name
+
+# Waiting for the disk takes longer than to assess a short recording. So a small new file is left to
+# the system: a power cut can at worst leave it empty, and then it counts as missing.
+_SMALL_BYTES = 2**20
+
+
+def is_written(file: Path) -> bool:
+    """Tell whether a result's file is there."""
+    try:
+        return file.stat().st_size > 0
+    except OSError:
+        return False
+
+
+def is_outdated(row: Row, basis: Receipt) -> bool:
+    """Tell whether a channel's results are to be made anew, since its corrections have changed."""
+    return bool(row["basis"].get("corrections") != basis.get("corrections"))
 
 
 def check_same(row: Row, basis: Receipt, folder: Path) -> None:
-    """Raise unless a channel's results are those that a run on `basis` would make."""
+    """Raise unless a channel's results are those of a run on `basis`, but for new corrections."""
     made, wanted = row["basis"]["settings"], basis["settings"]
     # The choice of other channels does not affect a channel's results.
     changed = [x for x in wanted | made if made.get(x) != wanted.get(x) and x != "channels"]
@@ -30,6 +48,11 @@ def check_same(row: Row, basis: Receipt, folder: Path) -> None:
         how = f"{'with' if made.get('acceleration') else 'without'} the accelerometer"
     elif row["basis"].get("beside") != basis.get("beside"):
         how = "before the accelerometer's file changed"
+    elif "corrections" in row["basis"] and "corrections" not in basis:
+        raise FileExistsError(
+            f"The results in {folder} were made with corrections that are not there now, and are "
+            "kept. Put that file back, give it as corrections, or pass overwrite=True."
+        )
     else:
         return
     raise FileExistsError(
@@ -66,13 +89,15 @@ def store(
         new = {row["channel"]: row for row in run["rows"]}
         if overwrite:
             gone = _superseded(rows, new, channels)
-            stems = {rows[name]["stem"] for name in rows.keys() & {*new, *gone}}
-            replaced = {name for name in files if name.partition(".")[0] in stems}
-            rows = {name: row for name, row in rows.items() if name not in gone}
+            outdated = rows.keys() & {*new, *gone}
         else:
-            replaced = set()
-            for name in rows.keys() & new.keys():
+            gone, again = set(), rows.keys() & new.keys()
+            for name in again:
                 check_same(rows[name], new[name]["basis"], folder)
+            outdated = {name for name in again if is_outdated(rows[name], new[name]["basis"])}
+        stems = {rows[name]["stem"] for name in outdated}
+        replaced = {name for name in files if name.partition(".")[0] in stems}
+        rows = {name: row for name, row in rows.items() if name not in gone}
         for name, row in new.items():
             taken = [other["stem"].casefold() for other in rows.values()]
             rows[name] = row | {
@@ -85,19 +110,21 @@ def store(
             for ending, write in own.items()
         }
         if not overwrite:
-            present = {name for name in wanted if (folder / name).exists()}
+            present = {name for name in wanted if is_written(folder / name)}
             if foreign := present - files:
                 raise FileExistsError(
                     f"{folder / min(foreign)} exists, and no batch wrote it. Move it away, or pass "
                     "overwrite=True."
                 )
-            wanted = {name: write for name, write in wanted.items() if name not in present}
+            wanted = {
+                name: write for name, write in wanted.items() if name not in present - replaced
+            }
         receipt = run | {
             "stems": [rows[name]["stem"] for name in new],
             "rows": list(rows.values()),
             "files": sorted((files - replaced) | wanted.keys()),
         }
-        _replace(folder, receipt, wanted, replaced)
+        _replace(folder, receipt, wanted, replaced, is_new=earlier is None)
     return rows
 
 
@@ -114,22 +141,27 @@ def _superseded(
     }
 
 
-def _replace(folder: Path, receipt: Receipt, writers: Writers, replaced: set[str]) -> None:
+def _replace(
+    folder: Path, receipt: Receipt, writers: Writers, replaced: set[str], *, is_new: bool
+) -> None:
     """Write everything aside first, so that a full disk costs none of the old results."""
     for draft in folder.glob(".*.part"):  # of a process that was killed
         shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
-    aside = folder / f".{uuid4().hex}.part"
+    contents = {RECEIPT: lambda: [encode_receipt(receipt)], **writers}
+    drafts = {name: folder / f".{uuid4().hex}.part" for name in contents}
     try:
-        with writing(folder / RECEIPT):
-            aside.mkdir()
-            write_receipt(aside, receipt)
-        for name, write in writers.items():
-            with writing(folder / name):
-                write(aside / name)
+        for name, pieces in contents.items():
+            with writing(folder / name), drafts[name].open("xb") as stream:
+                stream.writelines(pieces())
+                if not is_new or stream.tell() > _SMALL_BYTES:
+                    stream.flush()
+                    os.fsync(stream.fileno())
         # In this order, an interruption leaves no file that the receipt does not list.
         for name in {*replaced, *writers}:
             (folder / Path(name).name).unlink(missing_ok=True)
-        for name in RECEIPT, *writers:
-            (aside / name).replace(folder / name)
+        for name in contents:
+            drafts[name].replace(folder / name)
+            del drafts[name]
     finally:
-        shutil.rmtree(aside, ignore_errors=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._files import PathLike, write_file
 from .._validation import Array, Floats
-from ..io import as_signal, clock_times, write_annotations
+from ..io import as_signal, clock_times, encode_annotations, write_annotations
 from ..labels import BEAT_CLASSES
 from ..quality import QualityReport, report_of
 from ..report import beats_page, write_table
@@ -29,7 +29,8 @@ class BeatReview:
     beats : pandas.DataFrame
         A row for each beat: its ``sample``, ``time`` in seconds, ``group``, ``class``, and
         ``distance`` from its group's mean, relative to the median beat's norm. With a
-        `start_time`, also its ``clock_time``.
+        `start_time`, also its ``clock_time``. With corrections, whether its stretch is
+        ``corrected``.
     matrix : ndarray of shape (n_beats, 86)
         The beats as `BeatSegmenter` cuts them.
     n_left_out : int
@@ -40,6 +41,8 @@ class BeatReview:
         Its sampling rate in Hz.
     start_time : datetime.datetime or None
         The clock time of its first sample, if the input states it.
+    unit : str
+        That of the `Recording`; empty for a bare array.
     """
 
     beats: pd.DataFrame
@@ -48,6 +51,7 @@ class BeatReview:
     signal: Array
     fs: float
     start_time: datetime | None = None
+    unit: str = ""
 
     @property
     def groups(self) -> pd.DataFrame:
@@ -79,17 +83,13 @@ class BeatReview:
         overwrite : bool, default=False
             Replace the file if it exists.
         """
-        write_annotations(
-            path,
-            self.beats["sample"].to_numpy(),
-            self.fs,
-            overwrite=overwrite,
-            symbol=self.beats["class"].tolist(),
-            aux_note=[f"group {group}" for group in self.beats["group"]],
-        )
+        samples, symbols = self.beats["sample"].to_numpy(), self.beats["class"].tolist()
+        notes = [f"group {group}" for group in self.beats["group"]]
+        content = encode_annotations(samples, self.fs, symbols, notes)
+        write_annotations(path, content, overwrite=overwrite)
 
     def to_html(self, path: PathLike, *, title: str | None = None, overwrite: bool = False) -> None:
-        """Write one page, which works offline, where a click on a group shows its beats.
+        """Write one page, which works offline, with the groups and each beat in its place.
 
         Parameters
         ----------
@@ -151,6 +151,9 @@ def review_beats(
         "distance": np.linalg.norm(matrix - means, axis=1),
     }
     beats = pd.DataFrame(columns)
+    if report and (share := report.corrected_share(peaks / fs, (peaks + 1) / fs)) is not None:
+        beats["corrected"] = share > 0
     if own.start_time:
         beats["clock_time"] = clock_times(own.start_time, beats["time"])
-    return BeatReview(beats, matrix, len(found) - len(peaks), signal, fs, own.start_time)
+    left_out = len(found) - len(peaks)
+    return BeatReview(beats, matrix, left_out, signal, fs, own.start_time, own.unit)

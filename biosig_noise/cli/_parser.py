@@ -1,13 +1,13 @@
-"""The command's arguments. Their names are those of the functions in `biosig_noise.batch`."""
+"""The command's arguments. Their names are those of the functions in `biosig_noise.batch`.
 
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+Nothing of the library is imported here, so the defaults that the help quotes are held by a test.
+"""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from textwrap import indent
 from typing import Any
 
 from .._version import __version__
-from ..batch import FORMATS
-from ..hrv import MIN_COVERAGE
-from ..quality import THRESHOLD
 
 _EXAMPLES = {
     "assess": """\
@@ -15,6 +15,7 @@ biosig-noise assess recordings/ --out results/
 biosig-noise assess night.edf --channel "ECG II" --out results/
 biosig-noise assess wrist.npy --modality ppg --fs 64 --out results/ --windows
 biosig-noise assess twelve_leads/ --modality ecg --fs 500 --together --out results/
+biosig-noise assess recordings/ --corrections ~/Downloads --out results/
 biosig-noise assess cohort/ --out results/ --jobs 8""",
     "hrv": """\
 biosig-noise hrv recordings/ --out results/
@@ -77,9 +78,9 @@ def _assess(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--formats",
         type=lambda text: text.split(","),
-        default=FORMATS,
+        default=SUPPRESS,
         metavar="LIST",
-        help=f"what to write for each channel (default: {','.join(FORMATS)})",
+        help="what to write for each channel (default: html,csv,json,wfdb)",
     )
     parser.add_argument("--windows", action="store_true", help="also write a row every half second")
 
@@ -96,9 +97,9 @@ def _hrv(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--min-coverage",
         type=float,
-        default=MIN_COVERAGE,
+        default=SUPPRESS,
         metavar="SHARE",
-        help="the least share of a window in normal intervals (default: %(default)s)",
+        help="the least share of a window in usable intervals (default: 0.7)",
     )
     parser.add_argument(
         "--separate",
@@ -133,10 +134,11 @@ def _add_batch(parser: ArgumentParser, out: str) -> None:
         help="leave out the accelerometer in the same file, or in an Empatica folder",
     )
     _add_model(parser)
+    _add_corrections(parser)
     parser.add_argument(
         "--threshold",
         type=float,
-        help=f"the least usable quality (default: the model's, or else {THRESHOLD})",
+        help="the least usable quality (default: the model's, or else 0.8)",
     )
     parser.add_argument(
         "--jobs", dest="n_jobs", type=int, metavar="N", help="files at once; -1 for one a core"
@@ -168,6 +170,7 @@ def _cluster(parser: ArgumentParser) -> None:
 def _beats(parser: ArgumentParser) -> None:
     _add_one_channel(parser, "where to write the report, the table and the WFDB annotations")
     _add_model(parser)
+    _add_corrections(parser)
     parser.add_argument(
         "--keep-unusable", action="store_true", help="keep the beats in unusable stretches too"
     )
@@ -208,6 +211,14 @@ def _add_modality(parser: ArgumentParser) -> None:
 def _add_model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--model", metavar="FILE", help="a model adapted to your device, from NoiseDetector.save"
+    )
+
+
+def _add_corrections(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--corrections",
+        metavar="FILE_OR_FOLDER",
+        help="what a recording's page saved, or a folder of such files (default: those in --out)",
     )
 
 

@@ -81,6 +81,7 @@ def rr_intervals(
         - ``usable``: whether the signal is usable from one beat to the other.
         - ``normal``: whether it is also an NN interval: no beat was missed in it, and neither
           end is an extra or an ectopic beat, or a distorted pulse.
+        - ``corrected``: whether any of it is marked by the user, if `report` has corrections.
 
     See Also
     --------
@@ -114,9 +115,11 @@ def rr_intervals(
     True
     """
     options = {"acceleration": acceleration, "acceleration_fs": acceleration_fs, "model": model}
-    found, _, start_time = intervals_of(x, fs, modality, report, n_jobs, **options)
+    found, gate, start_time = intervals_of(x, fs, modality, report, n_jobs, **options)
     times = with_clock(pd.DataFrame({"start": found.start, "end": found.end}), start_time)
-    return times.assign(rr=found.rr, usable=found.usable, normal=found.normal)
+    table = times.assign(rr=found.rr, usable=found.usable, normal=found.normal)
+    share = gate.corrected_share(found.start, found.end)
+    return table if share is None else table.assign(corrected=share > 0)
 
 
 def intervals_of(

@@ -71,6 +71,7 @@ def hrv_table(
           their ratio. They need two minutes, in runs of a minute or more.
         - ``sd1``, ``sd2``: the Poincaré plot's standard deviations across and along its
           diagonal, in ms.
+        - ``corrected_share``: how much of it is marked by the user, if `report` has corrections.
 
     See Also
     --------
@@ -112,7 +113,9 @@ def hrv_table(
     intervals, report, start_time = intervals_of(x, fs, modality, report, n_jobs, **options)
     edges = _window_edges(report.duration, window, report.fs)
     times = with_clock(pd.DataFrame({"start": edges[:-1], "end": edges[1:]}), start_time)
-    return times.assign(**hrv_measures(intervals, edges, min_coverage))
+    table = times.assign(**hrv_measures(intervals, edges, min_coverage))
+    share = report.corrected_share(edges[:-1], edges[1:])
+    return table if share is None else table.assign(corrected_share=share)
 
 
 def check_window(window: Any) -> float | None:

@@ -12,6 +12,13 @@ from ._chunks import Chunks as Chunks
 from ._clock import clock_times as clock_times
 from ._clock import time_after as time_after
 from ._clock import with_clock as with_clock
+from ._corrections import CORRECTIONS_FORMAT as CORRECTIONS_FORMAT
+from ._corrections import UNCHANGED as UNCHANGED
+from ._corrections import Correction as Correction
+from ._corrections import Corrections as Corrections
+from ._corrections import as_corrections as as_corrections
+from ._corrections import fingerprint as fingerprint
+from ._corrections import is_corrections as is_corrections
 from ._find import find_recordings
 from ._find import survey_folder as survey_folder
 from ._formats import check_path as check_path
@@ -36,8 +43,8 @@ from ._modality import named_modality as named_modality
 from ._modality import says_nothing as says_nothing
 from ._pieces import Samples as Samples
 from ._pieces import take as take
+from ._quality_annotations import quality_annotations as quality_annotations
 from ._quality_annotations import select_assessed as select_assessed
-from ._quality_annotations import write_quality_annotations as write_quality_annotations
 from ._read import Selection as Selection
 from ._read import describe_channels, list_channels, open_recording, read_recording
 from ._read import select_in as select_in
@@ -49,6 +56,7 @@ from ._simultaneous import as_signals as as_signals
 from ._stored import StoredSignal
 from ._table import Timing as Timing
 from ._time_index import on_grid as on_grid
+from ._wfdb import encode_annotations as encode_annotations
 from ._wfdb import header_beside as header_beside
 from ._wfdb import write_annotations as write_annotations
 

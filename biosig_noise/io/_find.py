@@ -20,7 +20,7 @@ _OTHER_TABLES = (".asc", ".dat", ".tab")
 _SIDECAR = re.compile(
     r"(?:.*[-_. ])?(?:readme|licen[cs]e|sha\d+sums|md5sums|records|annotators|info|notes|metadata"
     r"|participants|scans|channels|annotations?|labels|events|markers|tags|description"
-    r"|changes|changelog|makefile|beats|clusters|intervals|windows)",
+    r"|changes|changelog|makefile|beats|clusters|intervals|windows|corrections(?: ?\(\d+\))?)",
     re.I,
 )
 # Empatica writes these beside its BVP.csv.

@@ -1,17 +1,18 @@
 """Intervals as WFDB ``~`` annotations, which mark each change of signal quality."""
 
+from collections.abc import Mapping
+
 import numpy as np
-import pandas as pd
 
 from .._files import PathLike
-from .._validation import rates_agree
+from .._validation import Array, rates_agree
 from ..labels import Label
 from ._annotations import CHANNELS_WITH_QUALITY_BITS
 from ._formats import check_path, open_source
 from ._read import Selection, select_in
 from ._table import Timing
-from ._wfdb import Record, write_annotations
-from ._wfdb.annotations import SHUTDOWN
+from ._wfdb import Record, encode_annotations
+from ._wfdb.annotations import CORRECTED, SHUTDOWN
 
 _CLEAN, _NOISY, _UNREADABLE = range(3)
 _LAST_CHAN = 255
@@ -40,14 +41,9 @@ def select_assessed(
     return selected
 
 
-def write_quality_annotations(
-    path: PathLike,
-    intervals: pd.DataFrame,
-    fs: float,
-    chosen: list[Selection],
-    *,
-    overwrite: bool = False,
-) -> None:
+def quality_annotations(
+    intervals: Mapping[str, Array], fs: float, chosen: list[Selection]
+) -> bytes:
     """Mark each interval's start: for a WFDB record's channels in frames, or else in samples.
 
     The marks grade one channel of a record. Those of several together grade every signal.
@@ -59,13 +55,16 @@ def write_quality_annotations(
     grades = np.select(
         [~intervals["usable"], intervals["label"] != Label.CLEAN], [_UNREADABLE, _NOISY], _CLEAN
     )
-    starts = np.rint(intervals["start"].to_numpy() * fs).astype(np.int64)
+    starts = np.rint(intervals["start"] * fs).astype(np.int64)
     # A frame that two intervals share goes to the worse.
     improves = np.diff(grades, prepend=_CLEAN) < 0
     frames = np.where(improves, -(-starts // per_frame), starts // per_frame)
-    later = np.append(frames[1:], -(-round(intervals["end"].iloc[-1] * fs) // per_frame))
+    later = np.append(frames[1:], -(-round(intervals["end"][-1] * fs) // per_frame))
     kept = frames < np.minimum.accumulate(later[::-1])[::-1]
-    frames, grades, notes = frames[kept], grades[kept], intervals["name"].to_numpy(object)[kept]
+    notes = intervals["name"]
+    if "corrected" in intervals:
+        notes = np.where(intervals["corrected"], notes + CORRECTED, notes)
+    frames, grades, notes = frames[kept], grades[kept], notes[kept]
 
     # bxb dates a shutdown back to the last beat unless the very next annotation ends it.
     is_unreadable = grades == _UNREADABLE
@@ -73,16 +72,8 @@ def write_quality_annotations(
     frames = np.insert(frames, again, frames[again])
     grades, notes = np.insert(grades, again, _NOISY), np.insert(notes, again, "")
 
-    write_annotations(
-        path,
-        frames,
-        frame_rate,
-        overwrite=overwrite,
-        symbol=["~"] * len(frames),
-        subtype=np.array(_subtypes(index))[grades],
-        chan=np.full(len(frames), min(index or 0, _LAST_CHAN)),
-        aux_note=notes.tolist(),
-    )
+    subtypes, chan = np.array(_subtypes(index))[grades].tolist(), min(index or 0, _LAST_CHAN)
+    return encode_annotations(frames, frame_rate, "~" * len(frames), notes.tolist(), subtypes, chan)
 
 
 def _subtypes(index: int | None) -> list[int]:

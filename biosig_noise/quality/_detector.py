@@ -29,9 +29,11 @@ from .._validation import (
 from ..io import (
     Signal,
     as_acceleration,
+    as_corrections,
     as_signal,
     as_signals,
     check_one_result_a_row,
+    is_corrections,
     labels_on_grid,
     split_recordings,
 )
@@ -39,6 +41,7 @@ from ..labels import CLASSES, Label, decode_labels, encode_labels
 from ..metrics import weighted_macro_f1
 from ..model import Network, shipped_network
 from ._adapt import class_examples, mark_examples, with_classes, with_marks
+from ._corrections import Marks
 from ._motion import Motion
 from ._multichannel import MultichannelReport
 from ._prediction import THRESHOLD, Piece, check_length, map_pieces, predict_recording
@@ -123,7 +126,8 @@ class NoiseDetector(BaseEstimator):
             the whole. They change how the noise is named.
         usable : array-like or list of array-like, optional
             In the same form, 1 for good signal, 0 for bad, and -1 where it is not marked. They
-            change the SQI, and so what is usable.
+            change the SQI, and so what is usable. This and `y` also take each recording's file or
+            table of corrections, as in `QualityReport.with_corrections`.
         """
         signals, is_single = self._signals(X, self.modality)
         modality = signals[0].modality
@@ -365,7 +369,26 @@ def as_detector(model: PathLike | NoiseDetector | None) -> NoiseDetector:
     return model or NoiseDetector()
 
 
+def _corrections_of(signals: list[Signal], given: Any) -> list[tuple[Array, Array]]:
+    """Return each recording's verdicts and labels by sample, if `given` is corrections."""
+    tables = given if isinstance(given, list | tuple) else [given]
+    if not tables or not is_corrections(tables[0]):
+        return []
+    if len(tables) != len(signals):
+        raise ValueError(
+            f"There are {len(signals)} recordings, but corrections for {len(tables)}. Give a list "
+            "with a file or a table for each recording."
+        )
+    found = []
+    for own, table in zip(signals, tables, strict=True):
+        (rows,) = as_corrections(table).by_channel([own.channel], [own.samples], own.fs)
+        found.append(Marks.none(len(own.samples)).with_rows(rows, own.fs).per_sample())
+    return found
+
+
 def _marks_of(signals: list[Signal], usable: Any) -> list[Array]:
+    if corrections := _corrections_of(signals, usable):
+        return [verdicts for verdicts, _ in corrections]
     try:
         parts, marks = _labels_of(signals, _without_booleans(usable)), []
     except ValueError as error:
@@ -393,6 +416,8 @@ def _without_booleans(marks: Any) -> Any:
 
 
 def _labels_of(signals: list[Signal], y: Any) -> list[Array]:
+    if corrections := _corrections_of(signals, y):
+        return [labels for _, labels in corrections]
     return labels_on_grid(y, [len(s.samples) for s in signals], [s.rows for s in signals])
 
 

@@ -1,33 +1,20 @@
-"""A report as JSON, and as WFDB and MNE annotations."""
+"""A report as WFDB and MNE annotations."""
 
-import json
 from typing import Any
 
 import pandas as pd
 
-from .._files import PathLike, atomic_file, local_path
-from ..io import select_assessed, write_quality_annotations
+from .._files import PathLike, local_path
+from ..io import quality_annotations, select_assessed, write_annotations
 from ..labels import Label
-from ..report import DECIMALS, table_parts
-
-
-def export_json(
-    path: PathLike, head: dict[str, Any], table: str, rows: pd.DataFrame, *, overwrite: bool
-) -> None:
-    """Write one object: the entries of `head`, and then the rows under the name `table`."""
-    with atomic_file(path, overwrite=overwrite) as stream:
-        stream.write(f'{json.dumps(head).removesuffix("}")}, "{table}": ['.encode())
-        for number, part in enumerate(table_parts(rows)):
-            records = part.to_json(orient="records", double_precision=DECIMALS)[1:-1]
-            stream.write(f"{',' if number else ''}{records}".encode())
-        stream.write(b"]}\n")
+from ..report import Columns
 
 
 def export_wfdb(
     path: PathLike,
     record: PathLike | None,
     channels: list[str],
-    intervals: pd.DataFrame,
+    intervals: Columns,
     fs: float,
     *,
     overwrite: bool,
@@ -35,13 +22,13 @@ def export_wfdb(
     """Write the intervals of some channels for a record: by default the one beside `path`."""
     if record is None and (header := local_path(path).with_suffix(".hea")).is_file():
         record = header
-    n_samples = round(intervals["end"].iloc[-1] * fs)
+    n_samples = round(intervals["end"][-1] * fs)
     chosen = [] if record is None else select_assessed(record, channels, fs, n_samples)
-    write_quality_annotations(path, intervals, fs, chosen, overwrite=overwrite)
+    write_annotations(path, quality_annotations(intervals, fs, chosen), overwrite=overwrite)
 
 
 def mne_annotations(intervals: pd.DataFrame, fs: float, raw: Any, ch_name: str | None) -> Any:
-    """Return the unusable intervals as ``mne.Annotations``."""
+    """Return the unusable intervals, and the corrected ones, as ``mne.Annotations``."""
     try:
         import mne
     except ModuleNotFoundError as error:
@@ -64,12 +51,14 @@ def mne_annotations(intervals: pd.DataFrame, fs: float, raw: Any, ch_name: str |
     bad = intervals[~intervals["usable"]]
     # Under a high threshold, even a clean interval can be unusable.
     names = {label: label.name.lower() for label in Label} | {Label.CLEAN: "low_quality"}
+    corrected = intervals[intervals["corrected"]] if "corrected" in intervals else intervals[:0]
+    rows = pd.concat([bad, corrected])
     annotations = mne.Annotations(
-        onset=bad["start"].to_numpy() + first_time,
-        duration=(bad["end"] - bad["start"]).to_numpy(),
-        description=[f"BAD_{names[label]}" for label in bad["label"]],
+        onset=rows["start"].to_numpy() + first_time,
+        duration=(rows["end"] - rows["start"]).to_numpy(),
+        description=[f"BAD_{names[x]}" for x in bad["label"]] + ["corrected"] * len(corrected),
         orig_time=orig_time,
-        ch_names=None if ch_name is None else [[ch_name]] * len(bad),
+        ch_names=None if ch_name is None else [[ch_name]] * len(rows),
     )
     if raw is not None and orig_time is None and raw.first_samp:
         from ._export_mne import UndatedAnnotations

@@ -6,14 +6,18 @@ import numpy as np
 import pandas as pd
 
 from .._validation import Array, Indices, Modality
+from ..io import UNCHANGED
 from ..labels import CLASSES, run_edges
 from ..model import WINDOW_SECONDS, Finding
 from ..preprocessing import DROPOUT, FLATLINE, line_powers
+from ..report import CORRECTION_REASONS, Columns
+from ._corrections import Marks
 from ._prediction import Prediction
 from ._reasons import IntervalMeans, reason
 from ._spans import NO_SINGLE_BEATS, Spans
 
 _FINDINGS = Finding.MOTION, Finding.WANDER, Finding.MUSCLE, Finding.OTHER_MODALITY, Finding.TOO_FAST
+_NAMES = np.array([label.text for label in CLASSES], object)
 
 
 class QualityIntervals(NamedTuple):
@@ -23,15 +27,21 @@ class QualityIntervals(NamedTuple):
     label: Array
     is_usable: Array
     lacks_beats: Array
+    correction: Array  # an index into `CORRECTION_REASONS`
     counts: Array  # flat, missing and valid samples
     quality: Array
     measures: Array  # of the valid samples: as `IntervalMeans`, but with three powers
 
     @classmethod
-    def of(cls, prediction: Prediction, spans: Spans, threshold: float) -> Self:
-        """Merge consecutive spans of one kind."""
-        is_usable, state = spans.is_usable(threshold), spans.state
-        kinds = spans.label, is_usable, is_usable & (state == NO_SINGLE_BEATS)
+    def of(
+        cls, prediction: Prediction, spans: Spans, threshold: float, marks: Marks | None = None
+    ) -> Self:
+        """Merge consecutive spans of one kind. `marks` has the user's for each span."""
+        is_usable, state = usable_spans(spans, threshold, marks), spans.state
+        correction = np.zeros_like(state)
+        if marks is not None:
+            correction[:] = np.where(marks.usable == UNCHANGED, marks.is_marked, marks.usable + 2)
+        kinds = spans.label, is_usable, is_usable & (state == NO_SINGLE_BEATS), correction
         firsts, edges = spans.runs(_key(*kinds))
         states = np.column_stack([state == FLATLINE, state == DROPOUT, state < 0])
         findings = (prediction.findings[:, finding] for finding in _FINDINGS)
@@ -49,6 +59,7 @@ class QualityIntervals(NamedTuple):
             kinds[0][firsts],
             kinds[1][firsts],
             kinds[2][firsts],
+            kinds[3][firsts],
             spans.totals(states, firsts),
             spans.totals(spans.quality, firsts),
             np.column_stack(measures),
@@ -59,15 +70,15 @@ class QualityIntervals(NamedTuple):
         """Return no intervals."""
         whole, real = np.empty((0, 3), np.intp), np.empty((0, len(_FINDINGS) + 5))
         marks = np.empty(0, bool)
-        return cls(whole[:, 0], whole[:, 0], marks, marks, whole, real[:, 0], real)
+        return cls(whole[:, 0], whole[:, 0], marks, marks, whole[:, 0], whole, real[:, 0], real)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         """Return consecutive parts as one, merging the intervals that go on across them."""
         columns = list(map(np.concatenate, zip(*parts, strict=True)))
-        firsts = run_edges(_key(*columns[1:4]))[:-1]
-        totals = (np.add.reduceat(column, firsts) for column in columns[4:])
-        return cls(*(column[firsts] for column in columns[:4]), *totals)
+        firsts = run_edges(_key(*columns[1:5]))[:-1]
+        totals = (np.add.reduceat(column, firsts) for column in columns[5:])
+        return cls(*(column[firsts] for column in columns[:5]), *totals)
 
     def part(self, rows: slice) -> Self:
         """Return some of the intervals."""
@@ -75,6 +86,10 @@ class QualityIntervals(NamedTuple):
 
     def table(self, fs: float, modality: Modality) -> pd.DataFrame:
         """Return the intervals as a table for users."""
+        return as_frame(self.columns(fs, modality))
+
+    def columns(self, fs: float, modality: Modality) -> dict[str, Array]:
+        """Return the columns of `table`."""
         lengths = self.counts.sum(axis=1)
         means = self.measures / self.counts[:, 2:].clip(1)
         findings, powers, others = np.split(means, [len(_FINDINGS), -2], axis=1)
@@ -86,25 +101,42 @@ class QualityIntervals(NamedTuple):
             reason(modality, label, is_usable, lacks_beats, seconds, IntervalMeans(*measures))
             for label, is_usable, lacks_beats, seconds, measures in rows
         ]
+        for row in np.flatnonzero((self.correction > 0) & ~self.lacks_beats).tolist():
+            reasons[row] = CORRECTION_REASONS[self.correction[row]]
         times = self.start / fs, (self.start + lengths) / fs
-        table = labelled_table(*times, self.label, self.quality / lengths, self.is_usable)
-        return table.assign(reason=pd.Series(reasons, dtype=str))
+        table = labelled_columns(*times, self.label, self.quality / lengths, self.is_usable)
+        return table | {"reason": np.array(reasons, object)}
 
 
-def _key(label: Array, is_usable: Array, lacks_beats: Array) -> Array:
-    return 4 * label + 2 * is_usable + lacks_beats
+def usable_spans(spans: Spans, threshold: float, marks: Marks | None) -> Array:
+    """Tell which spans are usable: by the user's verdict where there is one."""
+    is_usable = spans.is_usable(threshold)
+    if marks is None:
+        return is_usable
+    return np.where(marks.usable == UNCHANGED, is_usable, marks.usable == 1)
 
 
-def labelled_table(
+def _key(label: Array, is_usable: Array, lacks_beats: Array, correction: Array) -> Array:
+    return 16 * label + 4 * correction + 2 * is_usable + lacks_beats
+
+
+def labelled_columns(
     start: Array, end: Array, label: Array, quality: Array, is_usable: Array
-) -> pd.DataFrame:
+) -> dict[str, Array]:
     """Return the columns that the tables of windows and of intervals share."""
-    columns = {
+    return {
         "start": start,
         "end": end,
         "label": label.astype(np.int64),
-        "name": pd.Categorical.from_codes(label, [known.text for known in CLASSES]),
+        "name": _NAMES[label],
         "quality": quality.astype(np.float64),
         "usable": is_usable,
     }
-    return pd.DataFrame(columns)
+
+
+def as_frame(columns: Columns) -> pd.DataFrame:
+    """Return those columns, and any others, as a table."""
+    typed = {"name": pd.Categorical.from_codes(columns["label"], _NAMES.tolist())}
+    if "reason" in columns:
+        typed["reason"] = pd.Series(columns["reason"], dtype=str)
+    return pd.DataFrame({**columns, **typed})

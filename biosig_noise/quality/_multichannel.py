@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Self
+from itertools import compress
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,17 @@ from scipy.ndimage import uniform_filter1d
 
 from .._files import PathLike
 from .._validation import Array, Indices
-from ..io import Samples, take, unique_names
+from ..io import Samples, as_corrections, take, unique_names
 from ..labels import Label
 from ..model import WINDOW_SECONDS
 from ..preprocessing import DROPOUT, FLATLINE
+from ..report import ReportContent
+from ._corrections import Marks, joint_marks
 from ._export import export_wfdb
 from ._fusion import Witness, choose_reference, fuse_beats
 from ._prediction import Prediction
 from ._report import QualityReport
+from ._spans import Spans
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from ..plotting import Display
 
 _STEADY_WINDOWS = 21  # over which a channel must be better, to take over from one as good
+_MARKED_CONFIDENCE = 0.999  # in the vote, of a channel that the user calls usable
 
 
 class MultichannelReport(QualityReport):
@@ -61,8 +66,11 @@ class MultichannelReport(QualityReport):
     def __init__(self, reports: list[QualityReport]) -> None:
         names = unique_names([report.channel for report in reports])
         self.channels = dict(zip(names, reports, strict=True))
-        witnesses = [Witness.of(x._prediction, x._spans, x.fs) for x in reports]
-        reference, self._in_step = choose_reference(witnesses)
+        is_marked = any(report._marks for report in reports)
+        witnesses = [Witness.of(x._prediction, _voting_spans(x), x.fs) for x in reports]
+        # By the model alone, so that a mark moves no beat elsewhere in the recording.
+        unmarked = [Witness.of(x._prediction, x._spans, x.fs) for x in reports] if is_marked else []
+        reference, self._in_step = choose_reference(unmarked or witnesses)
         main, voters = reports[reference], np.flatnonzero(self._in_step).astype(np.int8)
         voting = [reports[i] for i in voters]
         best = _best_of_each_window(voting)
@@ -78,6 +86,7 @@ class MultichannelReport(QualityReport):
         name = " + ".join(names) if len(names) <= 3 else f"{len(names)} channels"
         super().__init__(fusion.prediction, replace(main._input, channel=name), main.threshold)
         self._options = main._options
+        self._follow_marks()
 
     @property
     def best_channel(self) -> Array:
@@ -133,7 +142,30 @@ class MultichannelReport(QualityReport):
         """
         other = super().with_threshold(threshold)
         other.channels = {name: x.with_threshold(threshold) for name, x in self.channels.items()}
+        other._follow_marks()
         return other
+
+    def with_corrections(self, table: Any) -> Self:
+        """Return this report, and its channels', with your own verdicts or labels.
+
+        A channel has no vote where it is marked unusable. The whole is usable where any channel is
+        marked usable, and takes a label that all of them are given.
+
+        Parameters
+        ----------
+        table : pandas.DataFrame, dict, str or path-like
+            As in `QualityReport.with_corrections`.
+        """
+        reports = list(self.channels.values())
+        signals = [report.signal for report in reports]
+        rows = as_corrections(table).by_channel(list(self.channels), signals, self.fs)
+        return type(self)([x._with_rows(own) for x, own in zip(reports, rows, strict=True)])
+
+    def content(self) -> ReportContent:
+        """Return the plain values that the report's files and its page are made from."""
+        members = [replace(own.content(), channel=name) for name, own in self.channels.items()]
+        best = _BestSignal([own.signal for own in members], self._best, self.fs)
+        return replace(super().content(), signal=best, members=members)
 
     def plot(
         self, *, start: float = 0.0, stop: float | None = None, ax: "Axes | None" = None
@@ -170,25 +202,16 @@ class MultichannelReport(QualityReport):
             Replace the file if it exists.
         """
         names = [own.channel for own in self.channels.values()]
-        export_wfdb(path, record, names, self.intervals, self.fs, overwrite=overwrite)
+        export_wfdb(path, record, names, self._intervals(), self.fs, overwrite=overwrite)
 
-    def to_html(self, path: PathLike, *, title: str | None = None, overwrite: bool = False) -> None:
-        """Write one interactive page, whose trace is that of the best channel at each moment.
+    def _follow_marks(self) -> None:
+        if any(own._marks for own in self.channels.values()):
+            voting = compress(self.channels.values(), self._in_step)
+            marks = [(x._span_marks or Marks.none(len(self.signal))).merged() for x in voting]
+            self._mark(joint_marks(marks, self._model_spans(), self.threshold))
 
-        Parameters
-        ----------
-        path : str or path-like
-            The file to write.
-        title : str, optional
-            The page's heading.
-        overwrite : bool, default=False
-            Replace the file if it exists.
-        """
-        shown = copy(self)
-        shown.signal = _BestSignal(
-            [own.signal for own in self.channels.values()], self._best, self.fs
-        )
-        QualityReport.to_html(shown, path, title=title, overwrite=overwrite)
+    def _uncorrected(self) -> QualityReport:
+        return MultichannelReport([own._uncorrected() for own in self.channels.values()])
 
     def _headline(self) -> str:
         return f"{super()._headline()}; as a whole {self.verdict}"
@@ -215,11 +238,22 @@ class _BestSignal:
         return out
 
 
+def _voting_spans(report: QualityReport) -> Spans:
+    """Return a channel's spans, sure where they are marked usable and worthless where not."""
+    spans, marks = report._spans, report._span_marks
+    if marks is None:
+        return spans
+    least, most = _MARKED_CONFIDENCE * (marks.usable == 1), marks.usable != 0
+    return spans._replace(
+        quality=spans.quality.clip(least, most), confidence=spans.confidence.clip(least, most)
+    )
+
+
 def _best_of_each_window(reports: list[QualityReport]) -> Array:
     n_windows = len(reports[0]._prediction.proba)
     best, most = np.zeros(n_windows, np.int8), np.full(n_windows, -1.0)
     for channel, report in enumerate(reports):
-        spans, proba = report._spans, report._prediction.proba
+        spans, proba = _voting_spans(report), report._prediction.proba
         firsts, edges = spans.runs(spans.window)
         quality = spans.totals(spans.quality, firsts) / np.diff(edges)
         # Among channels whose beats are all sure, the one that stays the cleanest is best.

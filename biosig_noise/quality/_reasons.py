@@ -5,6 +5,7 @@ from typing import NamedTuple
 from .._validation import Modality
 from ..labels import Label
 from ..model import CONFIGS
+from ..report import duration
 
 _NOISES = {
     Label.MOTION: "motion artifact",
@@ -79,8 +80,8 @@ def _failure(
     is_saturated: bool,
 ) -> str:
     flat, missing, valid = seconds
-    parts = [f"flat for {_duration(flat)}"] * (flat > 0)
-    parts += [f"missing for {_duration(missing)}"] * (missing > 0)
+    parts = [f"flat for {duration(flat)}"] * (flat > 0)
+    parts += [f"missing for {duration(missing)}"] * (missing > 0)
     # The moments beside a dropout or a flatline need no reason of their own.
     if parts and valid < 1:
         return ", ".join(parts)
@@ -93,7 +94,3 @@ def _failure(
     else:
         parts += [powerline] * bool(powerline) + [_NO_HEARTBEAT[modality]]
     return ", ".join(parts)
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds >= 0.1 else f"{seconds * 1000:.2g} ms"

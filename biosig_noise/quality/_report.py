@@ -11,11 +11,20 @@ import pandas as pd
 
 from .._files import PathLike, write_file
 from .._validation import Array, Floats, Indices, check_choice, check_seconds, check_share
-from ..io import Samples, Signal, with_clock
+from ..io import UNCHANGED, Correction, Samples, Signal, as_corrections, with_clock
 from ..labels import CLASSES
-from ..report import SUMMARY_ENTRIES, iso_time, report_page, totals_by_class, write_table
-from ._export import export_json, export_wfdb, mne_annotations
-from ._intervals import QualityIntervals, labelled_table
+from ..preprocessing import DROPOUT
+from ..report import (
+    SUMMARY_ENTRIES,
+    Columns,
+    ReportContent,
+    report_page,
+    totals_by_class,
+    write_table,
+)
+from ._corrections import Marks, corrected_spans
+from ._export import export_wfdb, mne_annotations
+from ._intervals import QualityIntervals, as_frame, labelled_columns, usable_spans
 from ._prediction import Prediction
 from ._spans import VALID, Spans
 
@@ -64,13 +73,16 @@ class QualityReport:
     0.8
     """
 
+    _marks: Marks | None = None  # the user's, as they were given
+    _span_marks: Marks | None = None  # the same for each of `_spans`
+
     def __init__(self, prediction: Prediction, signal: Signal, threshold: float) -> None:
         self.signal: Samples = signal.samples
         self.fs, self.modality, self.start_time = signal.fs, signal.modality, signal.start_time
         self.channel, self.unit = signal.channel, signal.unit
         self.threshold = check_share(threshold, "threshold")
         self._prediction, self._input = prediction, replace(signal, rows=None)
-        self._spans = Spans.of(prediction, self.fs, len(self.signal))
+        self._spans = self._model_spans()
         self._options: dict[str, Any] = {}  # of `assess`, to judge a filtered copy alike
 
     @property
@@ -86,8 +98,7 @@ class QualityReport:
     @property
     def sample_proba(self) -> Array:
         """The probabilities of the six labels for each sample, shaped ``(time, 6)``."""
-        spans = self._spans
-        return spans.proba(self._prediction, slice(None)).repeat(spans.lengths, axis=0)
+        return self._proba(slice(None)).repeat(self._spans.lengths, axis=0)
 
     @property
     def sample_quality(self) -> Array:
@@ -100,6 +111,11 @@ class QualityReport:
         return self._is_usable.repeat(self._spans.lengths)
 
     @property
+    def corrected_mask(self) -> Array:
+        """Whether each sample's verdict or label is the user's, from `with_corrections`."""
+        return self._is_corrected.repeat(self._spans.lengths)
+
+    @property
     def windows(self) -> pd.DataFrame:
         """A row for each half second: the columns of `intervals`, and class probabilities.
 
@@ -109,14 +125,17 @@ class QualityReport:
         """
         spans, is_usable = self._spans, self._is_usable
         firsts, edges = spans.runs(spans.window)
-        worst = spans.worst_of_each_window()
-        proba = spans.proba(self._prediction, worst)
-        usable_share = spans.totals(is_usable, firsts) / np.diff(edges)
+        # What the user rejects is worse than any SQI, and what they accept is better.
+        verdicts = UNCHANGED if self._span_marks is None else self._span_marks.usable
+        rank = np.select([verdicts == 0, verdicts == 1], [-0.5, 1.25], spans.quality)
+        worst = spans._replace(quality=rank).worst_of_each_window()
         times = edges[:-1] / self.fs, edges[1:] / self.fs
         columns = spans.label[worst], spans.quality[worst], is_usable[worst]
-        table = labelled_table(*times, *columns)
-        table["usable_share"] = usable_share
-        table[[f"p_{label.name.lower()}" for label in CLASSES]] = proba
+        table = as_frame(labelled_columns(*times, *columns))
+        table["usable_share"] = spans.totals(is_usable, firsts) / np.diff(edges)
+        table[[f"p_{label.name.lower()}" for label in CLASSES]] = self._proba(worst)
+        if self._span_marks is not None:
+            table["corrected"] = spans.totals(self._is_corrected, firsts) > 0
         if self._prediction.motion is not None:
             table["movement"] = self._prediction.motion[:, 0]
         return with_clock(table, self.start_time)
@@ -126,10 +145,10 @@ class QualityReport:
         """A row for each stretch of one label that is usable throughout or not at all.
 
         The columns are ``start``, ``end``, ``label``, its ``name``, mean ``quality``, ``usable``
-        and ``reason``. Together the rows cover the recording.
+        and ``reason``. Together the rows cover the recording. After `with_corrections`,
+        ``corrected`` tells the user's rows from the model's.
         """
-        intervals = QualityIntervals.of(self._prediction, self._spans, self.threshold)
-        return with_clock(intervals.table(self.fs, self.modality), self.start_time)
+        return with_clock(as_frame(self._intervals()), self.start_time)
 
     @property
     def peaks(self) -> Indices:
@@ -176,13 +195,30 @@ class QualityReport:
             Sample indices, such as those of neighbouring beats.
         """
         spans = self._spans
-        has_beats = (spans.state == VALID) & (spans.confidence >= self.threshold)
+        is_sure = spans.confidence >= self.threshold
+        if self._span_marks is not None:
+            is_sure |= self._span_marks.usable == 1
+        has_beats = (spans.state == VALID) & is_sure
         # A beat that a gap or an end cuts off cannot be timed.
         reach = int(_BEAT_SECONDS * self.fs)
         is_whole = spans.all_between(
             spans.state < 0, np.subtract(first, reach), np.add(last, reach)
         )
         return is_whole & spans.all_between(self._is_usable & has_beats, first, last)
+
+    def corrected_share(self, start: Any, end: Any) -> Floats | None:
+        """Return the share of some stretches that is corrected, or None without corrections.
+
+        Parameters
+        ----------
+        start, end : array-like of float
+            Seconds from the first sample.
+        """
+        if self._span_marks is None:
+            return None
+        so_far = np.append(0, np.cumsum(self._is_corrected * self._spans.lengths)) / self.fs
+        before, after = np.interp([start, end], self._spans.edges / self.fs, so_far)
+        return np.round((after - before) / np.subtract(end, start), 9)
 
     def usable_stretches(self, min_duration: float = 0.0) -> pd.DataFrame:
         """Return the unbroken usable stretches, whatever their labels.
@@ -208,14 +244,11 @@ class QualityReport:
         return with_clock(table, self.start_time)
 
     def summary(self) -> pd.Series:
-        """Return the duration, the usable share, the mean SQI and the time in each class."""
-        spans = self._spans
-        seconds = totals_by_class(spans.label, self._is_usable, spans.lengths).sum(axis=1) / self.fs
-        usable_share = np.average(self._is_usable, weights=spans.lengths)
-        longest_usable = max(self.usable_stretches()["duration"], default=0.0)
-        mean_quality = np.average(spans.quality, weights=spans.lengths)
-        measures = [self.duration, usable_share, longest_usable, mean_quality, *seconds]
-        return pd.Series(measures, index=SUMMARY_ENTRIES)
+        """Return the duration, the usable share, the mean SQI and the time in each class.
+
+        After `with_corrections`, ``corrected_s`` is the time that the user has marked.
+        """
+        return pd.Series(self._summary())
 
     def with_threshold(self, threshold: float) -> Self:
         """Return this report with another usable threshold. Labels and SQI stay the same.
@@ -228,6 +261,53 @@ class QualityReport:
         other = copy(self)
         other.threshold = check_share(threshold, "threshold")
         return other
+
+    def with_corrections(self, table: Any) -> Self:
+        """Return this report with your own verdicts or labels in some stretches.
+
+        All that is made from the new report follows them, and says which are yours: see
+        :doc:`/review`. The beats and the SQI stay the model's, and missing samples stay unusable.
+
+        Parameters
+        ----------
+        table : pandas.DataFrame, dict, str or path-like
+            The file that a page saved, or a table with these columns. A later row overrules an
+            earlier one, and so does a later call.
+
+            - ``start``, ``end``: seconds from the first sample.
+            - ``usable``: True or False, or missing to change only the label.
+            - ``label``, optionally: a `Label` or its name, or missing to keep the model's.
+            - ``channel``, optionally: the one that the row is for. By default it is for all.
+
+        Examples
+        --------
+        >>> import biosig_noise as bn
+        >>> report = bn.assess(bn.datasets.simulate_ecg(20, 250, random_state=0), fs=250)
+        >>> mine = {"start": [5], "end": [8], "usable": [False], "label": ["motion"]}
+        >>> report.with_corrections(mine).intervals[["end", "name", "usable", "corrected"]]
+            end    name  usable  corrected
+        0   5.0   clean    True      False
+        1   8.0  motion   False       True
+        2  20.0   clean    True      False
+        """
+        (rows,) = as_corrections(table).by_channel([self.channel], [self.signal], self.fs)
+        return self._with_rows(rows)
+
+    def content(self) -> ReportContent:
+        """Return the plain values that the report's files and its page are made from."""
+        invalid = self._prediction.invalid
+        content = ReportContent(
+            *(self.signal, self.fs, self.modality, self.channel, self.unit, self.threshold),
+            start_time=self.start_time,
+            summary=self._summary(),
+            intervals=self._intervals(),
+            beat_times=self._prediction.times,
+            dropouts=invalid[invalid[:, 2] == DROPOUT, :2],
+        )
+        if self._marks is None:
+            return content
+        uncorrected = self._uncorrected()._intervals()
+        return replace(content, corrections=self._marks.rows(self.fs), uncorrected=uncorrected)
 
     def plot(
         self, *, start: float = 0.0, stop: float | None = None, ax: "Axes | None" = None
@@ -276,11 +356,8 @@ class QualityReport:
         overwrite : bool, default=False
             Replace the file if it exists.
         """
-        rows, settings = self._table(table), ("channel", "unit", "modality", "fs", "threshold")
-        head = {name: getattr(self, name) for name in settings}
-        head["start_time"] = iso_time(self.start_time) or None
-        head["summary"] = self.summary().to_dict()
-        export_json(path, head, table.lower(), rows, overwrite=overwrite)
+        rows = self._table(table)
+        write_file(path, self.content().json_pieces(table.lower(), rows), overwrite=overwrite)
 
     def to_wfdb(
         self, path: PathLike, record: PathLike | None = None, *, overwrite: bool = False
@@ -298,10 +375,12 @@ class QualityReport:
         overwrite : bool, default=False
             Replace the file if it exists.
         """
-        export_wfdb(path, record, [self.channel], self.intervals, self.fs, overwrite=overwrite)
+        export_wfdb(path, record, [self.channel], self._intervals(), self.fs, overwrite=overwrite)
 
     def to_mne(self, raw: Any = None, ch_name: str | None = None) -> Any:
         """Return the unusable intervals as ``mne.Annotations``, named like ``BAD_motion``.
+
+        Each interval from `with_corrections` also gets one named ``corrected``.
 
         Parameters
         ----------
@@ -316,7 +395,7 @@ class QualityReport:
         return mne_annotations(self.intervals, self.fs, raw, ch_name)
 
     def to_html(self, path: PathLike, *, title: str | None = None, overwrite: bool = False) -> None:
-        """Write the report as one interactive page, which works offline.
+        """Write the report as one page, which works offline, to check and :doc:`correct </review>`.
 
         Parameters
         ----------
@@ -346,7 +425,51 @@ class QualityReport:
 
     @property
     def _is_usable(self) -> Array:
-        return self._spans.is_usable(self.threshold)
+        return usable_spans(self._spans, self.threshold, self._span_marks)
+
+    @property
+    def _is_corrected(self) -> Array:
+        marks = self._span_marks
+        return np.zeros(len(self._spans.label), bool) if marks is None else marks.is_marked
+
+    def _with_rows(self, rows: list[Correction]) -> Self:
+        other, marks = copy(self), self._marks or Marks.none(len(self.signal))
+        other._mark(marks.with_rows(rows, self.fs))
+        return other
+
+    def _mark(self, marks: Marks) -> None:
+        self._marks = marks
+        self._spans, self._span_marks = corrected_spans(self._model_spans(), marks)
+
+    def _model_spans(self) -> Spans:
+        return Spans.of(self._prediction, self.fs, len(self.signal))
+
+    def _uncorrected(self) -> "QualityReport":
+        return QualityReport(self._prediction, self._input, self.threshold)
+
+    def _proba(self, spans: Indices | slice) -> Array:
+        proba = self._spans.proba(self._prediction, spans)
+        if self._span_marks is not None:
+            labels = self._span_marks.label[spans]
+            proba[labels != UNCHANGED] = np.equal.outer(labels[labels != UNCHANGED], CLASSES)
+        return proba
+
+    def _intervals(self) -> Columns:
+        found = QualityIntervals.of(self._prediction, self._spans, self.threshold, self._span_marks)
+        corrected = {} if self._span_marks is None else {"corrected": found.correction > 0}
+        return found.columns(self.fs, self.modality) | corrected
+
+    def _summary(self) -> dict[str, float]:
+        spans, is_usable, lengths = self._spans, self._is_usable, self._spans.lengths
+        seconds = totals_by_class(spans.label, is_usable, lengths).sum(axis=1) / self.fs
+        firsts, edges = spans.runs(is_usable)
+        longest_usable = np.max(np.diff(edges) * is_usable[firsts]) / self.fs
+        usable_share, quality = (x @ lengths / len(self.signal) for x in (is_usable, spans.quality))
+        measures = [self.duration, usable_share, longest_usable, quality, *seconds]
+        summary = dict(zip(SUMMARY_ENTRIES, map(float, measures), strict=True))
+        if self._span_marks is not None:
+            summary["corrected_s"] = float(self._is_corrected @ lengths / self.fs)
+        return summary
 
     def _labels_at_threshold(self) -> Array:
         """Return `sample_labels`, with what is clean ending at this report's threshold."""
@@ -363,8 +486,11 @@ class QualityReport:
 
     def _headline(self) -> str:
         what = f"{self.modality.upper()} {self.channel}".strip()
-        share = self.summary()["usable_share"]
-        return f"{what}, {self.duration:,.1f} s at {self.fs:g} Hz, {share:.1%} usable"
+        summary = self._summary()
+        verdicts = f"{summary['usable_share']:.1%} usable"
+        if "corrected_s" in summary:
+            verdicts += f", {summary['corrected_s']:,.1f} s corrected"
+        return f"{what}, {self.duration:,.1f} s at {self.fs:g} Hz, {verdicts}"
 
     def _by_class(self) -> pd.DataFrame:
         totals = totals_by_class(self._spans.label, self._is_usable, self._spans.lengths)

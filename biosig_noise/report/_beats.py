@@ -1,5 +1,6 @@
 """The page of a recording's groups of beats."""
 
+import json
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -8,12 +9,20 @@ import pandas as pd
 
 from .._validation import Array, Floats
 from ..labels import BEAT_CLASSES
-from ..preprocessing import envelope
 from ._colors import BEAT_COLORS
-from ._packing import pack_trace
-from ._render import pack_start, render
+from ._packing import (
+    CHARACTERS_PER_VALUE,
+    DATA_CHARACTERS,
+    pack,
+    pack_start,
+    pack_times,
+    pack_trace,
+)
+from ._render import render
 
-_MOST_STRIPS = 12_000
+# Where the whole signal does not fit, these have a strip of their own, and are listed.
+_MOST_STRIPS = 8_000
+_MOST_MARKED = 250_000  # beats, in the whole signal
 _STRIP_SECONDS, _STRIP_VALUES = 2.4, 400
 
 
@@ -41,6 +50,10 @@ class Reviewed(Protocol):
         """Its sampling rate in Hz."""
 
     @property
+    def unit(self) -> str:
+        """That of its samples, or empty."""
+
+    @property
     def start_time(self) -> datetime | None:
         """The clock time of its first sample."""
 
@@ -48,8 +61,8 @@ class Reviewed(Protocol):
 def beats_page(review: Reviewed, *, title: str | None = None) -> str:
     """Return a review as one HTML page, which works offline and stays under 10 MB.
 
-    It holds up to 12,000 beats. Beyond that, the largest groups show their least typical beats
-    and an even sample of the rest.
+    A click on a beat opens it in the recording. Beyond about 5 million samples, it lists 8,000
+    beats: of a group's larger classes, the least typical beats and an even sample of the rest.
 
     Parameters
     ----------
@@ -59,9 +72,15 @@ def beats_page(review: Reviewed, *, title: str | None = None) -> str:
         The heading, such as the file's name.
     """
     beats = review.beats.reset_index(drop=True)
-    members = [rows for _, rows in sorted(beats.groupby("group"), key=lambda x: x[0] < 0)]
-    quota = _quota(np.array([len(rows) for rows in members]))
-    groups = [_group(review, rows, _shown(rows, quota)) for rows in members]
+    signal, fs = review.signal, review.fs
+    data = _beats_data(review, beats, beats)
+    room = int((DATA_CHARACTERS - len(json.dumps(data))) / CHARACTERS_PER_VALUE)
+    if len(signal) > room:
+        listed = _sample(beats)
+        data = _beats_data(review, beats, listed)
+        data["details"] = [_strip(review, sample) for sample in listed["sample"]]
+        room = int((DATA_CHARACTERS - len(json.dumps(data))) / CHARACTERS_PER_VALUE)
+    data["overview"] = pack_trace(signal, fs, 0, len(signal), room)
     return render(
         "beats.html",
         title=title or "Heartbeats",
@@ -70,16 +89,46 @@ def beats_page(review: Reviewed, *, title: str | None = None) -> str:
         counts=beats["class"].value_counts().reindex(list(BEAT_CLASSES), fill_value=0),
         names=BEAT_CLASSES,
         beat_colors=BEAT_COLORS,
-        data={
-            "groups": groups,
-            "colors": dict(BEAT_COLORS),
-            "start": pack_start(review.start_time),
-        },
+        data=data,
     )
 
 
+def _beats_data(review: Reviewed, beats: pd.DataFrame, listed: pd.DataFrame) -> dict[str, Any]:
+    """Return all but the waveform, for ``templates/beats.js``."""
+    members = sorted(beats.groupby("group"), key=lambda x: x[0] < 0)
+    marked = beats if len(beats) <= _MOST_MARKED else listed
+    return {
+        "groups": [_group(review, rows) for _, rows in members],
+        "listed": {
+            "times": pack_times(listed["time"].to_numpy()),
+            "letters": "".join(listed["class"]),
+            "groups": pack(listed["group"], "i2"),
+            "distances": pack(listed["distance"].fillna(0), "f4"),
+        },
+        "marked": {
+            "times": pack_times(marked["time"].to_numpy()),
+            "letters": "".join(marked["class"]),
+        },
+        "details": [],
+        "duration": len(review.signal) / review.fs,
+        "stripSeconds": _STRIP_SECONDS,
+        "unit": review.unit,
+        "colors": dict(BEAT_COLORS),
+        "start": pack_start(review.start_time),
+    }
+
+
+def _sample(beats: pd.DataFrame) -> pd.DataFrame:
+    """Return the beats to list. A class that is rare in its group stays whole."""
+    if len(beats) <= _MOST_STRIPS:
+        return beats
+    kinds = [rows for _, rows in beats.groupby(["group", "class"])]
+    quota = _quota(np.array([len(rows) for rows in kinds]))
+    return pd.concat([_shown(rows, quota) for rows in kinds]).sort_index()
+
+
 def _quota(sizes: Array) -> int:
-    """Return the most beats to show of a group, so that the small groups are whole."""
+    """Return the most beats to show of a kind, so that the rare kinds are whole."""
     ordered = np.sort(sizes)
     room = (_MOST_STRIPS - (ordered.cumsum() - ordered)) // np.arange(len(sizes), 0, -1)
     return int(room[ordered > room][0]) if (ordered > room).any() else _MOST_STRIPS
@@ -93,8 +142,7 @@ def _shown(rows: pd.DataFrame, quota: int) -> pd.DataFrame:
     return rows.loc[odd.union(even)]
 
 
-def _group(review: Reviewed, rows: pd.DataFrame, shown: pd.DataFrame) -> dict[str, Any]:
-    strips = np.concatenate([_strip(review, sample) for sample in shown["sample"]])
+def _group(review: Reviewed, rows: pd.DataFrame) -> dict[str, Any]:
     spread = np.quantile(review.matrix[rows.index], [0.05, 0.95], axis=0)
     curves = np.vstack([review.matrix[rows.index].mean(axis=0), spread])
     return {
@@ -102,17 +150,11 @@ def _group(review: Reviewed, rows: pd.DataFrame, shown: pd.DataFrame) -> dict[st
         "count": len(rows),
         "classes": [[name, int(n)] for name, n in rows["class"].value_counts().items()],
         "curves": np.nan_to_num(curves).round(3).tolist(),
-        "times": shown["time"].round(2).tolist(),
-        "letters": "".join(shown["class"]),
-        "distances": shown["distance"].fillna(0).round(3).tolist(),
-        "strips": pack_trace(strips, 1, 0, len(strips), len(strips)),
     }
 
 
-def _strip(review: Reviewed, sample: int) -> Floats:
-    """Return the unfiltered signal around a beat, with NaN beyond the recording."""
+def _strip(review: Reviewed, sample: int) -> dict[str, Any]:
+    """Return the unfiltered signal around a beat."""
     reach = round(_STRIP_SECONDS * review.fs / 2)
-    places = np.arange(sample - reach, sample + reach)
-    is_inside = (places >= 0) & (places < len(review.signal))
-    window = np.where(is_inside, review.signal.take(places, mode="clip"), np.nan)
-    return envelope(window, 0, len(window), _STRIP_VALUES)[0]
+    first, end = max(sample - reach, 0), min(sample + reach + 1, len(review.signal))
+    return pack_trace(review.signal, review.fs, first, end, _STRIP_VALUES)

@@ -1,13 +1,15 @@
 """The page that lists a batch."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import PurePath
 from urllib.parse import quote
 
 import pandas as pd
 
-from ._render import date_time, render
+from ._render import render
 from ._summary import CLASS_TIMES, LATER_COLUMNS, SUMMARY_COLUMNS, SUMMARY_NUMBERS, SUMMARY_TEXTS
+from ._words import date_time
 
 # A summary of an earlier version lacks the classes that came later.
 _NEEDED = [name for name in SUMMARY_COLUMNS if name not in (*CLASS_TIMES, *LATER_COLUMNS)]
@@ -23,7 +25,8 @@ def index_page(summary: pd.DataFrame) -> str:
         A row for each file and channel: ``file``, ``channel``, ``modality``, ``fs``, ``report``
         (the path of its page from the index's folder, or empty), ``error`` (empty if none), and
         the entries of `QualityReport.summary`, which are not shown where there is an error. It
-        may have ``start_time`` as ISO 8601 text, and a ``verdict`` in rows of several channels.
+        may have ``start_time`` as ISO 8601 text, ``corrected_s``, and a ``verdict`` in rows of
+        several channels.
 
     Returns
     -------
@@ -49,6 +52,7 @@ def index_page(summary: pd.DataFrame) -> str:
     shares = table[CLASS_TIMES].fillna(0).div(table["duration_s"], axis=0)
     table["class_shares"] = shares.to_numpy().tolist()
     table["link"] = [_link(path) if path else "" for path in texts["report"]]
+    table["path"] = [re.split(r"(?<=[/\\])(?=.)", str(name)) for name in texts["file"]]
     starts = [datetime.fromisoformat(text) if text else None for text in texts["start_time"]]
     table["start_text"] = [date_time(x) if x else "" for x in starts]
     table["start_order"] = [_instant(x or datetime.max) for x in starts]

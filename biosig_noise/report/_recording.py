@@ -1,50 +1,48 @@
-"""The page of one recording."""
+"""The page of one recording, on which its verdicts are checked and corrected."""
 
-from datetime import datetime
+import json
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
-import pandas as pd
-from jinja2.utils import htmlsafe_json_dumps
 
-from .._validation import Modality
-from ..io import Samples, time_after
+from ..io import CORRECTIONS_FORMAT, Corrections
 from ..labels import CLASSES
 from ._colors import LABEL_COLORS
-from ._intervals import MOST_INTERVALS, UnusableStretch, pack_intervals, worst_stretches
-from ._packing import CHARACTERS_PER_VALUE, pack_trace
-from ._render import pack_start, render
+from ._content import CORRECTION_REASONS, ReportContent
+from ._intervals import CHARACTERS_PER_INTERVAL, doubtful_intervals, pack_intervals, worst_stretches
+from ._packing import (
+    CHARACTERS_PER_VALUE,
+    DATA_CHARACTERS,
+    pack,
+    pack_start,
+    pack_times,
+    pack_trace,
+)
+from ._render import render
 from ._summary import totals_by_class
 
-_DATA_CHARACTERS = 9_500_000  # leaves room under 10 MB for the markup, styles and scripts
-_WORST_STRETCHES = 12
-_DETAIL_SAMPLES = 50_000
+_MOST_INTERVALS = 120_000
+# Of a page's characters: for all other channels, which would otherwise crowd out its own.
+_OTHERS_SHARE = 0.3
+# Of a channel's characters. The waveform has the rest.
+_INTERVALS_SHARE, _BEATS_SHARE, _DETAILS_SHARE = 0.35, 0.35, 0.15
+_DETAILED_STRETCHES = 12  # of the worst, and of the doubtful
 _CONTEXT_SECONDS = 10
+_CLASSES = [{"name": label.text, "color": LABEL_COLORS[label]} for label in CLASSES]
 
 
 class Assessed(Protocol):
-    """The plain values and tables that the page shows."""
+    """A report that can be shown."""
 
-    signal: Samples
-    fs: float
-    modality: Modality
-    channel: str
-    unit: str
-    threshold: float
-    start_time: datetime | None
-
-    @property
-    def intervals(self) -> pd.DataFrame:
-        """The ``start``, ``end``, ``label``, ``quality``, ``usable`` and ``reason`` of each."""
-
-    def summary(self) -> pd.Series:
-        """Return the `SUMMARY_ENTRIES`."""
+    def content(self) -> ReportContent:
+        """Return its plain values."""
 
 
 def report_page(report: Assessed, *, title: str | None = None) -> str:
     """Return a quality report as one HTML page, which works offline and stays under 10 MB.
 
-    :doc:`/command` describes it.
+    :doc:`/review` describes it.
 
     Parameters
     ----------
@@ -66,42 +64,109 @@ def report_page(report: Assessed, *, title: str | None = None) -> str:
     >>> "<h1>Night 1</h1>" in report_page(bn.assess(ecg.signal, fs=ecg.fs), title="Night 1")
     True
     """
-    intervals = report.intervals
-    worst = worst_stretches(intervals, _WORST_STRETCHES)
+    content = report.content()
+    title = title or f"{content.modality.upper()} quality"
+    return RecordingPages([content, *content.members], title).page(content)
+
+
+class RecordingPages:
+    """The pages of a recording's channels. Each shows them all, and its own in most detail.
+
+    `name` begins that of the file of corrections; by default the page's own name does. That file
+    keeps those of `corrections` that are for channels which the page does not show.
+    """
+
+    def __init__(
+        self,
+        channels: Sequence[ReportContent],
+        title: str,
+        *,
+        name: str = "",
+        index: str = "",
+        corrections: Corrections | None = None,
+    ) -> None:
+        self._channels, self._title, self._name, self._index = channels, title, name, index
+        self._corrections = corrections or Corrections([])
+        self._brief: dict[ReportContent, dict[str, Any]] = {}
+
+    def page(self, own: ReportContent) -> str:
+        """Return the page of one of the channels."""
+        shown = [x for x in self._channels if x.start_time == own.start_time]
+        others = {x: self._briefly(x) for x in shown if x is not own}
+        room = DATA_CHARACTERS - sum(map(_characters, others.values()))
+        packed = others | {own: _pack_channel(own, room, has_details=True)}
+        places = {x.channel: place for place, x in enumerate(shown)}
+        rest = self._corrections.without(["", *places])
+        data = {
+            "channels": [
+                packed[x] | {"members": [places[member.channel] for member in x.members]}
+                for x in shown
+            ],
+            "own": shown.index(own),
+            "start": pack_start(own.start_time),
+            "classes": _CLASSES,
+            "corrections": {
+                "name": self._name,
+                "format": CORRECTIONS_FORMAT,
+                "reasons": CORRECTION_REASONS,
+                "others": [[*row[:4], row.channel, row.recording] for row in rest.rows],
+            },
+        }
+        return render(
+            "recording.html",
+            title=self._title,
+            index=self._index,
+            own=own,
+            n_channels=len(shown),
+            data=data,
+        )
+
+    def _briefly(self, channel: ReportContent) -> dict[str, Any]:
+        if channel not in self._brief:
+            room = int(_OTHERS_SHARE * DATA_CHARACTERS / (len(self._channels) - 1))
+            self._brief[channel] = _pack_channel(channel, room, has_details=False)
+        return self._brief[channel]
+
+
+def _characters(data: Any) -> int:
+    return len(json.dumps(data))
+
+
+def _pack_channel(own: ReportContent, room: int, *, has_details: bool) -> dict[str, Any]:
+    """Return a channel for ``templates/channel.js``, in about `room` characters at most."""
+    intervals, uncorrected = own.intervals, own.uncorrected
+    most = int(min(_INTERVALS_SHARE * room / CHARACTERS_PER_INTERVAL, _MOST_INTERVALS))
+    most //= 1 if uncorrected is None else 2
+    dropouts = own.dropouts if len(own.dropouts) <= most // 2 else own.dropouts[:0]
+    lengths, beats = intervals["end"] - intervals["start"], pack_times(own.beat_times)
     data = {
-        "fs": float(report.fs),
-        "unit": report.unit,
-        "start": pack_start(report.start_time),
-        "classes": [{"name": label.text, "color": LABEL_COLORS[label]} for label in CLASSES],
-        "intervals": pack_intervals(intervals),
+        "name": own.channel,
+        "modality": own.modality.upper(),
+        "fs": float(own.fs),
+        "unit": own.unit,
+        "threshold": own.threshold,
+        "fingerprint": "" if own.members else own.fingerprint,
+        "totals": totals_by_class(intervals["label"], intervals["usable"], lengths).tolist(),
+        "intervals": pack_intervals(intervals, most),
+        "uncorrected": uncorrected and pack_intervals(uncorrected, most),
+        "marks": [] if own.members else [row[:4] for row in own.corrections],
+        "dropouts": pack(dropouts / own.fs, "f8"),
+        "beats": beats if len(beats) <= _BEATS_SHARE * room else None,
     }
-    data |= _waveform(report, worst, _DATA_CHARACTERS - len(htmlsafe_json_dumps(data)))
-    is_usable = intervals["usable"].to_numpy(dtype=np.intp)
-    lengths = intervals["end"] - intervals["start"]
-    return render(
-        "recording.html",
-        title=title or f"{report.modality.upper()} quality",
-        report=report,
-        summary=report.summary(),
-        seconds=totals_by_class(intervals["label"], is_usable, lengths),
-        worst=worst,
-        worst_times=[time_after(report.start_time, stretch.start) for stretch in worst],
-        unusable_count=np.count_nonzero(np.diff(is_usable, prepend=1) < 0),
-        is_merged=len(intervals) > MOST_INTERVALS,
-        data=data,
-    )
+    values, length = int(max(room - _characters(data), 999) / CHARACTERS_PER_VALUE), len(own.signal)
+    details = _details(own, int(_DETAILS_SHARE * values)) if has_details and length > values else []
+    values -= sum(end - first for first, end in details)
+    data["overview"] = pack_trace(own.signal, own.fs, 0, length, values)
+    data["details"] = [pack_trace(own.signal, own.fs, a, b, b - a) for a, b in details]
+    return data
 
 
-def _waveform(report: Assessed, worst: list[UnusableStretch], characters: int) -> dict[str, Any]:
-    """Pack the whole signal, and if that takes an envelope, the worst stretches as they are."""
-    signal, fs, length = report.signal, report.fs, len(report.signal)
-    room = int(characters / CHARACTERS_PER_VALUE)
-    details = []
-    if length > room:
-        context = min(round(_CONTEXT_SECONDS * fs), _DETAIL_SAMPLES // 4)
-        for stretch in worst:
-            first = max(round(stretch.start * fs) - context, 0)
-            end = min(round(stretch.end * fs) + context, first + _DETAIL_SAMPLES, length)
-            details.append(pack_trace(signal, fs, first, end, _DETAIL_SAMPLES))
-            room -= end - first
-    return {"overview": pack_trace(signal, fs, 0, length, room), "details": details}
+def _details(own: ReportContent, samples: int) -> list[tuple[int, int]]:
+    """Return where to keep every sample: from before each of the worst and most doubtful parts."""
+    kinds = worst_stretches(own.intervals), doubtful_intervals(own.intervals, own.threshold)
+    stretches = np.rint(own.fs * np.vstack([x[:_DETAILED_STRETCHES] for x in kinds])).astype(int)
+    longest = samples // len(stretches)
+    context = min(round(_CONTEXT_SECONDS * own.fs), longest // 4)
+    firsts = (stretches[:, 0] - context).clip(0)
+    ends = np.minimum(stretches[:, 1] + context, firsts + longest).clip(max=len(own.signal))
+    return sorted({(a, b) for a, b in zip(firsts.tolist(), ends.tolist(), strict=True) if a < b})

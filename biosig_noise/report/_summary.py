@@ -11,6 +11,7 @@ SUMMARY_ENTRIES = ["duration_s", "usable_share", "longest_usable_s", "mean_quali
 
 #: The columns that an earlier version's table may lack, besides some classes.
 LATER_COLUMNS = ["threshold", "version", "model", "acceleration", "start_time", "verdict"]
+LATER_COLUMNS += ["corrected_s"]
 SUMMARY_COLUMNS = [
     "file",
     "channel",
@@ -21,7 +22,7 @@ SUMMARY_COLUMNS = [
     "error",
     *LATER_COLUMNS,
 ]
-SUMMARY_NUMBERS = ["fs", *SUMMARY_ENTRIES, "threshold"]
+SUMMARY_NUMBERS = ["fs", *SUMMARY_ENTRIES, "threshold", "corrected_s"]
 SUMMARY_TEXTS = [name for name in SUMMARY_COLUMNS if name not in SUMMARY_NUMBERS]
 
 

@@ -1,31 +1,42 @@
-"""Tables as files hold them: numbers rounded, and clock times as ISO 8601 text."""
+"""Tables as files hold them: numbers rounded, and clock times as ISO 8601 text.
 
+They are written from plain columns, since pandas takes longer over a few rows than `assess` does.
+"""
+
+import csv
+import json
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta, timezone
-from io import BytesIO
+from collections.abc import Iterable, Iterator, Mapping
+from io import StringIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._files import PathLike, atomic_file, stream_csv
+from .._files import FORMULA, PathLike, write_file
+from .._validation import Array
+from ._words import iso_offset
 
 DECIMALS = 6  # Enough to find the sample again at the highest rate.
 ROWS_AT_ONCE = 50_000  # A week's windows are hundreds of megabytes of text.
 
-
-def iso_time(time: datetime | None) -> str:
-    """Write a clock time to the microsecond, with its offset if it has a zone. None is empty."""
-    return "" if time is None else time.isoformat(timespec="microseconds")
+Columns = Mapping[str, Array]
+Table = Columns | pd.DataFrame
 
 
-def with_iso_times(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table with its clock times as `iso_time` writes them."""
-    # pandas would write them to JSON in UTC, and to CSV with as few digits as each one needs.
-    return table.assign(**{name: _iso_times(x) for name, x in table.items() if x.dtype.kind == "M"})
+def cells_of(column: Any, decimals: int | None = DECIMALS) -> list[Any]:
+    """Return a column as plain values: None where one is missing, and clock times as text."""
+    if column.dtype.kind == "M":
+        return _iso_times(column)
+    values = np.asarray(column) if isinstance(column.dtype, np.dtype) else column.to_numpy(object)
+    if values.dtype.kind == "f" and decimals is not None:
+        values = values.astype(np.float64).round(decimals)
+    is_missing = pd.isna(values)
+    return (np.where(is_missing, None, values) if is_missing.any() else values).tolist()  # type: ignore[call-overload]
 
 
 def _iso_times(times: pd.Series) -> list[str]:
+    # pandas would write them to JSON in UTC, and to CSV with as few digits as each one needs.
     local = times.dt.tz_localize(None).to_numpy("datetime64[us]")
     texts = np.datetime_as_string(local).astype(object)
     if times.dt.tz is not None:
@@ -35,29 +46,53 @@ def _iso_times(times: pd.Series) -> list[str]:
     return texts.tolist()
 
 
-def iso_offset(offset: timedelta | None) -> str:
-    """Write an offset from UTC like ``+02:00``. None is empty."""
-    return "" if offset is None else timezone(offset).tzname(None).removeprefix("UTC") or "+00:00"
+def _parts(table: Table) -> Iterator[dict[str, Any]]:
+    """Yield a table's columns a part at a time. An empty table is one part."""
+    columns = dict(table.items())
+    for first in range(0, max(len(next(iter(columns.values()))), 1), ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        yield {name: getattr(x, "iloc", x)[rows] for name, x in columns.items()}
 
 
-def table_parts(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Yield a table a part at a time, with its clock times as text. An empty one is one part."""
-    for first in range(0, max(len(table), 1), ROWS_AT_ONCE):
-        yield with_iso_times(table.iloc[first : first + ROWS_AT_ONCE])
+def csv_pieces(table: Table) -> Iterator[bytes]:
+    """Yield a table as one CSV file, whose text stays text in a spreadsheet."""
+    texts = (text for _, x in table.items() if x.dtype.kind == "O" for text in set(x.tolist()))
+    return joined_csv_pieces(_parts(table), texts)
 
 
-def csv_pieces(parts: Iterable[pd.DataFrame], texts: Iterable[object]) -> Iterator[bytes]:
+def joined_csv_pieces(parts: Iterable[Table], texts: Iterable[object]) -> Iterator[bytes]:
     """Yield one CSV file of a table's parts. `texts` are its cells that may not be ASCII."""
+    # Excel needs the byte-order mark to read UTF-8, and some other readers trip on it.
     if not all(str(text).isascii() for text in texts):
-        yield BOM_UTF8  # as `stream_csv` begins a whole table
+        yield BOM_UTF8
     for number, part in enumerate(parts):
-        stream_csv(stream := BytesIO(), part.round(DECIMALS))
-        content = stream.getvalue().removeprefix(BOM_UTF8)
-        yield content.partition(b"\n")[2] if number else content
+        writer = csv.writer(text := StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        if not number:
+            writer.writerow(part)
+        columns = (
+            map(_without_formula, cells_of(x)) if x.dtype.kind == "O" else cells_of(x)
+            for _, x in part.items()
+        )
+        writer.writerows(zip(*columns, strict=True))
+        yield text.getvalue().encode(errors="replace")  # a file's name need not be valid Unicode
 
 
-def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool) -> None:
+def _without_formula(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def json_pieces(head: Mapping[str, Any], name: str, table: Table) -> Iterator[bytes]:
+    """Yield one JSON object: the entries of `head`, and then a table's rows under `name`."""
+    yield f'{json.dumps(head).removesuffix("}")}, "{name}": ['.encode()
+    for number, part in enumerate(_parts(table)):
+        rows = zip(*map(cells_of, part.values()), strict=True)
+        text = json.dumps(
+            [dict(zip(part, row, strict=True)) for row in rows], separators=(",", ":")
+        )
+        yield f"{',' if number else ''}{text[1:-1]}".encode()
+    yield b"]}\n"
+
+
+def write_table(path: PathLike, table: Table, *, overwrite: bool) -> None:
     """Write a table of results as CSV."""
-    texts = [text for _, x in table.items() if x.dtype.kind == "O" for text in x.unique()]
-    with atomic_file(path, overwrite=overwrite) as stream:
-        stream.writelines(csv_pieces(table_parts(table), texts))
+    write_file(path, csv_pieces(table), overwrite=overwrite)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 
 from ..._parallel import difference, kernel
 from ..._validation import Array, Floats, Indices
@@ -194,6 +193,8 @@ def _find_gaps(
 
     reach = max(QUEUE_ROWS if is_queued else CATCH_UP_ROWS, int(4 * stride / period))
     reach = min(reach, len(times))
+    from scipy.ndimage import minimum_filter1d  # slow to load, and only tables with times need it
+
     ahead = minimum_filter1d(delays, reach, mode="nearest", origin=-(reach // 2))
     lost = ahead[rows + 1] - before
     for i in np.flatnonzero(lost > reach / 2):  # A longer delay takes longer to clear.

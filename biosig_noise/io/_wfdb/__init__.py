@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from .annotations import SUFFIXES
 from .annotations import Annotations as Annotations
+from .annotations import encode_annotations as encode_annotations
 from .annotations import write_annotations as write_annotations
 from .folders import LocalFolder, PhysioNetFolder
 from .header import parse_header

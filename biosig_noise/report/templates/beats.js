@@ -1,12 +1,24 @@
-// The groups of beats, and a page at a time of one group's beats.
+// The groups of beats, a page at a time of the chosen ones, and one beat in the recording.
 
 const PAGE_BEATS = 16;
-const { groups, colors, start } = JSON.parse(byId("data").textContent);
+const [GRID_SECONDS, OPEN_SECONDS, LETTER_PIXELS] = [0.2, 10, 12];
+const data = JSON.parse(byId("data").textContent);
+const { groups, colors, stripSeconds } = data;
 const tiles = [...byId("groups").querySelectorAll("button")];
-let [chosen, page] = [0, 0];
+const classButtons = [...byId("classes").children];
+const waveform = new Waveform(data);
+const view = new View(data.duration, 0.5);
+const marked = unpackTimes(data.marked.times);
+const [groupIds, distances] = [unpack(data.listed.groups, Int16Array), unpack(data.listed.distances, Float32Array)];
+const beats = unpackTimes(data.listed.times).map((time, i) => {
+  return { time, letter: data.listed.letters[i], group: groupIds[i], distance: distances[i] };
+});
+const state = { group: null, letter: "", page: 0, opened: null };
+let found = [];
 
-for (const group of groups) group.strips = new Trace(group.strips);
-
+const stripOf = ({ time }) => ({ start: time - stripSeconds / 2, end: time + stripSeconds / 2 });
+const curveIn = ({ start, end }, width) => waveform.curve(Math.max(start, 0), Math.min(end, data.duration), width);
+const groupName = (id) => (id < 0 ? "Beside a gap" : `Group ${id}`);
 const across = (values, width) => values.map((_, i) => ((i + 0.5) / values.length) * width);
 
 function scaled(values, [low, high], height) {
@@ -30,50 +42,154 @@ function drawGroups() {
   });
 }
 
-function drawStrip(canvas, group, index) {
+// The amplitude that a typical strip needs, with room for larger beats.
+const usualSpan = (() => {
+  const some = beats.filter((_, i) => i % Math.ceil(beats.length / 100) === 0);
+  const spans = some.map((beat) => valueRange(curveIn(stripOf(beat), 250).values, true)).map(([low, high]) => high - low);
+  return 1.3 * Float64Array.from(spans).sort()[spans.length >> 1];
+})();
+
+// Strips share one scale, so that sizes compare. It is halved for one that would not fit.
+function drawStrip(canvas, beat) {
   const { pen, width, height } = blank(canvas);
-  const length = group.strips.codes.length / group.times.length;
-  const values = Array.from({ length }, (_, i) => group.strips.at(index * length + i));
-  pen.fillStyle = `${colors[group.letters[index]]}30`;
+  const curve = curveIn(stripOf(beat), width);
+  const [low, high] = valueRange(curve.values, true);
+  const span = usualSpan * 2 ** Math.max(0, Math.ceil(Math.log2((high - low) / usualSpan)));
+  const range = [-0.5, 0.5].map((side) => (low + high) / 2 + side * span);
+  pen.fillStyle = themed("line");
+  for (let time = 0; time < stripSeconds + 0.01; time += GRID_SECONDS) {
+    pen.fillRect(Math.min((time / stripSeconds) * width, width - 1), 0, 0.7, height);
+  }
+  pen.fillStyle = `${colors[beat.letter]}30`;
   pen.fillRect(0.44 * width, 0, 0.12 * width, height);
-  drawLine(pen, across(values, width), scaled(values, valueRange(values, true), height), themed("ink"));
+  drawCurve(pen, width, height, stripOf(beat), curve, range);
+  drawScale(pen, width, height, range, data.unit);
+}
+
+function tileOf(beat) {
+  const notes = [`${clock(beat.time, 2)} · ${beat.letter} · ${groupName(beat.group)}`, data.start && wallClock(data.start, beat.time)];
+  const lines = notes.filter(Boolean).map((note) => element("span", { className: "quiet" }, note));
+  const tile = element("button", { className: "tile", onclick: () => openBeat(beat) }, ...lines, element("canvas", {}));
+  return element("li", {}, tile);
 }
 
 function showBeats() {
-  const group = groups[chosen];
-  const order = group.times.map((_, i) => i);
-  if (byId("odd").checked) order.sort((a, b) => group.distances[b] - group.distances[a]);
-  const first = page * PAGE_BEATS;
-  const indices = order.slice(first, first + PAGE_BEATS);
-  const items = indices.map((i) => {
-    const caption = element("span", { className: "quiet" }, `${clock(group.times[i])} · ${group.letters[i]}`);
-    const clockTimes = start ? [element("span", { className: "quiet" }, wallClock(start, group.times[i]))] : [];
-    return element("li", { className: "tile" }, caption, ...clockTimes, element("canvas", {}));
-  });
+  const { group, letter } = state;
+  found = beats.filter((beat) => (!group || beat.group === group.id) && (!letter || beat.letter === letter));
+  if (byId("odd").checked) found.sort((a, b) => b.distance - a.distance);
+  state.page = clamp(state.page, 0, Math.ceil(found.length / PAGE_BEATS) - 1);
+  const first = state.page * PAGE_BEATS;
+  const shown = found.slice(first, first + PAGE_BEATS);
+  const items = shown.map(tileOf);
   byId("beats").replaceChildren(...items);
-  items.forEach((item, k) => drawStrip(item.lastChild, group, indices[k]));
+  items.forEach((item, i) => drawStrip(item.querySelector("canvas"), shown[i]));
 
-  tiles.forEach((tile, i) => (tile.ariaPressed = i === chosen));
-  byId("beats-heading").textContent = tiles[chosen].querySelector("b").textContent;
-  const sample = order.length < group.count ? `, a sample of its ${group.count}` : "";
-  byId("range").textContent = `Beats ${first + 1} to ${first + indices.length} of ${order.length}${sample}`;
-  byId("previous").disabled = page === 0;
-  byId("next").disabled = first + PAGE_BEATS >= order.length;
+  const counts = (group ? [group] : groups).flatMap((own) => own.classes);
+  const countOf = (name) => counts.reduce((sum, [own, count]) => sum + (!name || own === name ? count : 0), 0);
+  for (const button of classButtons) {
+    button.ariaPressed = button.value === letter;
+    if (button.value) button.lastChild.textContent = counted(countOf(button.value));
+  }
+  tiles.forEach((tile, i) => (tile.ariaPressed = groups[i] === group));
+  byId("beats-heading").textContent = group ? groupName(group.id) : "All groups";
+  const sample = found.length < countOf(letter) ? `, a sample of ${counted(countOf(letter))}` : "";
+  const range = `Beats ${counted(first + 1)} to ${counted(first + shown.length)} of ${counted(found.length)}${sample}`;
+  byId("range").textContent = found.length ? range : `No beats of class ${letter}`;
+  byId("previous").ariaDisabled = first === 0;
+  byId("next").ariaDisabled = first + PAGE_BEATS >= found.length;
 }
 
-function turnTo(group, newPage) {
-  [chosen, page] = [group, newPage];
+function drawRecording() {
+  const { opened } = state;
+  if (!opened) return;
+  const { pen, width, height } = blank(byId("waveform"));
+  const place = (time) => ((time - view.start) / view.length) * width;
+  const half = Math.max(2, (0.15 / view.length) * width);
+  pen.fillStyle = `${colors[opened.letter]}40`;
+  pen.fillRect(place(opened.time) - half, 0, 2 * half, height);
+  const [first, end] = [view.start, view.end].map((edge) => countWhile(marked, (time) => time < edge));
+  Object.assign(pen, { textAlign: "center", textBaseline: "top", font: "bold 12px system-ui, sans-serif" });
+  for (let i = first; i < end; i++) {
+    const letter = data.marked.letters[i];
+    pen.fillStyle = colors[letter];
+    if (end - first < width / LETTER_PIXELS) pen.fillText(letter, place(marked[i]), 2);
+    else if (letter !== "N") pen.fillRect(place(marked[i]), 2, 1, 10);
+  }
+  pen.font = "11px system-ui, sans-serif";
+  pen.translate(0, 16);
+  const curve = curveIn(view, width);
+  const range = valueRange(curve.values, false);
+  drawCurve(pen, width, height - 16, view, curve, range);
+  drawScale(pen, width, height - 16, range, data.unit);
+  drawTimeAxes(byId("axis"), view, data.start);
+  byId("shown").textContent = `${clock(view.start)} – ${clock(view.end)}`;
+  byId("resolution").textContent = resolutionOf(curve);
+}
+
+function openBeat(beat) {
+  if (!beat) return;
+  const length = state.opened ? view.length : OPEN_SECONDS * (innerWidth < 720 ? 0.5 : 1);
+  state.opened = beat;
+  const rank = found.includes(beat) && `${counted(found.indexOf(beat) + 1)} of ${counted(found.length)}`;
+  const facts = [`${beat.letter} at ${clock(beat.time, 2)}`, groupName(beat.group), rank];
+  byId("beat-heading").textContent = facts.filter(Boolean).join(" · ");
+  if (!byId("recording").open) byId("recording").showModal();
+  view.place(beat.time, length);
+  keepAddress();
+}
+
+function keepAddress() {
+  const { group, letter, page, opened } = state;
+  const order = byId("odd").checked && "odd";
+  writeAddress({ group: group && `${group.id}`, class: letter, order, page: page && page + 1, beat: opened && `${opened.time}` });
+}
+
+function followAddress() {
+  const entries = readAddress();
+  state.group = groups.find(({ id }) => `${id}` === entries.group) ?? null;
+  state.letter = Object.hasOwn(colors, entries.class) ? entries.class : "";
+  state.page = parseInt(entries.page) - 1 || 0;
+  byId("odd").checked = entries.order === "odd";
   showBeats();
+  openBeat(beats.find(({ time }) => Math.abs(time - entries.beat) < 0.1));
+}
+
+function turnTo(change) {
+  Object.assign(state, { page: 0 }, change);
+  showBeats();
+  keepAddress();
   byId("viewer").scrollIntoView({ block: "nearest" });
 }
 
-tiles.forEach((tile, i) => tile.addEventListener("click", () => turnTo(i, 0)));
-byId("odd").addEventListener("change", () => turnTo(chosen, 0));
-byId("previous").addEventListener("click", () => turnTo(chosen, page - 1));
-byId("next").addEventListener("click", () => turnTo(chosen, page + 1));
 if (groups.length) {
+  tiles.forEach((tile, i) => tile.addEventListener("click", () => turnTo({ group: state.group === groups[i] ? null : groups[i] })));
+  for (const button of classButtons) button.addEventListener("click", () => turnTo({ letter: button.value }));
+  byId("odd").addEventListener("change", () => turnTo({}));
+  byId("previous").addEventListener("click", () => turnTo({ page: state.page - 1 }));
+  byId("next").addEventListener("click", () => turnTo({ page: state.page + 1 }));
+
+  const actions = {
+    previous: () => openBeat(found[found.indexOf(state.opened) - 1]),
+    next: () => openBeat(found[found.indexOf(state.opened) + 1]),
+    earlier: () => view.place(view.timeAt(0.25)),
+    later: () => view.place(view.timeAt(0.75)),
+    zoomIn: () => view.zoom(0.5),
+    zoomOut: () => view.zoom(2),
+  };
+  const keys = { p: "previous", n: "next", arrowleft: "earlier", arrowright: "later", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut" };
+  bindActions(actions, keys, byId("recording"));
+  onPointer(byId("waveform"), { drag: (first) => panning(byId("waveform"), view, first) });
+  onWheel(byId("waveform"), view);
+  view.addEventListener("change", drawRecording);
+  byId("recording").addEventListener("close", () => {
+    state.opened = null;
+    keepAddress();
+  });
+  followAddress();
+  addEventListener("hashchange", followAddress);
   redrawOnChange(() => {
     drawGroups();
     showBeats();
+    drawRecording();
   });
 }

@@ -27,15 +27,58 @@ function hatching(pen) {
   return pen.createPattern(tile, "repeat");
 }
 
-function drawTimeAxis(pen, width, top, start, end) {
-  const step = TICK_SECONDS.find((seconds) => (seconds / (end - start)) * width > 80) ?? end;
+// The ticks lie on round times: since the first sample or, given its `origin`, of the day.
+function drawTimeAxis(pen, width, top, { start, end }, origin = null) {
+  const step = TICK_SECONDS.find((seconds) => (seconds / (end - start)) * width > 78) ?? end;
+  const shift = origin ? (((origin.ms / 1000) % 86400) + 86400) % 86400 : 0;
+  const decimals = step < 0.1 ? 2 : step < 1 ? 1 : 0;
   Object.assign(pen, { fillStyle: themed("quiet"), textAlign: "left", textBaseline: "top" });
-  for (let tick = Math.ceil(start / step); tick * step < end; tick++) {
-    const x = ((tick * step - start) / (end - start)) * width;
-    const text = clock(tick * step, step < 0.1 ? 2 : step < 1 ? 1 : 0);
+  for (let tick = Math.ceil((start + shift) / step); tick * step < end + shift; tick++) {
+    const time = tick * step - shift;
+    const x = ((time - start) / (end - start)) * width;
+    const text = origin ? timeOfDay(origin, time, step, decimals) : clock(time, decimals);
     pen.fillRect(x, top, 1, 7);
     if (x + 3 + pen.measureText(text).width < width) pen.fillText(text, x + 3, top + 4);
   }
+}
+
+function timeOfDay(origin, time, step, decimals) {
+  const [date, rest] = new Date(Math.round(origin.ms + 1000 * time)).toISOString().split("T");
+  if (rest.startsWith("00:00:00.000")) return date;
+  return rest.slice(0, step >= 60 ? 5 : decimals ? 9 + decimals : 8);
+}
+
+// Both axes, on a canvas of their own.
+function drawTimeAxes(canvas, view, origin) {
+  canvas.style.height = `${AXIS_HEIGHT * (origin ? 2 : 1)}px`;
+  const { pen, width } = blank(canvas);
+  drawTimeAxis(pen, width, 0, view);
+  if (origin) drawTimeAxis(pen, width, AXIS_HEIGHT, view, origin);
+}
+
+// Text that stays legible over a line.
+function drawText(pen, text, x, y, textAlign = "left") {
+  Object.assign(pen, { textAlign, textBaseline: "top", strokeStyle: themed("card"), lineWidth: 3 });
+  pen.strokeText(text, x, y);
+  Object.assign(pen, { fillStyle: themed("quiet") }).fillText(text, x, y);
+}
+
+// A bar of a round amplitude at the right, for a canvas whose `height` spans `range`.
+function drawScale(pen, width, height, [low, high], unit) {
+  const most = (high / 2 - low / 2) * 0.8;
+  const power = 10 ** Math.floor(Math.log10(most));
+  const size = [5, 2, 1].map((digit) => digit * power).find((value) => value <= most);
+  if (!size) return;
+  const top = height - 3 - (size / 2 / (high / 2 - low / 2)) * height;
+  drawText(pen, `${Number(size.toPrecision(1))} ${unit}`.trim(), width - 8, height - 14, "right");
+  pen.fillRect(width - 5, top, 2, height - 3 - top);
+}
+
+// Draws from a waveform's `curve`, with `range` from the top of the canvas to `height`.
+function drawCurve(pen, width, height, { start, end }, { times, values }, [low, high], lineWidth = 1) {
+  const xs = times.map((time) => ((time - start) / (end - start)) * width);
+  const ys = values.map((value) => clamp((high / 2 - value / 2) / (high / 2 - low / 2), 0, 1) * height);
+  drawLine(pen, xs, ys, themed("ink"), lineWidth);
 }
 
 // The line breaks at NaN.
@@ -48,6 +91,10 @@ function drawLine(pen, xs, ys, color, lineWidth = 1) {
 }
 
 function redrawOnChange(draw) {
-  new ResizeObserver(draw).observe(document.querySelector("main"));
+  // Only the width, since drawing may itself change the height.
+  let width = null;
+  new ResizeObserver(([{ contentRect }]) => {
+    if (width !== (width = contentRect.width)) requestAnimationFrame(draw);
+  }).observe(document.querySelector("main"));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 }

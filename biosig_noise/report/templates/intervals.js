@@ -1,63 +1,80 @@
-// The intervals that _intervals.py packed.
+// Lists of stretches, each with a start and an end, that follow one another without a hole.
 
-class Intervals {
-  constructor(packed) {
-    this.edges = unpack(packed.edges, Float64Array);
-    this.labels = unpack(packed.labels, Uint8Array);
-    this.usable = unpack(packed.usable, Uint8Array);
-    this.quality = unpack(packed.quality, Uint8Array);
-    this.reasons = unpack(packed.reasons, Uint16Array);
-    this.reasonTexts = packed.reasonTexts;
+const [LABEL_BITS, USABLE_BIT, CORRECTED_BIT] = [7, 8, 16];
+
+const lengthOf = ({ start, end }) => end - start;
+const indexAt = (stretches, time) => Math.max(0, countWhile(stretches, ({ start }) => start <= time) - 1);
+
+// What _intervals.py packed.
+function unpackIntervals(packed) {
+  const edges = unpack(packed.edges, Float64Array);
+  const quality = unpack(packed.quality, Float32Array);
+  const reasons = unpack(packed.reasons, Uint16Array);
+  return Array.from(unpack(packed.codes, Uint8Array), (code, i) => ({
+    start: edges[i],
+    end: edges[i + 1],
+    label: code & LABEL_BITS,
+    isUsable: Boolean(code & USABLE_BIT),
+    isCorrected: Boolean(code & CORRECTED_BIT),
+    quality: quality[i],
+    reason: packed.reasonTexts[reasons[i]],
+  }));
+}
+
+function overlapping(stretches, { start, end }) {
+  const first = countWhile(stretches, (stretch) => stretch.end <= start);
+  return stretches.slice(first, countWhile(stretches, (stretch) => stretch.start < end));
+}
+
+// Some stretches in order, with `blank` in the holes between them.
+function filled(stretches, total, blank) {
+  const whole = [];
+  for (const stretch of [...stretches, { start: total, end: total }]) {
+    const start = whole.at(-1)?.end ?? 0;
+    if (start < stretch.start) whole.push({ ...blank, start, end: stretch.start });
+    if (stretch.start < stretch.end) whole.push(stretch);
   }
+  return whole;
+}
 
-  indexAt(time) {
-    let [low, high] = [0, this.labels.length - 1];
-    while (low < high) {
-      const middle = Math.ceil((low + high) / 2);
-      [low, high] = this.edges[middle] <= time ? [middle, high] : [low, middle - 1];
+// Cuts two lists at the borders of both. `combine` makes one stretch of each pair.
+function crossed(ones, others, combine) {
+  const pieces = [];
+  for (let [i, k] = [0, 0]; i < ones.length && k < others.length; ) {
+    const [one, other] = [ones[i], others[k]];
+    const [start, end] = [Math.max(one.start, other.start), Math.min(one.end, other.end)];
+    pieces.push({ ...combine(one, other), start, end });
+    if (one.end === end) i++;
+    if (other.end === end) k++;
+  }
+  return pieces;
+}
+
+// Joins the neighbours that `areAlike`, with the mean of their quality.
+function joined(stretches, areAlike) {
+  const runs = [];
+  for (const stretch of stretches) {
+    const run = runs.at(-1);
+    if (run && areAlike(run, stretch)) {
+      if ("quality" in run) run.quality += ((stretch.quality - run.quality) * lengthOf(stretch)) / (stretch.end - run.start);
+      run.end = stretch.end;
+    } else {
+      runs.push({ ...stretch });
     }
-    return low;
   }
+  return runs;
+}
 
-  *between(start, end) {
-    for (let i = this.indexAt(start); i < this.labels.length && this.edges[i] < end; i++) {
-      yield this.get(i);
+// For each column, the share of its time that each label has: unusable, then usable.
+function columnShares(intervals, { start, end }, nColumns, nLabels) {
+  const columns = Array.from({ length: nColumns }, () => new Float32Array(2 * nLabels));
+  const place = (time) => clamp(((time - start) / (end - start)) * nColumns, 0, nColumns);
+  for (const interval of overlapping(intervals, { start, end })) {
+    const [left, right] = [place(interval.start), place(interval.end)];
+    const slot = interval.label + (interval.isUsable ? nLabels : 0);
+    for (let x = Math.floor(left); x < right; x++) {
+      columns[x][slot] += Math.min(right, x + 1) - Math.max(left, x);
     }
   }
-
-  get(i) {
-    return {
-      start: this.edges[i],
-      end: this.edges[i + 1],
-      label: this.labels[i],
-      isUsable: this.usable[i] === 1,
-      quality: this.quality[i] / 100,
-      reason: this.reasonTexts[this.reasons[i]],
-    };
-  }
-
-  // Start and end of each run of unusable intervals.
-  unusableRuns() {
-    const runs = [];
-    this.usable.forEach((isUsable, i) => {
-      if (isUsable) return;
-      if (i === 0 || this.usable[i - 1]) runs.push([this.edges[i], 0]);
-      runs.at(-1)[1] = this.edges[i + 1];
-    });
-    return runs;
-  }
-
-  // For each column, the share of its time that each label has: unusable, then usable.
-  shares(start, end, nColumns, nLabels) {
-    const columns = Array.from({ length: nColumns }, () => new Float32Array(2 * nLabels));
-    const place = (time) => clamp(((time - start) / (end - start)) * nColumns, 0, nColumns);
-    for (const interval of this.between(start, end)) {
-      const [left, right] = [place(interval.start), place(interval.end)];
-      const slot = interval.label + (interval.isUsable ? nLabels : 0);
-      for (let x = Math.floor(left); x < right; x++) {
-        columns[x][slot] += Math.min(right, x + 1) - Math.max(left, x);
-      }
-    }
-    return columns;
-  }
+  return columns;
 }

@@ -1,28 +1,25 @@
 // The whole recording in one strip, with a frame around the part that is shown.
 
 class Timeline {
-  constructor(canvas, intervals, classes, view) {
-    Object.assign(this, { canvas, intervals, classes, view, columns: [] });
-    canvas.addEventListener("pointerdown", (event) => {
-      canvas.setPointerCapture(event.pointerId);
-      this.follow(event);
-    });
-    canvas.addEventListener("pointermove", (event) => {
-      if (canvas.hasPointerCapture(event.pointerId)) this.follow(event);
-    });
+  constructor(canvas, classes, view) {
+    Object.assign(this, { canvas, classes, view, columns: [], intervals: null });
+    const follow = (event) => this.goTo(shareAcross(canvas, event) * view.total);
+    onPointer(canvas, { tap: follow, drag: () => follow });
   }
 
-  follow(event) {
+  // From a view of most of the recording, it zooms in too.
+  goTo(time) {
     const { view } = this;
-    const length = view.length > view.total / 2 ? Math.min(30, view.total / 2) : view.length;
-    view.place(shareAcross(this.canvas, event) * view.total, length);
+    view.place(time, view.length > view.total / 2 ? Math.min(30, view.total / 2) : view.length);
   }
 
-  draw() {
+  draw(channel, selection) {
     const { view, classes } = this;
     const { pen, width, height } = blank(this.canvas);
-    if (this.columns.length !== width) {
-      this.columns = this.intervals.shares(0, view.total, width, classes.length);
+    const whole = new View(view.total, 0);
+    if (this.columns.length !== width || this.intervals !== channel.intervals) {
+      this.intervals = channel.intervals;
+      this.columns = columnShares(this.intervals, whole, width, classes.length);
     }
     const middle = (height - AXIS_HEIGHT) / 2;
     this.columns.forEach((shares, x) => {
@@ -39,7 +36,9 @@ class Timeline {
     });
     pen.fillStyle = themed("line");
     pen.fillRect(0, middle - 0.5, width, 1);
-    drawTimeAxis(pen, width, 2 * middle, 0, view.total);
+    drawTimeAxis(pen, width, 2 * middle, whole);
+    drawOwnStretches(pen, width, channel, whole);
+    drawSelection(pen, width, 2 * middle, selection, whole);
     if (view.length < view.total) {
       const [left, size] = [view.start, view.length].map((time) => (time / view.total) * width);
       Object.assign(pen, { strokeStyle: themed("ink"), lineWidth: 1.5 });

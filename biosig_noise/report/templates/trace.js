@@ -1,12 +1,23 @@
 // Reading what _packing.py wrote.
 
 const [TOP_CODE, MISSING_CODE] = [254, 255];
+const LONGEST_STEP = 65535;
 
 function unpack(text, Type) {
   const characters = atob(text);
   const bytes = new Uint8Array(characters.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
   return new Type(bytes.buffer);
+}
+
+function unpackTimes(text) {
+  const times = [];
+  let ms = 0;
+  for (const step of unpack(text, Uint16Array)) {
+    ms += step;
+    if (step < LONGEST_STEP) times.push(ms / 1000);
+  }
+  return times;
 }
 
 class Trace {
@@ -44,7 +55,7 @@ class Trace {
     const index = (time) => clamp((time - this.start) / this.step, 0, this.codes.length);
     const first = Math.floor(index(start));
     const stop = Math.min(Math.ceil(index(end)) + 1, this.codes.length);
-    const size = Math.ceil((stop - first) / (2 * pixels));
+    const size = Math.ceil((stop - first) / Math.max(2 * pixels, 2));
     const [times, values] = [[], []];
     for (let i = first; i < stop; i += size) {
       const own = size > 1 ? this.extremes(i, Math.min(i + size, stop)) : [this.at(i)];
@@ -56,6 +67,46 @@ class Trace {
     }
     return { times, values };
   }
+}
+
+// A whole signal, which may be an envelope, with finer traces of some parts in order of time.
+class Waveform {
+  constructor({ overview, details }) {
+    this.overview = new Trace(overview);
+    this.details = details.map((packed) => new Trace(packed));
+  }
+
+  // As a trace's, with the `coarsest` trace that gave a part of it.
+  curve(start, end, pixels) {
+    const { overview } = this;
+    const whole = { times: [], values: [], coarsest: null };
+    let reached = start;
+    const goOn = (trace, until) => {
+      if (until <= reached) return;
+      const part = trace.curve(reached, until, (pixels * (until - reached)) / (end - start));
+      const last = whole.times.at(-1) ?? -Infinity;
+      part.times.forEach((time, i) => {
+        if (time <= last) return;
+        whole.times.push(time);
+        whole.values.push(part.values[i]);
+      });
+      if (until - reached > overview.step && !(whole.coarsest?.step > trace.step)) whole.coarsest = trace;
+      reached = until;
+    };
+    const isClose = (end - start) / overview.step < 4 * pixels;
+    for (const trace of isClose ? this.details : []) {
+      if (trace.end <= reached || trace.start >= end) continue;
+      goOn(overview, trace.start);
+      goOn(trace, Math.min(trace.end - trace.step, end));
+    }
+    goOn(overview, end);
+    return whole;
+  }
+}
+
+function resolutionOf({ coarsest }) {
+  if (!coarsest?.isEnvelope) return "";
+  return `To stay small, this page holds the highest and lowest value of every ${duration(2 * coarsest.step)} here.`;
 }
 
 // Unless every value is to fit, a few far outliers may not flatten the rest.

@@ -1,4 +1,4 @@
-// The stretch of time that is shown.
+// The stretch of time that is shown, and how a pointer moves it.
 
 class View extends EventTarget {
   constructor(total, shortest) {
@@ -30,12 +30,76 @@ class View extends EventTarget {
     this.place(this.timeAt(share), this.length * factor, share);
   }
 
-  frame(start, end) {
+  frame({ start, end }) {
     this.place((start + end) / 2, Math.max(1.3 * (end - start), end - start + 8));
+  }
+
+  shows({ start, end }) {
+    return start < this.end && end > this.start;
   }
 }
 
-function shareAcross(canvas, event) {
-  const { left, width } = canvas.getBoundingClientRect();
+const DRAG_PIXELS = 5;
+
+function shareAcross(surface, event) {
+  const { left, width } = surface.getBoundingClientRect();
   return clamp((event.clientX - left) / width, 0, 1);
+}
+
+// Nothing happens as a pointer goes down, since a finger may be about to scroll the page.
+// `drag` gets the first event, and returns what to call with each later one.
+function onPointer(surface, { tap, drag }) {
+  let [first, follow] = [null, null];
+  surface.addEventListener("pointerdown", (event) => {
+    if (event.button || !event.isPrimary) return;
+    [first, follow] = [event, null];
+    surface.setPointerCapture(event.pointerId);
+  });
+  surface.addEventListener("pointermove", (event) => {
+    if (event.pointerId !== first?.pointerId) return;
+    const [across, down] = ["clientX", "clientY"].map((axis) => Math.abs(event[axis] - first[axis]));
+    if (across > Math.max(DRAG_PIXELS, down)) follow ??= drag(first);
+    follow?.(event);
+  });
+  surface.addEventListener("pointerup", (event) => {
+    if (event.pointerId === first?.pointerId && !follow) tap?.(event);
+    first = null;
+  });
+  surface.addEventListener("pointercancel", () => (first = null));
+}
+
+function panning(surface, view, first) {
+  const held = view.timeAt(shareAcross(surface, first));
+  return (event) => view.place(held, view.length, shareAcross(surface, event));
+}
+
+// A touchpad's pinch arrives as a scroll with Ctrl. A scroll up or down stays the page's.
+function onWheel(surface, view) {
+  const move = (event) => {
+    if (event.ctrlKey || event.metaKey) {
+      view.zoom(Math.exp(clamp(event.deltaY, -40, 40) / 100), shareAcross(surface, event));
+    } else if (Math.abs(event.deltaX) > 2 * Math.abs(event.deltaY)) {
+      view.place(view.timeAt(0.5 + event.deltaX / surface.clientWidth));
+    } else {
+      return;
+    }
+    event.preventDefault();
+  };
+  surface.addEventListener("wheel", move, { passive: false });
+}
+
+// Runs the action of each button's `data-action`, and of each key, written like "ctrl+shift+z".
+function bindActions(actions, keys, scope = document) {
+  for (const button of scope.querySelectorAll("[data-action]")) {
+    button.addEventListener("click", () => actions[button.dataset.action]());
+  }
+  scope.addEventListener("keydown", (event) => {
+    const isTyping = event.target.matches("select, input:not([type=checkbox])");
+    // Shift only makes a sign or a digit on some keyboards.
+    const hasShift = event.shiftKey && /^[a-z]/i.test(event.key);
+    const name = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${hasShift ? "shift+" : ""}${event.key}`;
+    const action = actions[keys[name.toLowerCase()]];
+    if (!action || event.altKey || (isTyping && name !== "ctrl+s")) return;
+    if (action(event) !== false) event.preventDefault();
+  });
 }

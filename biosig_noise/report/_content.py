@@ -1,0 +1,61 @@
+"""A quality report as plain values, from which its files and its page are made."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from .._validation import Floats, Indices, Modality
+from ..io import Correction, Samples, fingerprint, time_after
+from ._tables import Columns, Table, json_pieces
+from ._words import iso_time
+
+#: The ``reason`` of an interval that the user has left alone, relabelled, rejected or accepted.
+CORRECTION_REASONS = [
+    "",
+    "labelled by the user",
+    "marked unusable by the user",
+    "marked usable by the user",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class ReportContent:
+    """What a `QualityReport` says of one channel, or of several together."""
+
+    signal: Samples
+    fs: float
+    modality: Modality
+    channel: str
+    unit: str
+    threshold: float
+    start_time: datetime | None
+    summary: dict[str, float]
+    intervals: Columns  # without clock times
+    beat_times: Floats
+    dropouts: Indices  # a row for each: its start and stop
+    corrections: list[Correction] = field(default_factory=list)
+    uncorrected: Columns | None = None  # the model's own intervals, if there are corrections
+    members: list["ReportContent"] = field(default_factory=list)  # the channels, if several
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """What ties a file of corrections to these samples."""
+        return fingerprint(self.signal, self.fs)
+
+    @cached_property
+    def table(self) -> Columns:
+        """The intervals, with their clock times as text if the start is known."""
+        if self.start_time is None:
+            return self.intervals
+        edges = [*self.intervals["start"].tolist(), float(self.intervals["end"][-1])]
+        times = np.array([iso_time(time_after(self.start_time, x)) for x in edges], object)
+        return {**self.intervals, "start_time": times[:-1], "end_time": times[1:]}
+
+    def json_pieces(self, name: str, table: Table) -> Iterator[bytes]:
+        """Yield the settings, the summary, and one of the report's tables as a JSON object."""
+        head = {x: getattr(self, x) for x in ("channel", "unit", "modality", "fs", "threshold")}
+        head |= {"start_time": iso_time(self.start_time) or None, "summary": self.summary}
+        return json_pieces(head, name, table)

@@ -1,0 +1,41 @@
+"""Times and shares as text. ``templates/format.js`` writes them in the same way."""
+
+from datetime import datetime, timedelta, timezone
+
+
+def duration(seconds: float) -> str:
+    """Write a length of time: in one way on every page, and in the column ``reason``."""
+    if 0 < seconds < 0.0995:
+        return f"{seconds * 1000 + 1e-6:.2g} ms"
+    # Upwards at a tie, whichever way the length was computed.
+    tenths, whole = int(10 * seconds + 0.500001), int(seconds + 0.500001)
+    if tenths < 1200:
+        return f"{tenths / 10:.1f} s"
+    if whole < 3600:
+        parts = zip(divmod(whole, 60), ("min", "s"), strict=True)
+    else:
+        parts = zip(divmod((whole + 30) // 60, 60), ("h", "min"), strict=True)
+    return " ".join(f"{count:,} {unit}" for count, unit in parts if count)
+
+
+def percent(share: float) -> str:
+    """Write a share, never rounding a part to all or nothing."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def date_time(time: datetime) -> str:
+    """Write a clock time to the second, with its offset if it has a zone."""
+    local = time.replace(tzinfo=None).isoformat(" ", "seconds")
+    return f"{local} {iso_offset(time.utcoffset())}".strip()
+
+
+def iso_time(time: datetime | None) -> str:
+    """Write a clock time to the microsecond, with its offset if it has a zone. None is empty."""
+    return "" if time is None else time.isoformat(timespec="microseconds")
+
+
+def iso_offset(offset: timedelta | None) -> str:
+    """Write an offset from UTC like ``+02:00``. None is empty."""
+    return "" if offset is None else timezone(offset).tzname(None).removeprefix("UTC") or "+00:00"

@@ -1,0 +1,111 @@
+// Drawing a channel's waveform, shaded by label, and its heart rate.
+
+const STRIP_HEIGHT = 6;
+const BEAT_PIXELS = 5; // Beats that stand closer than this are not marked.
+
+const placeIn = ({ start, end }, width) => (time) => ((time - start) / (end - start)) * width;
+
+function shade(pen, width, height, channel, view, classes) {
+  const hatch = hatching(pen);
+  const slots = columnShares(channel.intervals, view, width, classes.length).map((shares) => {
+    const most = Math.max(...shares);
+    return most ? shares.indexOf(most) : -1;
+  });
+  for (let x = 0, end = 0; x < width; x = end) {
+    while (slots[end] === slots[x] && end < width) end++;
+    if (slots[x] < 0) continue;
+    Object.assign(pen, { fillStyle: classes[slots[x] % classes.length].color, globalAlpha: 0.16 });
+    pen.fillRect(x, 0, end - x, height);
+    pen.globalAlpha = 1;
+    pen.fillRect(x, height - STRIP_HEIGHT, end - x, STRIP_HEIGHT);
+    pen.fillStyle = hatch;
+    if (slots[x] < classes.length) pen.fillRect(x, 0, end - x, height - STRIP_HEIGHT);
+  }
+}
+
+function drawOwnStretches(pen, width, channel, view) {
+  const place = placeIn(view, width);
+  pen.fillStyle = themed("own");
+  for (const { start, end } of overlapping(channel.ownStretches, view)) {
+    const [left, right] = [Math.max(place(start), 0), Math.min(place(end), width)];
+    pen.fillRect(left, 0, Math.max(right - left, 2), 4);
+  }
+}
+
+function drawSelection(pen, width, height, selection, view) {
+  if (!selection || !view.shows(selection)) return;
+  const [left, right] = [selection.start, selection.end].map((time) => clamp(placeIn(view, width)(time), -9, width + 9));
+  Object.assign(pen, { fillStyle: themed("accent"), strokeStyle: themed("accent"), globalAlpha: 0.12, lineWidth: 2 });
+  pen.fillRect(left, 0, right - left, height);
+  pen.globalAlpha = 1;
+  pen.strokeRect(left, 1, right - left, height - 2);
+}
+
+function beatsIn(beats, { start, end }) {
+  const first = Math.max(0, countWhile(beats, (time) => time < start) - 2);
+  return beats.slice(first, countWhile(beats, (time) => time <= end) + 1);
+}
+
+// A beat in an unusable stretch is hollow.
+function drawBeats(pen, width, channel, view) {
+  const beats = beatsIn(channel.beats ?? [], view);
+  if (beats.length > width / BEAT_PIXELS) return;
+  Object.assign(pen, { fillStyle: themed("accent"), strokeStyle: themed("accent"), lineWidth: 1 });
+  for (const time of beats) {
+    const mark = new Path2D(`M${placeIn(view, width)(time)} 11l-3.5 -6h7z`);
+    pen[channel.intervals[indexAt(channel.intervals, time)].isUsable ? "fill" : "stroke"](mark);
+  }
+}
+
+// Returns the curve that was drawn.
+function drawLane(canvas, channel, view, classes, { isThumbnail = false, fitsAll = false, selection = null } = {}) {
+  const { pen, width, height } = blank(canvas);
+  shade(pen, width, height, channel, view, classes);
+  const curve = channel.waveform.curve(view.start, view.end, width);
+  const [range, top] = [valueRange(curve.values, fitsAll), isThumbnail ? 0 : 10];
+  pen.translate(0, top);
+  drawCurve(pen, width, height - STRIP_HEIGHT - top, view, curve, range, isThumbnail ? 0.7 : 1);
+  if (!isThumbnail) drawScale(pen, width, height - STRIP_HEIGHT - top, range, channel.unit);
+  pen.translate(0, -top);
+  drawOwnStretches(pen, width, channel, view);
+  if (!isThumbnail) drawBeats(pen, width, channel, view);
+  drawSelection(pen, width, height, selection, view);
+  return curve;
+}
+
+// The rate of each RR interval in view, at its end. Where several share a pixel, it is their mean.
+function heartRates(channel, view, width) {
+  const beats = beatsIn(channel.beats ?? [], view);
+  const columns = [new Map(), new Map()];
+  let run = 0;
+  for (let i = 1; i < beats.length; i++) {
+    while (channel.unusable[run]?.end <= beats[i - 1]) run++;
+    const own = columns[Number(!(channel.unusable[run]?.start <= beats[i]))];
+    const x = Math.round(placeIn(view, width)(beats[i]));
+    const [count, seconds] = own.get(x) ?? [0, 0];
+    own.set(x, [count + 1, seconds + beats[i] - beats[i - 1]]);
+  }
+  return columns.map((own) => [...own].map(([x, [count, seconds]]) => [x, (60 * count) / seconds]));
+}
+
+function drawHeartRate(canvas, channel, view) {
+  const { pen, width, height } = blank(canvas);
+  const [unusable, usable] = heartRates(channel, view, width);
+  const rates = (usable.length ? usable : unusable).map(([, rate]) => rate);
+  if (!rates.length) {
+    return drawText(pen, channel.beats ? "No beats here" : "Its own page has this channel's beats", width - 4, 4, "right");
+  }
+  const low = 10 * Math.floor(Math.max(0, Math.min(...rates) - 2) / 10);
+  const high = Math.max(low + 20, 10 * Math.ceil((Math.max(...rates) + 2) / 10));
+  const radius = usable.length + unusable.length > width / BEAT_PIXELS ? 1 : 2.2;
+  Object.assign(pen, { fillStyle: themed("accent"), strokeStyle: themed("quiet"), lineWidth: radius / 3 });
+  for (const [points, paint] of [[unusable, "stroke"], [usable, "fill"]]) {
+    for (const [x, rate] of points) {
+      pen.beginPath();
+      pen.arc(x, 4 + clamp((high - rate) / (high - low), 0, 1) * (height - 8), radius, 0, 2 * Math.PI);
+      pen[paint]();
+    }
+  }
+  drawText(pen, `${high} /min`, width - 4, 1, "right");
+  drawText(pen, `${low}`, width - 4, height - 12, "right");
+}
