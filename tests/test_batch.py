@@ -20,6 +20,7 @@ from scipy.io import savemat
 import biosig_noise as bn
 from biosig_noise._parallel import threads
 from biosig_noise.batch import _job, describe_files
+from biosig_noise.report import ReportContent
 
 FS = 250
 
@@ -106,7 +107,7 @@ def test_joblib_s_configuration_limits_our_threads(monkeypatch):
 def test_a_worker_of_another_version_is_refused(cohort):
     settings = _job.Settings.of(None, None, None, 0.5, None, together=False, acceleration=True)
     job = _job.Job(replace(settings, version="0.0.1"), None, False)
-    (row,) = job.run(_job.InputFile.of(cohort / "a/rest.csv"), None).rows
+    (row,) = job.run(_job.InputFile.of(cohort / "a/rest.csv"), None, []).rows
     assert "the same version on every machine" in row["error"]
 
 
@@ -174,14 +175,14 @@ def test_a_folder_that_cannot_be_listed_is_a_failure(cohort, monkeypatch):
 
 
 def test_an_interrupted_batch_resumes(cohort, tmp_path, assessed, monkeypatch):
-    out, write = tmp_path / "out", bn.QualityReport.to_json
+    out, write = tmp_path / "out", ReportContent.json_pieces
 
     def interrupt(*arguments, **options):
         if len(assessed) == 2:
             raise KeyboardInterrupt
-        write(*arguments, **options)
+        return write(*arguments, **options)
 
-    monkeypatch.setattr(bn.QualityReport, "to_json", interrupt)
+    monkeypatch.setattr(ReportContent, "json_pieces", interrupt)
     with pytest.raises(KeyboardInterrupt):
         bn.assess_files(cohort, out)
     finished = state_of(out, "ECG.*")

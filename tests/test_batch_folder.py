@@ -16,7 +16,7 @@ import pytest
 import biosig_noise as bn
 from biosig_noise import _version
 from biosig_noise.batch import _job
-from biosig_noise.report import _summary, index_page
+from biosig_noise.report import ReportContent, _summary, index_page
 
 FS = 125
 # Written by version 0.1.0 in two batches, from a simulated ECG. It is never to be written anew.
@@ -172,7 +172,7 @@ def test_a_full_disk_is_named_and_costs_no_result(monkeypatch):
 
     run(save("a.csv"))
     before = contents("out/a")
-    monkeypatch.setattr(bn.QualityReport, "to_json", full)
+    monkeypatch.setattr(ReportContent, "json_pieces", full)
     error = run("a.csv", formats=["csv", "json"], threshold=0.9, overwrite=True)["error"].item()
     assert f"{Path('out/a/II.intervals.json')}: No space left" in error
     assert contents("out/a") == before

@@ -75,7 +75,7 @@ def test_a_cohort_is_one_table_that_resumes(monkeypatch):
 
     axes = bn.io.read_acceleration("in/c/BVP.csv")
     own = bn.hrv.hrv_table(bn.read_recording("in/c/BVP.csv"), window=12, acceleration=axes)
-    assert list(table) == ["file", "channel", "modality", *own, "error"]
+    assert list(table) == ["file", "channel", "modality", *own, "corrected_share", "error"]
     numbers = own.drop(columns=["start_time", "end_time"])
     assert_same(table.loc[3:4, numbers.columns].reset_index(drop=True), numbers)
     assert table["start_time"][[0, 4]].tolist() == ["", "2020-09-13T12:26:52.000000+00:00"]
@@ -105,7 +105,7 @@ def test_changes_are_noticed_and_nothing_is_replaced_unasked():
     assert Path("out/hrv.csv").read_text() == "mine"
 
 
-@pytest.mark.parametrize("content", ["", '{"start": [0], "end": []}', '{"start": ["x"]}'])
+@pytest.mark.parametrize("content", ["{", '{"start": [0], "end": []}', '{"start": ["x"]}'])
 def test_a_damaged_part_is_one_row_and_is_made_again(content, caplog):
     first = hrv_files([save("a.csv"), save("b.csv")], "out")
     Path("out/hrv.parts/a/II.hrv.json").write_text(content)

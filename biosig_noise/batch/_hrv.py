@@ -81,7 +81,7 @@ def hrv_files(
         A row for each window, in the order of `paths`: ``file``, ``channel``, ``modality``, the
         columns of `hrv_table`, and ``error`` (empty if there was none). Since a cohort may mix
         zones, ``start_time`` and ``end_time`` are ISO 8601 text, empty where a file has no start.
-        ``corrected_share`` is NaN where it has no corrections.
+        ``corrected_share`` is 0 where it has no corrections.
 
     Examples
     --------
@@ -160,6 +160,8 @@ def _parts(rows: Iterable[Row]) -> Iterator[pd.DataFrame]:
         except ValueError as error:
             windows, row = {}, row | {"error": str(error)}
         count = len(windows["start"]) if windows else 1
+        if windows:
+            windows = {"corrected_share": [0.0] * count} | windows
         for name in _OF_RESULT:
             part[name] += [row.get(name, "")] * count
         for name in _OF_WINDOW:

@@ -108,7 +108,8 @@ def summary_row(row: Row, folder: Path | None) -> Row:
     if "stem" not in row:
         return row
     settings, page = row["basis"]["settings"], f"{row['stem']}.html"
-    row = row | {name: settings.get(name) for name in ("threshold", "version", "model")}
+    row = {"corrected_s": 0.0} | row
+    row |= {name: settings.get(name) for name in ("threshold", "version", "model")}
     if folder is None:
         return row
     row["path"] = str(folder / row["stem"])  # that of its files, without their endings

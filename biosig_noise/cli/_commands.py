@@ -39,7 +39,7 @@ def _assess(scheduler: str | None, **options: Any) -> int:
     done = summary[summary["error"] == ""]
     shown = done[["file", "channel", "modality", "fs", "duration_s", "longest_usable_s"]]
     shown = shown.assign(usable=done["usable_share"].map("{:.1%}".format), verdict=done["verdict"])
-    corrected = ["" if pd.isna(x) else f"{x:.1f}" for x in done["corrected_s"]]
+    corrected = [f"{x:.1f}" if x else "" for x in done["corrected_s"]]
     _print(
         _without_empty(
             _without_empty(shown, "verdict").assign(corrected_s=corrected), "corrected_s"

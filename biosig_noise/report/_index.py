@@ -1,6 +1,5 @@
 """The page that lists a batch."""
 
-import re
 from datetime import UTC, datetime
 from pathlib import PurePath
 from urllib.parse import quote
@@ -52,7 +51,6 @@ def index_page(summary: pd.DataFrame) -> str:
     shares = table[CLASS_TIMES].fillna(0).div(table["duration_s"], axis=0)
     table["class_shares"] = shares.to_numpy().tolist()
     table["link"] = [_link(path) if path else "" for path in texts["report"]]
-    table["path"] = [re.split(r"(?<=[/\\])(?=.)", str(name)) for name in texts["file"]]
     starts = [datetime.fromisoformat(text) if text else None for text in texts["start_time"]]
     table["start_text"] = [date_time(x) if x else "" for x in starts]
     table["start_order"] = [_instant(x or datetime.max) for x in starts]

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from ..labels import CLASSES
 from ._colors import LABEL_COLORS
-from ._words import date_time, duration, percent
+from ._words import date_time, duration, path_parts, percent
 
 
 @cache
@@ -27,7 +27,9 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters.update(duration=duration, date_time=date_time, percent=percent)
+_TEMPLATES.filters.update(
+    duration=duration, date_time=date_time, path_parts=path_parts, percent=percent
+)
 _TEMPLATES.globals.update(classes=CLASSES, colors=LABEL_COLORS, sources=_sources)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 

@@ -1,5 +1,6 @@
-"""Times and shares as text. ``templates/format.js`` writes them in the same way."""
+"""Times, shares and paths as text. ``templates/format.js`` writes numbers in the same way."""
 
+import re
 from datetime import datetime, timedelta, timezone
 
 
@@ -23,6 +24,11 @@ def percent(share: float) -> str:
     if share in (0, 1):
         return f"{share:.0%}"
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def path_parts(path: object) -> list[str]:
+    """Split a path after each folder, where a line may break."""
+    return re.split(r"(?<=[/\\])(?=.)", str(path))
 
 
 def date_time(time: datetime) -> str:

@@ -42,20 +42,20 @@ function drawGroups() {
   });
 }
 
-// The amplitude that a typical strip needs, with room for larger beats.
-const usualSpan = (() => {
-  const some = beats.filter((_, i) => i % Math.ceil(beats.length / 100) === 0);
-  const spans = some.map((beat) => valueRange(curveIn(stripOf(beat), 250).values, true)).map(([low, high]) => high - low);
-  return 1.3 * Float64Array.from(spans).sort()[spans.length >> 1];
-})();
+// Strips share one scale, so that sizes compare. One that would dwarf the others gets its own.
+function drawStrips(canvases, shown) {
+  const curves = shown.map((beat, i) => curveIn(stripOf(beat), canvases[i].clientWidth));
+  const ranges = curves.map(({ values }) => valueRange(values, true));
+  const spans = Float64Array.from(ranges, ([low, high]) => high - low).sort();
+  const shared = spans.findLast((span) => span <= 2.5 * spans[spans.length >> 1]);
+  ranges.forEach(([low, high], i) => {
+    const margin = Math.max(0, shared - (high - low)) / 2;
+    drawStrip(canvases[i], shown[i], curves[i], [low - margin, high + margin]);
+  });
+}
 
-// Strips share one scale, so that sizes compare. It is halved for one that would not fit.
-function drawStrip(canvas, beat) {
+function drawStrip(canvas, beat, curve, range) {
   const { pen, width, height } = blank(canvas);
-  const curve = curveIn(stripOf(beat), width);
-  const [low, high] = valueRange(curve.values, true);
-  const span = usualSpan * 2 ** Math.max(0, Math.ceil(Math.log2((high - low) / usualSpan)));
-  const range = [-0.5, 0.5].map((side) => (low + high) / 2 + side * span);
   pen.fillStyle = themed("line");
   for (let time = 0; time < stripSeconds + 0.01; time += GRID_SECONDS) {
     pen.fillRect(Math.min((time / stripSeconds) * width, width - 1), 0, 0.7, height);
@@ -82,7 +82,7 @@ function showBeats() {
   const shown = found.slice(first, first + PAGE_BEATS);
   const items = shown.map(tileOf);
   byId("beats").replaceChildren(...items);
-  items.forEach((item, i) => drawStrip(item.querySelector("canvas"), shown[i]));
+  drawStrips(items.map((item) => item.querySelector("canvas")), shown);
 
   const counts = (group ? [group] : groups).flatMap((own) => own.classes);
   const countOf = (name) => counts.reduce((sum, [own, count]) => sum + (!name || own === name ? count : 0), 0);

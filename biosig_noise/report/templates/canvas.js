@@ -22,7 +22,7 @@ function blank(canvas) {
 function hatching(pen) {
   const tile = element("canvas", { width: 9, height: 9 });
   const tilePen = tile.getContext("2d");
-  Object.assign(tilePen, { strokeStyle: themed("ink"), globalAlpha: 0.22 });
+  Object.assign(tilePen, { strokeStyle: themed("ink"), globalAlpha: 0.32 });
   tilePen.stroke(new Path2D("M0 9L9 0"));
   return pen.createPattern(tile, "repeat");
 }

@@ -91,18 +91,20 @@ function heartRates(channel, view, width) {
 function drawHeartRate(canvas, channel, view) {
   const { pen, width, height } = blank(canvas);
   const [unusable, usable] = heartRates(channel, view, width);
-  const rates = (usable.length ? usable : unusable).map(([, rate]) => rate);
+  const isDense = usable.length + unusable.length > width / BEAT_PIXELS;
+  // From afar, the wild rates of unusable stretches would flatten the rest.
+  const rates = [...usable, ...(isDense && usable.length ? [] : unusable)].map(([, rate]) => rate);
   if (!rates.length) {
     return drawText(pen, channel.beats ? "No beats here" : "Its own page has this channel's beats", width - 4, 4, "right");
   }
   const low = 10 * Math.floor(Math.max(0, Math.min(...rates) - 2) / 10);
   const high = Math.max(low + 20, 10 * Math.ceil((Math.max(...rates) + 2) / 10));
-  const radius = usable.length + unusable.length > width / BEAT_PIXELS ? 1 : 2.2;
+  const radius = isDense ? 1 : 2.2;
   Object.assign(pen, { fillStyle: themed("accent"), strokeStyle: themed("quiet"), lineWidth: radius / 3 });
   for (const [points, paint] of [[unusable, "stroke"], [usable, "fill"]]) {
-    for (const [x, rate] of points) {
+    for (const [x, rate] of points.filter(([, own]) => own >= low && own <= high)) {
       pen.beginPath();
-      pen.arc(x, 4 + clamp((high - rate) / (high - low), 0, 1) * (height - 8), radius, 0, 2 * Math.PI);
+      pen.arc(x, 4 + ((high - rate) / (high - low)) * (height - 8), radius, 0, 2 * Math.PI);
       pen[paint]();
     }
   }

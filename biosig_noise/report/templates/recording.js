@@ -82,7 +82,7 @@ function showChannel() {
   if (described.intervals === channel.intervals) return;
   const isSame = described.channel === channel;
   described = { channel, intervals: channel.intervals };
-  const facts = [channel.modality, channel.name && element("bdi", {}, channel.name), `${duration(channel.duration)} at ${Number(channel.fs.toPrecision(6))} Hz`];
+  const facts = [channel.modality, channel.name && channel.name !== channel.modality && element("bdi", {}, channel.name), `${duration(channel.duration)} at ${Number(channel.fs.toPrecision(6))} Hz`];
   byId("about").replaceChildren(...dotted(...facts));
   byId("threshold").textContent = channel.threshold;
   byId("joined").hidden = !channel.isJoined;
