@@ -199,6 +199,17 @@ def test_a_full_disk_names_the_file(report, method, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("chan", [0, 3])
+def test_annotations_are_encoded_as_wfdb_does(tmp_path, chan):
+    samples = np.cumsum([0, 1023, 1024, 0, 70_000, 2**31 + 5000, 7])
+    symbols, notes = list("~NSVFQ~"), ["clean", "", "odd", "even", "", "group 1", "motion"]
+    subtypes = [0, 1, -1, 0, 49, -86, 15]
+    options = {"subtype": np.array(subtypes), "chan": np.full(7, chan), "aux_note": notes[:]}
+    wfdb.wrann("a", "ann", samples, symbols, fs=62.4725, write_dir=str(tmp_path), **options)
+    ours = bn.io.encode_annotations(samples, 62.4725, symbols, notes, subtypes, chan)
+    assert ours == (tmp_path / "a.ann").read_bytes()
+
+
 def test_of_two_writers_at_once_the_second_is_refused(tmp_path, monkeypatch):
     def after_a_rival(move):
         return lambda draft, file: (tmp_path / "a").write_text("rival") and move(draft, file)

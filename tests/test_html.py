@@ -29,7 +29,8 @@ STEP_THROUGH = """(button) => {
     const readouts = [];
     while (button.ariaDisabled !== "true" && readouts.length < 500) {
         button.click();
-        readouts.push([...document.querySelectorAll("#readout p, #readout li")].map(x => x.innerText));
+        const lines = document.querySelectorAll("#readout p, #readout li");
+        readouts.push([...lines].map(line => line.textContent));
     }
     return readouts;
 }"""
@@ -201,7 +202,6 @@ def test_clicks_keys_and_the_address_show_a_stretch(visit, gaps):
     assert "0:00.0 to 10:00.0" in page.eval_on_selector("#time", "x => x.validationMessage")
     page.fill("#time", "1:42")
     press(page, "Enter")
-    page.wait_for_url("**/a.html#view=87,117&selection=*")
     page.reload()
     assert shown(page) == [87, 117]
     assert "sensor failure · unusable · quality 0.00 · flat for 4.0 s" in page.inner_text(

@@ -2,18 +2,18 @@
 
 const readAddress = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-let addressTimer = null;
-let waitingEntries = null;
+// Safari refuses more than 100 changes in 30 s, which one drag would make.
+const [QUICK_CHANGES, COUNTED_MS, SLOW_MS] = [45, 30000, 600];
+let [nChanges, addressTimer] = [0, null];
 
-// At once, but not at the rate of a drag, which browsers refuse.
 function writeAddress(entries) {
-  waitingEntries = entries;
-  if (addressTimer) return;
-  const parts = Object.entries(entries).filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(parts)}`.replaceAll("%2C", ","));
-  waitingEntries = null;
-  addressTimer = setTimeout(() => {
-    addressTimer = null;
-    if (waitingEntries) writeAddress(waitingEntries);
-  }, 300);
+  const write = () => {
+    const parts = Object.entries(entries).filter(([, value]) => value);
+    history.replaceState(null, "", `#${new URLSearchParams(parts)}`.replaceAll("%2C", ","));
+    nChanges++;
+    setTimeout(() => nChanges--, COUNTED_MS);
+  };
+  clearTimeout(addressTimer);
+  if (nChanges < QUICK_CHANGES) write();
+  else addressTimer = setTimeout(write, SLOW_MS);
 }

@@ -1,0 +1,385 @@
+"""A user's corrections: in a report, in what is made from it, in their file, and in a batch."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import wfdb
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import biosig_noise as bn
+from biosig_noise.cli import main
+
+FS = 250
+DATA = Path(__file__).parent / "data"
+# Saved by the page of version 0.2.0, for `frozen_leads`. It is never to be written anew.
+FORMAT_1 = DATA / "corrections_format_1.csv"
+
+
+def frozen_leads():
+    """Return two leads from whole numbers alone, which no change to the simulator can move."""
+    n = np.arange(20 * FS)
+    lead = np.maximum(0, 500 - 80 * abs(n % 200 - 100)) + n * n % 11
+    return [bn.Recording(lead / 500, FS, "II"), bn.Recording(-lead / 400, FS, "V5")]
+
+
+def table(*rows):
+    return pd.DataFrame(
+        rows, columns=["start", "end", "usable", "label", "channel"][: len(rows[0])]
+    )
+
+
+def own_rows(report):
+    rows = report.intervals.query("corrected")
+    return rows[["start", "end", "usable", "name"]].to_numpy().tolist()
+
+
+def between(start, end, length=60):
+    times = np.arange(length * FS) / FS
+    return (times >= start) & (times < end)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def ecg():
+    return bn.datasets.simulate_ecg(60, FS, heart_rate=60, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def clean(ecg):
+    return bn.assess(ecg, FS)
+
+
+@pytest.fixture(scope="module")
+def broken(ecg):
+    return bn.assess(np.select([between(10, 14), between(30, 34)], [np.nan, 0], ecg), FS)
+
+
+@pytest.fixture(scope="module")
+def frozen():
+    return bn.assess(frozen_leads()[0])
+
+
+ROWS = st.tuples(
+    st.integers(0, 59),
+    st.integers(1, 30),
+    st.sampled_from([(0, -1), (1, -1), (-1, 2), (0, 1), (1, 5), (0, 3), (1, 3)]),
+)
+
+
+@given(st.lists(ROWS, min_size=1, max_size=5), st.integers(0, 5))
+def test_each_sample_follows_the_last_row_that_covers_it(broken, rows, n_first):
+    rows = [(start, min(start + length, 60), *marks) for start, length, marks in rows]
+    usable, labels = broken.usable_mask, broken.sample_labels
+    corrected, accepted = np.zeros((2, len(usable)), bool)
+    for start, end, verdict, label in rows:
+        inside = between(start, end) & np.isfinite(broken.signal)
+        corrected |= inside
+        if verdict >= 0:
+            usable[inside] = accepted[inside] = verdict
+        if label >= 0:
+            labels[inside] = label
+    labels[accepted & (labels == bn.Label.SENSOR_FAILURE)] = bn.Label.CLEAN
+
+    whole = table(*rows)
+    report = broken.with_corrections(whole[:n_first]).with_corrections(whole[n_first:])
+    assert_array_equal(report.usable_mask, usable)
+    assert_array_equal(report.sample_labels, labels)
+    assert_array_equal(report.sample_proba.argmax(axis=1)[corrected], labels[corrected])
+    assert_array_equal(report.corrected_mask, corrected)
+    assert_array_equal(report.sample_quality, broken.sample_quality)
+    intervals = report.intervals
+    lengths = np.rint((intervals["end"] - intervals["start"]) * FS).astype(int)
+    for name, expected in ("usable", usable), ("label", labels), ("corrected", corrected):
+        assert_array_equal(intervals[name].repeat(lengths), expected)
+    assert report.summary()["corrected_s"] == pytest.approx(corrected.sum() / FS)
+
+
+def test_the_first_report_stays_and_marks_outlast_a_threshold(broken):
+    report = broken.with_corrections(table((1, 2.2, False), (30, 34, True)))
+    assert "corrected" not in broken.intervals
+    assert not broken.corrected_mask.any()
+    expected = [[1, 2.2, False, "clean"], [30, 34, True, "clean"]]
+    for other in (
+        report.with_threshold(0),
+        report.with_threshold(1),
+        pickle.loads(pickle.dumps(report)),
+    ):
+        assert own_rows(other) == expected
+    assert "5.2 s corrected" in repr(report)
+    windows = report.windows.set_index("start").loc[[0.5, 1.0, 2.0, 31.0]]
+    assert windows["usable"].tolist() == [True, False, False, True]
+    assert windows["corrected"].tolist() == [False, True, True, True]
+    assert windows["usable_share"].tolist() == pytest.approx([1, 0, 0.6, 1])
+
+
+def test_beats_intervals_and_hrv_follow(ecg, clean):
+    report = clean.with_corrections(table((10, 28, 0)))
+    assert_array_equal(
+        bn.detect_beats(ecg, report=report), clean.peaks[~between(10, 28)[clean.peaks]]
+    )
+    rr = bn.rr_intervals(ecg, report=report)
+    is_inside = (rr["end"] > 10) & (rr["start"] < 28)
+    assert_array_equal(rr["corrected"], is_inside)
+    assert_array_equal(rr["usable"], bn.rr_intervals(ecg, report=clean)["usable"] & ~is_inside)
+    hrv = bn.hrv_table(ecg, report=report, window=30)
+    assert hrv["corrected_share"].tolist() == [0.6, 0]
+    assert hrv["rmssd"].isna().tolist() == [True, False]
+    assert bn.usable_windows(ecg, report=report)[1]["start"].tolist() == [0, 28, 38, 48]
+    assert_array_equal(np.isnan(bn.denoise(ecg, report=report)), between(10, 28))
+
+
+def test_beats_that_the_user_accepts_are_measured(ecg):
+    noisy = ecg + np.random.default_rng(0).normal(0, 0.08, len(ecg))
+    strict = bn.assess(noisy, FS, threshold=1)
+    assert bn.hrv_table(noisy, report=strict)["heart_rate"].isna().all()
+    report = strict.with_corrections(table((0, 60, 1)))
+    assert bn.hrv_table(noisy, report=report)["heart_rate"].item() == pytest.approx(60, abs=3)
+    assert bn.review_beats(noisy, report=report).beats["corrected"].tolist() == [True] * len(
+        report.peaks
+    )
+
+
+def test_exports_say_which_verdicts_are_the_user_s(ecg):
+    wfdb.wrsamp("rec", FS, ["mV"] * 2, ["II", "V5"], np.c_[ecg, ecg], fmt=["16"] * 2)
+    report = bn.assess(bn.read_recording("rec", "II")).with_corrections(table((5, 8, 0, "motion")))
+    report.to_csv("a.csv"), report.to_json("a.json"), report.to_wfdb("rec.qual")
+    whole = json.loads(Path("a.json").read_text())
+    assert whole["summary"]["corrected_s"] == 3
+    for read in pd.read_csv("a.csv"), pd.DataFrame(whole["intervals"]):
+        assert read.query("corrected")["reason"].tolist() == ["marked unusable by the user"]
+    assert "motion (corrected)" in wfdb.rdann("rec", "qual").aux_note
+    own, other = (bn.read_quality_annotations("rec", x, extension="qual") for x in ("II", "V5"))
+    assert_array_equal(own == "unreadable", between(5, 8))
+    assert set(other) == {"clean"}
+    pytest.importorskip("mne")
+    notes = {(x["description"], x["onset"], x["duration"]) for x in report.to_mne()}
+    assert notes == {("BAD_motion", 5, 3), ("corrected", 5, 3)}
+
+
+def test_several_channels_vote_again(ecg):
+    leads = [bn.Recording(ecg, FS, "II"), bn.Recording(ecg * ~between(20, 30), FS, "V5")]
+    first = bn.assess(leads)
+    rows = (5, 10, 0, None, "ii"), (22, 28, 0, None, "II"), (40, 45, 0, "muscle", None)
+    report = first.with_corrections(table(*rows))
+    assert own_rows(report.channels["V5"]) == [[40, 45, False, "muscle"]]
+    assert set(report.best_channel[between(6, 9)]) == {1}
+    # The other lead stands in where it can.
+    assert report.usable_mask[between(5, 10)].all()
+    assert_array_equal(report.corrected_mask, between(22, 28) | between(40, 45))
+    assert not report.usable_mask[report.corrected_mask].any()
+    rr = bn.rr_intervals(leads, report=report)
+    assert rr["corrected"].any()
+    assert not rr.query("corrected")["usable"].any()
+
+    strict = first.with_corrections(table((50, 55, 1, None, "V5"))).with_threshold(1)
+    assert strict.usable_mask[between(50, 55)].all()
+    assert first.usable_mask.all()
+
+
+def test_format_1_still_opens():
+    report = bn.assess(frozen_leads()).with_corrections(FORMAT_1)
+    marks = {name: own.content().corrections for name, own in report.channels.items()}
+    assert {name: [row[:4] for row in rows] for name, rows in marks.items()} == {
+        "II": [(1, 2.5, 0, -1), (4.004, 6, 1, 5), (10, 12, -1, 2)],
+        "V5": [(15, 20, 0, 3)],
+    }
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(",", ";").replace(".", ",").encode("utf-8-sig"),
+        lambda text: text.replace(",", "\t").replace('"', "").upper().encode("utf-16"),
+        lambda text: f"sep=,\nMy marks,,\n\n{text}".replace("\n", "\n,,,,,,\n").encode(),
+        lambda text: text.replace(",", ", ").replace("\n", ", é\r").encode("cp1252"),
+        lambda text: pd.read_csv(FORMAT_1).iloc[::-1, ::-1].to_csv(decimal=",").encode(),
+    ],
+)
+def test_the_file_survives_a_spreadsheet(frozen, resave):
+    Path("a.csv").write_bytes(resave(FORMAT_1.read_text()))
+    expected = own_rows(frozen.with_corrections(FORMAT_1))
+    assert own_rows(frozen.with_corrections("a.csv")) == expected
+    assert own_rows(frozen.with_corrections(pd.read_csv(FORMAT_1))) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (",1\n", ",2\n", "line 2: the format is '2'.*Upgrade"),
+        ("start", "begin", "no heading with the columns start"),
+        ("usable", "good", "lacks the column usable"),
+        ("label", "END", "end twice"),
+        ("2.500000", "2.Mai", "line 2: end is '2.Mai'.*into a date"),
+        ("2.500000", "2.500.000", "grouped its digits"),
+        ("2.500000", '"2,500"', "may be a decimal mark or part the thousands"),
+        ("2.500000", "2,5", "more cells than headings"),
+        ("2.500000", "0.5", "end after the start"),
+        ("2.500000", "625", "within the recording's 20 s.*not samples"),
+        (",0,,", ",maybe,,", "usable is 'maybe'"),
+        (",0,,", ",,,", "neither usable nor a label"),
+        ("muscle", "emg", "line 4: 'emg' is no label.*baseline wander"),
+        ('"II"', '"II', "quotation marks"),
+        ('"id-', '"id-0', "line 2: the corrections belong to another recording"),
+        ("start", "\0" * 99, "not a text file"),
+    ],
+)
+def test_a_spoilt_file_names_the_cause(frozen, old, new, message):
+    Path("a.csv").write_text(FORMAT_1.read_text().replace(old, new, 1))
+    with pytest.raises(ValueError, match=f"a.csv.*{message}"):
+        frozen.with_corrections("a.csv")
+
+
+def test_a_table_that_is_wrong_is_refused(clean):
+    for wrong, message in [
+        (table((1, 2, 0, None, "V5")), "Row 0 .* no channel 'V5'"),
+        (table((-1, 2, 0)), "start is -1"),
+        (table((np.nan, 2, 0)), "start is ''"),
+        (table((1, 2, 0.5)), "usable is '0.5'"),
+        (table((1, 2)), "lacks the column usable"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            clean.with_corrections(wrong)
+    with pytest.raises(TypeError, match="must be a table"):
+        clean.with_corrections(np.ones(3))
+    with pytest.raises(FileNotFoundError, match="no file of corrections"):
+        clean.with_corrections("lost.csv")
+    edited = clean.intervals.assign(usable=False)
+    assert not clean.with_corrections(edited).usable_mask.any()
+    assert own_rows(clean.with_corrections(table((1, 2, 0, bn.Label.MUSCLE)))) == [
+        [1, 2, False, "muscle"]
+    ]
+
+
+def test_the_file_belongs_to_its_samples_in_any_unit(frozen):
+    samples = frozen.signal
+    same = bn.assess((1000 * samples + 3).astype("f4"), FS).with_corrections(FORMAT_1)
+    assert_array_equal(same.corrected_mask, frozen.with_corrections(FORMAT_1).corrected_mask)
+    for other, fs in (samples[::-1], FS), (samples[:-1], FS), (samples, 200):
+        for name in "", "II":
+            with pytest.raises(ValueError, match="belong to another recording"):
+                bn.assess(bn.Recording(other, fs, name)).with_corrections(FORMAT_1)
+
+
+def test_the_same_file_adapts_the_model(ecg):
+    noisy = ecg + between(30, 60) * np.random.default_rng(0).normal(0, 0.05, len(ecg))
+    table((0, 25, 1, "clean"), (35, 60, 0, "muscle")).to_csv("a.csv", index=False)
+    stretches = [between(0, 25), between(35, 60)]
+    marks, labels = np.select(stretches, [1, 0], -1), np.select(stretches, [0, 2], -1)
+    expected = bn.NoiseDetector(FS).fit(noisy, labels, usable=marks)
+    for X, corrections in (noisy, "a.csv"), ([noisy], [pd.read_csv("a.csv")]):
+        detector = bn.NoiseDetector(FS).fit(X, corrections, usable=corrections)
+        assert_allclose(detector.assess(noisy).sample_proba, expected.assess(noisy).sample_proba)
+        assert detector.score(X, usable=corrections) == expected.score(noisy, usable=marks)
+    with pytest.raises(ValueError, match="another recording"):
+        detector.fit(noisy, usable=FORMAT_1)
+    with pytest.raises(ValueError, match="2 recordings, but corrections for 1"):
+        detector.fit([noisy, noisy], usable="a.csv")
+
+
+def save(path="night.csv", flipped=False):
+    Path(path).parent.mkdir(exist_ok=True)
+    leads = {x.channel: x.signal[:: -1 if flipped else 1] for x in frozen_leads()}
+    pd.DataFrame({"time (s)": np.arange(20 * FS) / FS} | leads).to_csv(path, index=False)
+    return path
+
+
+def run(paths="night.csv", **options):
+    return bn.assess_files(paths, "out", **{"formats": "csv"} | options)
+
+
+def contents(folder="out/night"):
+    return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
+
+
+@pytest.mark.parametrize("place", ["night.corrections.csv", "night/Corrections (1).CSV"])
+def test_a_rerun_follows_the_file_and_never_touches_it(place):
+    assert run(save(), formats=["csv", "html"], windows=True)["corrected_s"].tolist() == [0, 0]
+    file = Path(shutil.copy(FORMAT_1, Path("out", place)))
+    assert run()["corrected_s"].tolist() == pytest.approx([5.496, 5])
+    assert pd.read_csv("out/night/V5.windows.csv")["corrected"].sum() == 10, "of an earlier run"
+    assert '"marks":[[15.0,20.0,0,3]]' in Path("out/night/V5.html").read_text("utf-8")
+    assert ">corrected<" in Path("out/index.html").read_text("utf-8")
+    stamp = Path("out/night/result.json").stat().st_mtime_ns
+    run()
+    assert Path("out/night/result.json").stat().st_mtime_ns == stamp
+
+    file.write_text(changed := FORMAT_1.read_text().replace("15.0", "19.0"))
+    run(channel="II")
+    errors = pd.read_csv("out/summary.csv", keep_default_na=False)["error"]
+    assert ["do not follow the corrections" in x for x in errors] == [False, True]
+    for options in {}, {"overwrite": True, "threshold": 0.5, "together": True}:
+        assert run(**options)["corrected_s"].tolist()[:2] == pytest.approx([5.496, 1])
+        assert file.read_text() == changed
+    assert pd.read_csv("out/summary.csv")["error"].isna().all()
+
+
+def test_results_outlive_their_corrections_until_they_are_overwritten():
+    run(save(), corrections=FORMAT_1)
+    before = contents()
+    assert all("corrections that are not there now" in x for x in run()["error"])
+    assert contents() == before
+    assert run(overwrite=True)["corrected_s"].tolist() == [0, 0]
+
+
+def test_corrections_outlive_their_results():
+    Path("out/night").mkdir(parents=True)
+    shutil.copy(FORMAT_1, "out/night/corrections.csv")
+    assert run(save())["corrected_s"].all()
+
+
+def test_another_recording_s_file_changes_nothing(caplog):
+    run([save("s01/ecg.csv"), save("s02/ecg.csv", flipped=True)])
+    before = contents("out/ecg-2")
+    shutil.copy(FORMAT_1, "out/ecg-2.corrections.csv")
+    shutil.copy(FORMAT_1, "out/lost.corrections.csv")
+    errors = run(["s01", "s02"])["error"].tolist()
+    assert errors[:2] == ["", ""]
+    assert "belong to another recording" in errors[2]
+    assert "lost.corrections.csv is named after no recording" in caplog.text
+    assert contents("out/ecg-2") == before
+
+    shutil.copy(FORMAT_1, "out/ecg-2/corrections.csv")
+    assert "2 files of corrections" in run("s02")["error"].item()
+    with pytest.raises(ValueError, match="but there are 2 recordings"):
+        run(["s01", "s02"], corrections=FORMAT_1)
+    with pytest.raises(FileNotFoundError, match="no corrections at"):
+        run("s01", corrections="nowhere")
+
+
+def test_hrv_and_beats_follow_the_file_of_assess(capsys):
+    run([save("s02/ecg.csv", flipped=True), save("s01/ecg.csv")])
+    shutil.copy(FORMAT_1, "out/ecg-2.corrections.csv")
+    # Its own part is named "ecg", and yet it is that recording's file which counts.
+    assert main(["hrv", "s01", "--out", "out", "--separate"]) == 0
+    assert pd.read_csv("out/hrv.csv")["corrected_share"].tolist() == pytest.approx([0.2748, 0.25])
+    shares = bn.hrv_files(["s01", "s02"], corrections="out", together=False)["corrected_share"]
+    assert (shares > 0).tolist() == [True, True, False, False]
+    assert main(["beats", "s01/ecg.csv", "--out", "out"]) == 0
+    assert "corrected" in pd.read_csv("out/ecg_II.beats.csv")
+    assert "with the corrections in" in capsys.readouterr().err.lower()
+
+
+def test_a_file_of_corrections_is_no_recording():
+    save("in/night.csv")
+    shutil.copy(FORMAT_1, "in/night.corrections (1).csv")
+    summary = bn.assess_files("in", corrections="in")
+    assert summary["corrected_s"].tolist() == pytest.approx([5.496, 5])
+
+
+def test_a_file_that_a_power_cut_left_empty_is_written_again():
+    run(save())
+    before = contents()
+    Path("out/night/II.intervals.csv").write_text("")
+    run()
+    assert contents()["II.intervals.csv"] == before["II.intervals.csv"]
