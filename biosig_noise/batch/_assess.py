@@ -159,7 +159,7 @@ class _Reports:
         if isinstance(report, MultichannelReport):
             row["verdict"] = report.verdict
         return row, {
-            ".html": lambda: [assessment.page().encode()],
+            ".html": lambda: [assessment.page()],
             ".intervals.csv": lambda: csv_pieces(content.table),
             ".intervals.json": lambda: content.json_pieces("intervals", content.table),
             ".windows.csv": lambda: csv_pieces(report.windows),

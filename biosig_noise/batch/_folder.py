@@ -149,9 +149,11 @@ class ResultFolder:
                 orphans[Path(receipt["source"]).name][receipt["digest"]] = folder
         names = {}
         for file in files:
+            if not (alike := orphans.get(Path(file.address).name)):
+                continue
             with suppress(OSError):  # Its job will report it.
-                alike, stamp = orphans[Path(file.address).name], stamp_of(file.address)
-                if alike and (place := alike.pop(digest_of(file.address), None)):
+                stamp = stamp_of(file.address)
+                if place := alike.pop(digest_of(file.address), None):
                     _hand_over(place, file, stamp)
                     names[file.address] = place.name
         return names

@@ -26,7 +26,7 @@ class Assessment(NamedTuple):
     leads: Leads
     recordings: list[Recording]
     content: Callable[[], ReportContent]
-    page: Callable[[], str]  # which shows the recording's other results too
+    page: Callable[[], bytes]  # which shows the recording's other results too
 
 
 class Product(Protocol):
@@ -254,7 +254,7 @@ class _Work:
             self._contents[leads.name] = report.content()
         return self._contents[leads.name]
 
-    def _page(self, leads: Leads) -> str:
+    def _page(self, leads: Leads) -> bytes:
         return self._pages.page(self._content(leads))
 
     @cached_property

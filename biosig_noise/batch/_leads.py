@@ -17,6 +17,7 @@ from ..io import (
 from ._inputs import OpenFile, one_line
 
 _MOST_NAMED = 3
+_FEW_SAMPLES = 100_000  # which are read once, and not anew for each use
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,9 @@ class Leads:
         return f"{names[0]} to {names[-1]} ({len(names)} channels)"
 
     def open(self) -> list[Recording]:
-        """Return the channels, left on disk where the format allows."""
-        return [
-            replace(own.open(), modality=self.modality, modality_is_guess=False)
-            for own in self.chosen
-        ]
+        """Return the channels, left on disk if they are long and their format allows."""
+        opened = (x.open() if len(x.samples) > _FEW_SAMPLES else x.read() for x in self.chosen)
+        return [replace(own, modality=self.modality, modality_is_guess=False) for own in opened]
 
 
 def simultaneous(channels: Iterable[Leads]) -> list[Leads]:

@@ -95,7 +95,10 @@ def _is_whole_row(row: Row, basis: Receipt) -> bool:
 
 def encode_receipt(receipt: Receipt) -> bytes:
     """Return the content of a ``result.json``."""
-    return f"{json.dumps({_FORMAT_KEY: FORMAT, **receipt}, indent=1)}\n".encode()
+    # An entry a line, since json's own indenting is ten times slower.
+    entries = ({_FORMAT_KEY: FORMAT} | receipt).items()
+    lines = ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in entries)
+    return f"{{\n{lines}\n}}\n".encode()
 
 
 def results_in(receipt: Receipt | None) -> dict[str, Row]:
@@ -139,9 +142,6 @@ def digest_of(address: str, *, beside: bool = False) -> str:
 
 
 def _files_of(address: str, beside: bool) -> list[Path]:
-    path = Path(address)
-    if is_remote(address) or not path.exists():
-        return []
     if beside:
         return [file for file in acceleration_files(address) if file.is_file()]
-    return files_of(path)
+    return [] if is_remote(address) or not Path(address).exists() else files_of(Path(address))

@@ -52,9 +52,8 @@ def quality_annotations(
     if chosen and isinstance(record := chosen[0].source, Record):
         per_frame, frame_rate = record.samples_per_frame(chosen[0].position), record.frame_rate
         index = chosen[0].position if len(chosen) == 1 else None
-    grades = np.select(
-        [~intervals["usable"], intervals["label"] != Label.CLEAN], [_UNREADABLE, _NOISY], _CLEAN
-    )
+    is_clean = intervals["label"] == Label.CLEAN
+    grades = np.where(intervals["usable"], np.where(is_clean, _CLEAN, _NOISY), _UNREADABLE)
     starts = np.rint(intervals["start"] * fs).astype(np.int64)
     # A frame that two intervals share goes to the worse.
     improves = np.diff(grades, prepend=_CLEAN) < 0
@@ -68,9 +67,9 @@ def quality_annotations(
 
     # bxb dates a shutdown back to the last beat unless the very next annotation ends it.
     is_unreadable = grades == _UNREADABLE
-    again = np.flatnonzero(is_unreadable[:-1] & is_unreadable[1:]) + 1
-    frames = np.insert(frames, again, frames[again])
-    grades, notes = np.insert(grades, again, _NOISY), np.insert(notes, again, "")
+    if len(again := np.flatnonzero(is_unreadable[:-1] & is_unreadable[1:]) + 1):
+        frames = np.insert(frames, again, frames[again])
+        grades, notes = np.insert(grades, again, _NOISY), np.insert(notes, again, "")
 
     subtypes, chan = np.array(_subtypes(index))[grades].tolist(), min(index or 0, _LAST_CHAN)
     return encode_annotations(frames, frame_rate, "~" * len(frames), notes.tolist(), subtypes, chan)

@@ -90,7 +90,7 @@ def beats_page(review: Reviewed, *, title: str | None = None) -> str:
         names=BEAT_CLASSES,
         beat_colors=BEAT_COLORS,
         data=data,
-    )
+    ).decode()
 
 
 def _beats_data(review: Reviewed, beats: pd.DataFrame, listed: pd.DataFrame) -> dict[str, Any]:

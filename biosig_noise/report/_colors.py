@@ -2,7 +2,7 @@
 
 from types import MappingProxyType
 
-from ..labels import Label
+from ..labels import CLASSES, Label
 
 #: Each label's colour in every plot and page, from Okabe and Ito's colour-blind-safe palette.
 LABEL_COLORS = MappingProxyType(
@@ -17,7 +17,10 @@ LABEL_COLORS = MappingProxyType(
     }
 )
 
-#: The same for the classes of beat.
+#: Each class's name and colour, as a page takes them.
+CLASS_STYLES = [{"name": label.text, "color": LABEL_COLORS[label]} for label in CLASSES]
+
+#: The colours of the classes of beat.
 BEAT_COLORS = MappingProxyType(
     {"N": "#009E73", "S": "#0072B2", "V": "#D55E00", "F": "#E69F00", "Q": "#CC79A7"}
 )

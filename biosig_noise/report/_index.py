@@ -68,7 +68,7 @@ def index_page(summary: pd.DataFrame) -> str:
         has_verdicts=any(texts["verdict"]),
         seconds=assessed["duration_s"].sum(),
         usable_seconds=(assessed["duration_s"] * assessed["usable_share"]).sum(),
-    )
+    ).decode()
 
 
 def _instant(time: datetime) -> float:

@@ -7,8 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..io import CORRECTIONS_FORMAT, Corrections
-from ..labels import CLASSES
-from ._colors import LABEL_COLORS
+from ._colors import CLASS_STYLES
 from ._content import CORRECTION_REASONS, ReportContent
 from ._intervals import CHARACTERS_PER_INTERVAL, doubtful_intervals, pack_intervals, worst_stretches
 from ._packing import (
@@ -29,7 +28,6 @@ _OTHERS_SHARE = 0.3
 _INTERVALS_SHARE, _BEATS_SHARE, _DETAILS_SHARE = 0.35, 0.35, 0.15
 _DETAILED_STRETCHES = 12  # of the worst, and of the doubtful
 _CONTEXT_SECONDS = 10
-_CLASSES = [{"name": label.text, "color": LABEL_COLORS[label]} for label in CLASSES]
 
 
 class Assessed(Protocol):
@@ -66,7 +64,7 @@ def report_page(report: Assessed, *, title: str | None = None) -> str:
     """
     content = report.content()
     title = title or f"{content.modality.upper()} quality"
-    return RecordingPages([content, *content.members], title).page(content)
+    return RecordingPages([content, *content.members], title).page(content).decode()
 
 
 class RecordingPages:
@@ -89,7 +87,7 @@ class RecordingPages:
         self._corrections = corrections or Corrections([])
         self._brief: dict[ReportContent, dict[str, Any]] = {}
 
-    def page(self, own: ReportContent) -> str:
+    def page(self, own: ReportContent) -> bytes:
         """Return the page of one of the channels."""
         shown = [x for x in self._channels if x.start_time == own.start_time]
         others = {x: self._briefly(x) for x in shown if x is not own}
@@ -104,7 +102,7 @@ class RecordingPages:
             ],
             "own": shown.index(own),
             "start": pack_start(own.start_time),
-            "classes": _CLASSES,
+            "classes": CLASS_STYLES,
             "corrections": {
                 "name": self._name,
                 "format": CORRECTIONS_FORMAT,

@@ -1,5 +1,6 @@
 """Filling a template."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -7,16 +8,15 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..labels import CLASSES
-from ._colors import LABEL_COLORS
+from ._colors import CLASS_STYLES
 from ._words import date_time, duration, path_parts, percent
 
 
 @cache
 def _sources(*names: str) -> Markup:
-    """Return scripts or styles as they are. To include them would compile each as a template."""
-    folder = files(__package__) / "templates"
-    return Markup("\n".join((folder / name).read_text("utf-8") for name in names))
+    """Return scripts or styles, less indents and lines of comment. They are no templates."""
+    text = "\n".join((files(__package__) / "templates" / x).read_text("utf-8") for x in names)
+    return Markup(re.sub(r"(?m)^\s*(?://.*\n\s*)*", "", text))
 
 
 _TEMPLATES = Environment(
@@ -30,12 +30,11 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     duration=duration, date_time=date_time, path_parts=path_parts, percent=percent
 )
-_TEMPLATES.globals.update(classes=CLASSES, colors=LABEL_COLORS, sources=_sources)
+_TEMPLATES.globals.update(classes=CLASS_STYLES, sources=_sources)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def render(template: str, **values: Any) -> str:
-    """Return a page in which every value is text, and which can be saved as UTF-8."""
-    page = _TEMPLATES.get_template(template).render(values)
+def render(template: str, **values: Any) -> bytes:
+    """Return a page, as UTF-8, in which every value is text."""
     # A file's name that is not valid Unicode reaches Python with lone surrogates in it.
-    return page.encode(errors="replace").decode()
+    return _TEMPLATES.get_template(template).render(values).encode(errors="replace")

@@ -31,8 +31,11 @@ def cells_of(column: Any, decimals: int | None = DECIMALS) -> list[Any]:
     values = np.asarray(column) if isinstance(column.dtype, np.dtype) else column.to_numpy(object)
     if values.dtype.kind == "f" and decimals is not None:
         values = values.astype(np.float64).round(decimals)
-    is_missing = pd.isna(values)
-    return (np.where(is_missing, None, values) if is_missing.any() else values).tolist()  # type: ignore[call-overload]
+    cells = values.tolist()
+    if values.dtype.kind in "fO":
+        for row in pd.isna(values).nonzero()[0].tolist():
+            cells[row] = None
+    return cells
 
 
 def _iso_times(times: pd.Series) -> list[str]:

@@ -7,6 +7,7 @@ the rate "360,5" as 360 and the gain "2E3" as 2, and loses the baseline after th
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import groupby
 
 from .._clock import read_time
@@ -101,6 +102,7 @@ class _Line:
         )
 
 
+@lru_cache(maxsize=1024)  # A batch asks to find, to stamp, to read and to list each record.
 def parse_header(content: bytes, record: str, location: str) -> RecordHeader:
     """Return what a header says, or raise at the first thing that it gets wrong."""
     texts = (line.strip() for line in content.decode("utf-8-sig", errors="replace").splitlines())
