@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from biosig_noise._parallel import threads
 from biosig_noise.cluster import ward_groups
 from biosig_noise.features._quality import levels, similarity
-from biosig_noise.io._table.timeline import grid_positions
+from biosig_noise.io._table.positions import grid_positions
 from biosig_noise.preprocessing import quantile
 
 needs_two_cores = pytest.mark.skipif(threads.thread_count(None) < 2, reason="one core")

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._parallel import difference, kernel
 from ..._validation import Array, Floats, Indices
 
 HEAD_ROWS = 100_000
@@ -83,6 +82,8 @@ def find_timeline(times: Floats) -> Timeline:
     # Most long tables keep to the grid that their head shows, which one pass can confirm.
     if len(times) > 2 * HEAD_ROWS and times[HEAD_ROWS - 1] > times[0]:
         head = _weigh_steps(times[:HEAD_ROWS])
+        from .positions import grid_positions
+
         positions, gaps, farthest = grid_positions(times, head.period)
         period = (times[-1] - times[0]) / positions[-1]
         if head.is_regular and farthest < 0.45 and abs(period / head.period - 1) < 0.005:
@@ -244,24 +245,3 @@ def _irregular(times: Floats, steps: Floats, longest_bridge: float, period: floa
     times = times - np.repeat(spacing, counts) * (np.repeat(ends, counts) - np.arange(len(times)))
     positions = (times - times[0]) / period
     return Timeline(period, 0.0, positions, np.flatnonzero(is_gap), is_regular=False)
-
-
-@kernel
-def grid_positions(times: Floats, period: float) -> tuple[Floats, Indices, float]:
-    """Round each step to whole periods, and see how well that fits.
-
-    Return each time's position; the rows after which positions are skipped; and the farthest that
-    a time lies from the line through the first and the last, in periods.
-    """
-    positions, n_gaps = np.empty(len(times)), 0
-    positions[0] = 0
-    for i in range(1, len(times)):
-        advance = max(np.rint(difference(times[i], times[i - 1]) / period), 1)
-        positions[i], n_gaps = positions[i - 1] + advance, n_gaps + (advance > 1)
-    slope = positions[-1] / difference(times[-1], times[0])
-    gaps, n_gaps, farthest = np.empty(n_gaps, np.intp), 0, 0.0
-    for i in range(1, len(times)):
-        farthest = max(farthest, abs(difference(times[i], times[0]) * slope - positions[i]))
-        if positions[i] > positions[i - 1] + 1:
-            gaps[n_gaps], n_gaps = i - 1, n_gaps + 1
-    return positions, gaps, farthest
