@@ -120,14 +120,15 @@ def _search(
     folder: Path, results: list[Path], names: Mapping[str, str]
 ) -> tuple[dict[str, list[Path]], list[Path]]:
     """Return the files in a folder and its subfolders, and those at its top that have no owner."""
-    by_name = defaultdict(list)
+    by_name: dict[str, list[Path]] = defaultdict(list)
     for item in sorted(folder.iterdir()):
         if item.is_dir():
             with suppress(OSError):
                 by_name[item.name] += sorted(filter(is_corrections_file, item.iterdir()))
         elif match := _NAME.fullmatch(item.name):
             by_name[match[1] or ""].append(item)
-    found, strays = defaultdict(list), []
+    found: dict[str, list[Path]] = defaultdict(list)
+    strays = []
     for name, files in by_name.items():
         owners = _owners(name, results, names) if files else []
         for address in owners:

@@ -465,7 +465,7 @@ class QualityReport:
         firsts, edges = spans.runs(is_usable)
         longest_usable = np.max(np.diff(edges) * is_usable[firsts]) / self.fs
         usable_share, quality = (x @ lengths / len(self.signal) for x in (is_usable, spans.quality))
-        measures = [self.duration, usable_share, longest_usable, quality, *seconds]
+        measures: list[Any] = [self.duration, usable_share, longest_usable, quality, *seconds]
         summary = dict(zip(SUMMARY_ENTRIES, map(float, measures), strict=True))
         if self._span_marks is not None:
             summary["corrected_s"] = float(self._is_corrected @ lengths / self.fs)

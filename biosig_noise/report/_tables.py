@@ -8,7 +8,7 @@ import json
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from io import StringIO
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ DECIMALS = 6  # Enough to find the sample again at the highest rate.
 ROWS_AT_ONCE = 50_000  # A week's windows are hundreds of megabytes of text.
 
 Columns = Mapping[str, Array]
-Table = Columns | pd.DataFrame
+Table: TypeAlias = Columns | pd.DataFrame
 
 
 def cells_of(column: Any, decimals: int | None = DECIMALS) -> list[Any]:
@@ -51,10 +51,13 @@ def _iso_times(times: pd.Series) -> list[str]:
 
 def _parts(table: Table) -> Iterator[dict[str, Any]]:
     """Yield a table's columns a part at a time. An empty table is one part."""
-    columns = dict(table.items())
+    columns: dict[str, Any] = dict(table.items())
     for first in range(0, max(len(next(iter(columns.values()))), 1), ROWS_AT_ONCE):
         rows = slice(first, first + ROWS_AT_ONCE)
-        yield {name: getattr(x, "iloc", x)[rows] for name, x in columns.items()}
+        yield {
+            name: x.iloc[rows] if isinstance(x, pd.Series) else x[rows]
+            for name, x in columns.items()
+        }
 
 
 def csv_pieces(table: Table) -> Iterator[bytes]:

@@ -1,7 +1,8 @@
 """What one cell of text can be."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 Kind = Literal["missing", "number", "time", "text"]
@@ -49,6 +50,7 @@ def cell_at(row: list[str], index: int) -> str:
     return row[index] if index < len(row) else ""
 
 
+@lru_cache(maxsize=2**15)  # Each cell of a head is asked about many times, and most recur.
 def kind_of(cell: str) -> Kind:
     """Tell what a cell without padding holds."""
     if cell in MISSING:
@@ -63,9 +65,10 @@ def to_float(cell: str) -> float:
     return float(cell.replace(",", ".").replace(MINUS, "-"))
 
 
-def numbers_in(cells: Iterable[str]) -> list[float]:
+def numbers_in(cells: Sequence[str]) -> list[float]:
     """Return the values of those cells that hold numbers."""
-    return [to_float(cell) for cell in cells if kind_of(cell) == "number"]
+    values = {cell: to_float(cell) for cell in set(cells) if kind_of(cell) == "number"}
+    return [values[cell] for cell in cells if cell in values]
 
 
 def words(name: str) -> list[str]:

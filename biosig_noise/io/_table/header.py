@@ -143,7 +143,7 @@ def _listed(key: str, lines: list[str], width: int) -> list[str]:
 
 
 def _numbers(rows: Rows) -> list[float]:
-    return numbers_in(chain(*rows))
+    return numbers_in([*chain(*rows)])
 
 
 def _opens_with_start_time(body: Rows) -> bool:

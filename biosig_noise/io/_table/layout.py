@@ -269,7 +269,10 @@ def _meant_kind(cell: str) -> Kind:
 
 def usual_kind(cells: list[str]) -> Kind:
     """Return what most cells hold that are not empty."""
-    counts: Counter[Kind] = Counter(kind for kind in map(_meant_kind, cells) if kind != "missing")
+    counts: Counter[Kind] = Counter()
+    for cell, count in Counter(cells).items():
+        if (kind := _meant_kind(cell)) != "missing":
+            counts[kind] += count
     return counts.most_common(1)[0][0] if counts else "missing"
 
 
@@ -289,7 +292,7 @@ def _decimal_mark(body: Rows) -> str:
 
 def _may_group_thousands(cells: list[str], separator: str) -> bool:
     numbers = [cell for cell in cells if kind_of(cell) != "missing"]
-    if not all(re.fullmatch(r"0|-?[1-9]\d{0,2}([.,]\d{3})*", cell) for cell in numbers):
+    if not all(re.fullmatch(r"0|-?[1-9]\d{0,2}([.,]\d{3})*", cell) for cell in set(numbers)):
         return False
     marked = [cell for cell in numbers if not cell.lstrip("-").isdigit()]
     # Decimals are all padded to one length, or else have many lengths: never just none and three.

@@ -53,15 +53,16 @@ def whole_records(headers: list[Path]) -> list[Path]:
 
 def record_files(header: Path) -> list[Path]:
     """Return a record's header, and the segments and signal files that it names and that exist."""
-    headers, signals = [header], set()
+    headers: list[Path] = [header]
+    signals: list[Path] = []
     with suppress(ValueError, OSError):  # Reading the record will report it.
         for file in headers:
             parsed = parse_header(file.read_bytes(), file.stem, str(file))
-            signals.update(signal.file for signal in parsed.signals)
+            signals += (header.parent / signal.file for signal in parsed.signals)
             if file is header:
                 segments = (header.parent / f"{name}.hea" for name, _ in parsed.segments)
                 headers += filter(Path.is_file, segments)
-    return sorted(filter(Path.is_file, {*headers, *map(header.parent.joinpath, signals)}))
+    return sorted(filter(Path.is_file, {*headers, *signals}))
 
 
 def _record_name(file_name: str) -> str:
