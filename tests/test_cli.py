@@ -1,5 +1,6 @@
 """The command."""
 
+import inspect
 import os
 import re
 import shlex
@@ -45,6 +46,32 @@ def test_assess_prints_results_and_messages_apart(capsys):
     assert "kept the results" in capsys.readouterr().err
     assert main(["assess", "walk.csv", "--out", "results", "--threshold", "0.9"]) == 1
     assert "pass --overwrite" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unused"),
+    [("--help", "numpy pandas"), ("info walk.csv", "numba sklearn jinja2 joblib matplotlib")],
+)
+def test_a_light_command_loads_nothing_heavy(arguments, unused):
+    command = [sys.executable, "-X", "importtime", "-m", "biosig_noise", *arguments.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = set(re.findall(r"\| +(\w+)", done.stderr))
+    assert "biosig_noise" in loaded
+    assert not loaded & set(unused.split())
+
+
+def test_the_help_quotes_the_functions_defaults(capsys):
+    def default(function, name):
+        return inspect.signature(function).parameters[name].default
+
+    for command, quoted in [
+        ("assess", f"(default: {','.join(default(bn.assess_files, 'formats'))})"),
+        ("assess", f"or else {bn.NoiseDetector().threshold})"),
+        ("hrv", f"intervals (default: {default(bn.hrv_files, 'min_coverage')})"),
+    ]:
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
+        assert quoted in " ".join(capsys.readouterr().out.split())
 
 
 def test_the_column_of_times_and_its_unit(walk, capsys):

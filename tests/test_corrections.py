@@ -162,6 +162,8 @@ def test_exports_say_which_verdicts_are_the_user_s(ecg):
     own, other = (bn.read_quality_annotations("rec", x, extension="qual") for x in ("II", "V5"))
     assert_array_equal(own == "unreadable", between(5, 8))
     assert set(other) == {"clean"}
+    (bar,) = report.plot().artists_["corrected"].get_paths()
+    assert set(bar.vertices[:, 0]) == {5, 8}
     pytest.importorskip("mne")
     notes = {(x["description"], x["onset"], x["duration"]) for x in report.to_mne()}
     assert notes == {("BAD_motion", 5, 3), ("corrected", 5, 3)}
@@ -203,6 +205,7 @@ def test_format_1_still_opens():
         lambda text: text.replace(",", "\t").replace('"', "").upper().encode("utf-16"),
         lambda text: f"sep=,\nMy marks,,\n\n{text}".replace("\n", "\n,,,,,,\n").encode(),
         lambda text: text.replace(",", ", ").replace("\n", ", é\r").encode("cp1252"),
+        lambda text: text.replace('"II"', "Ii.", 1).encode(),
         lambda text: pd.read_csv(FORMAT_1).iloc[::-1, ::-1].to_csv(decimal=",").encode(),
     ],
 )

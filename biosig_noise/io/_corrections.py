@@ -73,20 +73,20 @@ class Corrections(NamedTuple):
         """Return the rows of each of a recording's channels. Raise if they are another's."""
         is_checked = any(row.recording for row in self.rows)
         marks = [fingerprint(signal, fs) if is_checked else "" for signal in signals]
-        unnamed = self.without(filter(None, names)).rows
         found = []
+        unnamed = set(self.without(filter(None, names)).rows)
         for name, signal, mark in zip(names, signals, marks, strict=True):
-            named = {row for row in self.rows if name and _plain(row.channel) == _plain(name)}
-            if strange := [
-                row for row in self.rows if row in named and row.recording not in ("", mark)
-            ]:
-                raise _foreign(strange[0], [name])
-            # A bare array has no name, and a spreadsheet may have spoilt one.
-            alike = set() if named else {row for row in unnamed if mark and row.recording == mark}
-            general = {row for row in unnamed if not row.channel and row.recording in ("", mark)}
-            own = named | alike | general
-            found.append([row for row in self.rows if row in own])
-            _check_within(found[-1], len(signal) / fs)
+            own = []
+            for row in self.rows:
+                if row in unnamed:  # A bare array has no name, and a spreadsheet may spoil one.
+                    is_own = row.recording == mark if row.recording else not row.channel
+                else:
+                    is_own = _plain(row.channel) == _plain(name)
+                    if is_own and row.recording not in ("", mark):
+                        raise _foreign(row, [name])
+                own += [row] * is_own
+            _check_within(own, len(signal) / fs)
+            found.append(own)
 
         used = {row for rows in found for row in rows}
         for row in self.rows:

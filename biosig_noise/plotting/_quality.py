@@ -15,8 +15,10 @@ from ._style import class_styles
 
 #: A channel's name and samples, and the labels that hold from each edge to the next.
 LabelledTrace = tuple[str, Samples, Indices, Array]
-#: Edges, the quality and usability from each to the next, and the threshold.
-QualityCurve = tuple[Indices, Array, Array, float]
+#: Edges, from each to the next the quality, usability and correction, and the threshold.
+QualityCurve = tuple[Indices, Array, Array, Array, float]
+
+_CORRECTED_COLOR = "#6f2dbd"  # as on the pages
 
 
 def plot_quality(
@@ -29,7 +31,7 @@ def plot_quality(
     ax: Axes | None,
 ) -> Display:
     """Draw one or more shaded signals below one another, and the quality above them."""
-    count, (edges, quality, is_usable, threshold) = len(traces), curve
+    count, (edges, quality, is_usable, is_corrected, threshold) = len(traces), curve
     height = 3.8 if count == 1 else 2.6 + 0.7 * count
     ax, styles = axes_or_new(ax, (11, height)), class_styles(Label)
     artists: dict[str, Any] = {}
@@ -56,14 +58,22 @@ def plot_quality(
     above = ax.inset_axes((0, 1 + 0.19 / height, 1, 0.91 / height), sharex=ax)
     steps = np.append(quality, quality[-1])
     (line,) = above.plot(edges / fs, steps, drawstyle="steps-post", color="0.15", linewidth=0.7)
-    runs = run_edges(is_usable)
-    spans = np.column_stack([edges[runs[:-1]], np.diff(edges[runs])])[~is_usable[runs[:-1]]] / fs
-    unusable = above.broken_barh(spans.tolist(), (0, 1), facecolor="0.8", linewidth=0)
+    unusable = above.broken_barh(
+        _runs(~is_usable, edges / fs), (0, 1), facecolor="0.8", linewidth=0
+    )
+    bars = {"unusable": unusable}
+    if is_corrected.any():
+        corrected = _runs(is_corrected, edges / fs)
+        bars["corrected"] = above.broken_barh(corrected, (0, 0.2), facecolor=_CORRECTED_COLOR)
     above.axhline(threshold, color="0.4", linewidth=0.6, linestyle=":")
     above.set(ylim=(-0.05, 1.05), yticks=[0, 1], ylabel="Quality")
     above.tick_params(bottom=False, labelbottom=False)
     above.spines[["top", "right", "bottom"]].set_visible(False)
-    above.legend(
-        [unusable], ["unusable"], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
-    )
-    return Display(ax, artists | {"signal": lines, "quality": line, "unusable": unusable})
+    above.legend(bars.values(), bars, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    return Display(ax, artists | {"signal": lines, "quality": line} | bars)
+
+
+def _runs(values: Array, times: Array) -> list[tuple[float, float]]:
+    """Return the start and the length of each run of True."""
+    runs = run_edges(values)
+    return np.column_stack([times[runs[:-1]], np.diff(times[runs])])[values[runs[:-1]]].tolist()

@@ -121,7 +121,8 @@ class QualityReport:
 
         They are ``p_clean``, ``p_motion`` and so on. A window is described by its worst part
         that is no dropout or flatline, and ``usable_share`` says how much of it is usable.
-        With an accelerometer, ``movement`` is its RMS in g, without gravity.
+        With an accelerometer, ``movement`` is its RMS in g, without gravity. After
+        `with_corrections`, ``corrected`` says whether any of it is marked.
         """
         spans, is_usable = self._spans, self._is_usable
         firsts, edges = spans.runs(spans.window)
@@ -482,7 +483,8 @@ class QualityReport:
         return name, self.signal, self._spans.edges, self._spans.label
 
     def _quality_curve(self) -> "QualityCurve":
-        return self._spans.edges, self._spans.quality, self._is_usable, self.threshold
+        spans = self._spans
+        return spans.edges, spans.quality, self._is_usable, self._is_corrected, self.threshold
 
     def _headline(self) -> str:
         what = f"{self.modality.upper()} {self.channel}".strip()
