@@ -17,7 +17,7 @@ from biosig_noise._parallel import threads
 from biosig_noise.cluster import NeighbourTree, Partition, _kmeans, kmeans, ward_groups
 from biosig_noise.features._median import median
 from biosig_noise.features._quality import levels, similarity
-from biosig_noise.io._table.timeline import grid_positions
+from biosig_noise.io._table.positions import grid_positions
 from biosig_noise.preprocessing import quantile
 
 needs_two_cores = pytest.mark.skipif(threads.thread_count(None) < 2, reason="one core")

@@ -5,7 +5,8 @@ stamp and the settings it was made from. ``stamp``, ``settings``, ``stems``, ``s
 ``digest`` are those of the last run, and serve as the basis of a row that has none.
 
 ``beside`` is the stamp of an accelerometer's own file: in a basis if it was used, and of the last
-run if it was looked for. What later versions added to format 1 is absent where it does not apply.
+run if it was looked for. ``corrections`` is the digest of that file, in both places.
+What later versions added to format 1 is absent where it does not apply.
 """
 
 import hashlib
@@ -14,7 +15,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._files import write_file
 from ..io import acceleration_files, files_of, is_remote
 from ..report import SUMMARY_NUMBERS
 
@@ -44,7 +44,10 @@ def read_receipt(folder: Path) -> Receipt | None:
         content = file.read_bytes()
     except OSError:
         return None
-    damaged = f"{file} is damaged. Delete its folder, and assess the recording again."
+    damaged = (
+        f"{file} is damaged. Delete its folder, and assess the recording again. First take out any "
+        "corrections that you have put there."
+    )
     try:
         receipt = json.loads(content)
     except ValueError:
@@ -90,10 +93,12 @@ def _is_whole_row(row: Row, basis: Receipt) -> bool:
     )
 
 
-def write_receipt(folder: Path, receipt: Receipt) -> None:
-    """Write a folder's receipt."""
-    text = json.dumps({_FORMAT_KEY: FORMAT, **receipt}, indent=1)
-    write_file(folder / RECEIPT, f"{text}\n", overwrite=True)
+def encode_receipt(receipt: Receipt) -> bytes:
+    """Return the content of a ``result.json``."""
+    # An entry a line, since json's own indenting is ten times slower.
+    entries = ({_FORMAT_KEY: FORMAT} | receipt).items()
+    lines = ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in entries)
+    return f"{{\n{lines}\n}}\n".encode()
 
 
 def results_in(receipt: Receipt | None) -> dict[str, Row]:
@@ -106,7 +111,8 @@ def summary_row(row: Row, folder: Path | None) -> Row:
     if "stem" not in row:
         return row
     settings, page = row["basis"]["settings"], f"{row['stem']}.html"
-    row = row | {name: settings.get(name) for name in ("threshold", "version", "model")}
+    row = {"corrected_s": 0.0} | row
+    row |= {name: settings.get(name) for name in ("threshold", "version", "model")}
     if folder is None:
         return row
     row["path"] = str(folder / row["stem"])  # that of its files, without their endings
@@ -136,9 +142,6 @@ def digest_of(address: str, *, beside: bool = False) -> str:
 
 
 def _files_of(address: str, beside: bool) -> list[Path]:
-    path = Path(address)
-    if is_remote(address) or not path.exists():
-        return []
     if beside:
         return [file for file in acceleration_files(address) if file.is_file()]
-    return files_of(path)
+    return [] if is_remote(address) or not Path(address).exists() else files_of(Path(address))

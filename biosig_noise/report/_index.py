@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from ._render import date_time, render
+from ._render import render
 from ._summary import CLASS_TIMES, LATER_COLUMNS, SUMMARY_COLUMNS, SUMMARY_NUMBERS, SUMMARY_TEXTS
+from ._words import date_time
 
 # A summary of an earlier version lacks the classes that came later.
 _NEEDED = [name for name in SUMMARY_COLUMNS if name not in (*CLASS_TIMES, *LATER_COLUMNS)]
@@ -23,7 +24,8 @@ def index_page(summary: pd.DataFrame) -> str:
         A row for each file and channel: ``file``, ``channel``, ``modality``, ``fs``, ``report``
         (the path of its page from the index's folder, or empty), ``error`` (empty if none), and
         the entries of `QualityReport.summary`, which are not shown where there is an error. It
-        may have ``start_time`` as ISO 8601 text, and a ``verdict`` in rows of several channels.
+        may have ``start_time`` as ISO 8601 text, ``corrected_s``, and a ``verdict`` in rows of
+        several channels.
 
     Returns
     -------
@@ -66,7 +68,7 @@ def index_page(summary: pd.DataFrame) -> str:
         has_verdicts=any(texts["verdict"]),
         seconds=assessed["duration_s"].sum(),
         usable_seconds=(assessed["duration_s"] * assessed["usable_share"]).sum(),
-    )
+    ).decode()
 
 
 def _instant(time: datetime) -> float:
