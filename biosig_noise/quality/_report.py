@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
@@ -82,7 +83,6 @@ class QualityReport:
         self.channel, self.unit = signal.channel, signal.unit
         self.threshold = check_share(threshold, "threshold")
         self._prediction, self._input = prediction, replace(signal, rows=None)
-        self._spans = self._model_spans()
         self._options: dict[str, Any] = {}  # of `assess`, to judge a filtered copy alike
 
     @property
@@ -441,6 +441,11 @@ class QualityReport:
     def _mark(self, marks: Marks) -> None:
         self._marks = marks
         self._spans, self._span_marks = corrected_spans(self._model_spans(), marks)
+
+    @cached_property
+    def _spans(self) -> Spans:
+        # Not before it is needed, since the beats alone do without.
+        return self._model_spans()
 
     def _model_spans(self) -> Spans:
         return Spans.of(self._prediction, self.fs, len(self.signal))
