@@ -1,6 +1,6 @@
 """Refit every model that ships: python -m training DATA_FOLDER.
 
-It takes about an hour on two cores. Stopped, it goes on from its checkpoints.
+It takes about an hour and a half on two cores. Stopped, it goes on from its checkpoints.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from .recipe import Library
 CHECKOUT = Path(__file__).resolve().parents[1]
 SEED = 0
 STEPS = {"ecg": 36_000, "ppg": 33_000}
+FINISHING_STEPS = {"ecg": 9_000}
 CONFIDENCE_CLIPS = 30_000
 
 
@@ -25,6 +26,12 @@ def make_network(modality: str, root: Path, checkpoints: Path) -> None:
     torch.set_num_threads(1)
     library = Library(root)
     network = fit_network(library, modality, STEPS[modality], SEED, checkpoints / f"{modality}.pt")
+    if modality in FINISHING_STEPS:
+        library.use_finishing_shares(modality)
+        checkpoint = checkpoints / f"{modality}_finished.pt"
+        network = fit_network(
+            library, modality, FINISHING_STEPS[modality], SEED, checkpoint, after=network
+        )
     network = with_confidence(network, library, CONFIDENCE_CLIPS)
     network.save(CHECKOUT / "biosig_noise/model/weights" / f"{modality}.npz")
 

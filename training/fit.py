@@ -19,6 +19,7 @@ BATCH_SECONDS = 400
 _USES = 5  # how often a clip is shown, on average
 _POOL_BATCHES = 3000
 _CHECKPOINT_STEPS = 1000
+_FINISHING_RATE = 0.25
 
 
 class Pool:
@@ -67,19 +68,29 @@ class Pool:
 
 
 def fit_network(
-    library: Library, modality: str, n_steps: int, seed: int, checkpoint: Path
+    library: Library,
+    modality: str,
+    n_steps: int,
+    seed: int,
+    checkpoint: Path,
+    after: Network | None = None,
 ) -> Network:
-    """Return a fitted network. A fit that was stopped goes on from its checkpoint, on new clips."""
+    """Return a fitted network: a new one, or the one given as `after`, fitted further and gently.
+
+    A fit that was stopped goes on from its checkpoint, on new clips.
+    """
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     network = WaveNetwork(CONFIGS[modality])
-    descent = Descent(network, n_steps)
+    if after is not None:
+        network.weights.take(after.layers)
+    descent = Descent(network, n_steps, 1 if after is None else _FINISHING_RATE)
     stateful = [network, *descent.optimisers]
     if checkpoint.exists():
         descent.n_taken, states = torch.load(checkpoint)
         for part, state in zip(stateful, states, strict=True):
             part.load_state_dict(state)
-    draw = Draw(seed, descent.n_taken)
+    draw = Draw(seed, descent.n_taken, *([] if after is None else [2]))
     pools = {seconds: Pool(library, modality, seconds, n_steps, draw) for seconds in LENGTHS}
     recent, started = [], time.monotonic()
     while descent.n_taken < n_steps:

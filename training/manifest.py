@@ -20,6 +20,7 @@ class Source:
     credit: str
     terms: str
     share: float = 0.0
+    finishing_share: float | None = None
     held_out: tuple[str, ...] = ()
 
     def files(self, root: Path, pattern: str) -> list[Path]:

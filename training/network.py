@@ -56,6 +56,14 @@ class Weights(nn.Module):
             for name, kernel in self.kernels.items()
         }
 
+    @torch.no_grad()
+    def take(self, layers: dict[str, NDArray]) -> None:
+        """Copy in what `arrays` gave."""
+        for name, kernel in self.kernels.items():
+            layer = torch.from_numpy(layers[name])
+            kernel.copy_(layer[:-1].T)
+            self.biases[name].copy_(layer[-1])
+
 
 class WaveNetwork(nn.Module):
     """The part that works on the waveform."""
@@ -135,15 +143,15 @@ class Muon(torch.optim.Optimizer):
 class Descent:
     """The optimisers of one network, with a learning rate that is constant and then decays."""
 
-    def __init__(self, network: WaveNetwork, n_steps: int) -> None:
+    def __init__(self, network: WaveNetwork, n_steps: int, rate: float = 1.0) -> None:
         inner = [
             k for name, k in network.weights.kernels.items() if name not in ("bumps", "answers")
         ]
         others = [p for p in network.parameters() if not any(p is k for k in inner)]
         self.network, self.n_steps, self.n_taken = network, n_steps, 0
         self.optimisers = [
-            Muon(inner, 0.008, 0.02),
-            torch.optim.AdamW(others, 0.003, (0.9, 0.98), weight_decay=0, fused=True),
+            Muon(inner, 0.008 * rate, 0.02),
+            torch.optim.AdamW(others, 0.003 * rate, (0.9, 0.98), weight_decay=0, fused=True),
         ]
 
     def step(self, batch: Example) -> Tensor:

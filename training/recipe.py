@@ -54,6 +54,11 @@ class Library:
             h for h in every if h.ventricular_beats is not None and len(h.ventricular_beats)
         ]
 
+    def use_finishing_shares(self, modality: str) -> None:
+        """From now on, draw more from the sources whose noise is real and judged by people."""
+        for source in manifest.sources(modality):
+            self.shares[modality][source.path] = source.finishing_share or source.share
+
 
 def _episodes(heart: CleanSource) -> list[CleanSource]:
     """Return a source's ventricular rhythms of 4 s or more, cut into parts of up to a minute."""
