@@ -1,11 +1,13 @@
 """The page of one recording, on which its verdicts are checked and corrected."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, Protocol
 
 import numpy as np
 
+from .._validation import Floats
 from ..io import CORRECTIONS_FORMAT, Corrections
 from ._colors import CLASS_STYLES
 from ._content import CORRECTION_REASONS, ReportContent
@@ -23,11 +25,13 @@ from ._summary import totals_by_class
 
 _MOST_INTERVALS = 120_000
 # Of a page's characters: for all other channels, which would otherwise crowd out its own.
-_OTHERS_SHARE = 0.3
+_OTHERS_SHARE, _OTHERS_DETAILS_SHARE = 0.25, 0.1
 # Of a channel's characters. The waveform has the rest.
 _INTERVALS_SHARE, _BEATS_SHARE, _DETAILS_SHARE = 0.35, 0.35, 0.15
 _DETAILED_STRETCHES = 12  # of the worst, and of the doubtful
 _CONTEXT_SECONDS = 10
+_TRACE_CHARACTERS = 200  # besides those of its values
+_FEWEST_VALUES = 1000
 
 
 class Assessed(Protocol):
@@ -90,9 +94,16 @@ class RecordingPages:
     def page(self, own: ReportContent) -> bytes:
         """Return the page of one of the channels."""
         shown = [x for x in self._channels if x.start_time == own.start_time]
-        others = {x: self._briefly(x) for x in shown if x is not own}
-        room = DATA_CHARACTERS - sum(map(_characters, others.values()))
-        packed = others | {own: _pack_channel(own, room, has_details=True)}
+        stretches, others = cache(partial(_closely_seen, own)), [x for x in shown if x is not own]
+        packed, each = {}, int(_OTHERS_DETAILS_SHARE * DATA_CHARACTERS / max(len(others), 1))
+        for other in others:
+            brief = self._briefly(other)
+            is_coarse = brief["overview"]["isEnvelope"]
+            packed[other] = brief | {
+                "details": _details(other, stretches(), each) if is_coarse else []
+            }
+        room = DATA_CHARACTERS - sum(map(_characters, packed.values()))
+        packed[own] = _pack_channel(own, room, stretches)
         places = {x.channel: place for place, x in enumerate(shown)}
         rest = self._corrections.without(["", *places])
         data = {
@@ -122,7 +133,7 @@ class RecordingPages:
     def _briefly(self, channel: ReportContent) -> dict[str, Any]:
         if channel not in self._brief:
             room = int(_OTHERS_SHARE * DATA_CHARACTERS / (len(self._channels) - 1))
-            self._brief[channel] = _pack_channel(channel, room, has_details=False)
+            self._brief[channel] = _pack_channel(channel, room)
         return self._brief[channel]
 
 
@@ -130,7 +141,9 @@ def _characters(data: Any) -> int:
     return len(json.dumps(data))
 
 
-def _pack_channel(own: ReportContent, room: int, *, has_details: bool) -> dict[str, Any]:
+def _pack_channel(
+    own: ReportContent, room: int, stretches: Callable[[], Floats] | None = None
+) -> dict[str, Any]:
     """Return a channel for ``templates/channel.js``, in about `room` characters at most."""
     intervals, uncorrected = own.intervals, own.uncorrected
     most = int(min(_INTERVALS_SHARE * room / CHARACTERS_PER_INTERVAL, _MOST_INTERVALS))
@@ -151,20 +164,30 @@ def _pack_channel(own: ReportContent, room: int, *, has_details: bool) -> dict[s
         "dropouts": pack(dropouts / own.fs, "f8"),
         "beats": beats if len(beats) <= _BEATS_SHARE * room else None,
     }
-    values, length = int(max(room - _characters(data), 999) / CHARACTERS_PER_VALUE), len(own.signal)
-    details = _details(own, int(_DETAILS_SHARE * values)) if has_details and length > values else []
-    values -= sum(end - first for first, end in details)
-    data["overview"] = pack_trace(own.signal, own.fs, 0, length, values)
-    data["details"] = [pack_trace(own.signal, own.fs, a, b, b - a) for a, b in details]
-    return data
+    room, length = room - _characters(data), len(own.signal)
+    is_coarse = length * CHARACTERS_PER_VALUE > room
+    details = (
+        _details(own, stretches(), int(_DETAILS_SHARE * room)) if stretches and is_coarse else []
+    )
+    values = max(int((room - _characters(details)) / CHARACTERS_PER_VALUE), _FEWEST_VALUES)
+    return data | {
+        "overview": pack_trace(own.signal, own.fs, 0, length, values),
+        "details": details,
+    }
 
 
-def _details(own: ReportContent, samples: int) -> list[tuple[int, int]]:
-    """Return where to keep every sample: from before each of the worst and most doubtful parts."""
+def _closely_seen(own: ReportContent) -> Floats:
+    """Return the start and end of the worst stretches, and of the most doubtful."""
     kinds = worst_stretches(own.intervals), doubtful_intervals(own.intervals, own.threshold)
-    stretches = np.rint(own.fs * np.vstack([x[:_DETAILED_STRETCHES] for x in kinds])).astype(int)
-    longest = samples // len(stretches)
-    context = min(round(_CONTEXT_SECONDS * own.fs), longest // 4)
-    firsts = (stretches[:, 0] - context).clip(0)
-    ends = np.minimum(stretches[:, 1] + context, firsts + longest).clip(max=len(own.signal))
-    return sorted({(a, b) for a, b in zip(firsts.tolist(), ends.tolist(), strict=True) if a < b})
+    return np.vstack([kind[:_DETAILED_STRETCHES] for kind in kinds])
+
+
+def _details(own: ReportContent, stretches: Floats, room: int) -> list[dict[str, Any]]:
+    """Pack every sample from before each of some stretches, as far as `room` characters go."""
+    longest = int((room / len(stretches) - _TRACE_CHARACTERS) / CHARACTERS_PER_VALUE)
+    context = min(round(_CONTEXT_SECONDS * own.fs), longest // 3)
+    starts, ends = np.rint(own.fs * stretches).astype(int).T
+    firsts = (starts - context).clip(0)
+    ends = np.minimum(ends + context, firsts + longest).clip(max=len(own.signal))
+    parts = sorted({*zip(firsts.tolist(), ends.tolist(), strict=True)})
+    return [pack_trace(own.signal, own.fs, a, b, b - a) for a, b in parts if a < b and longest > 0]

@@ -5,6 +5,7 @@ const TICK_SECONDS = [
   10800, 21600, 43200, 86400, 172800, 604800,
 ];
 const AXIS_HEIGHT = 18;
+const COARSE_SECONDS = 0.05; // from one value to the next, where a QRS complex loses its shape
 
 const themed = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
@@ -75,9 +76,21 @@ function drawScale(pen, width, height, [low, high], unit) {
 }
 
 // Draws from a waveform's `curve`, with `range` from the top of the canvas to `height`.
-function drawCurve(pen, width, height, { start, end }, { times, values }, [low, high], lineWidth = 1) {
+function drawCurve(pen, width, height, { start, end }, { times, values, coarsest }, [low, high], lineWidth = 1) {
   const xs = times.map((time) => ((time - start) / (end - start)) * width);
   const ys = values.map((value) => clamp((high / 2 - value / 2) / (high / 2 - low / 2), 0, 1) * height);
+  // A line through a coarse envelope would pass for the signal itself, so that becomes a band.
+  const step = coarsest?.isEnvelope ? coarsest.step : 0;
+  if (step > COARSE_SECONDS && step * width > 2 * (end - start)) {
+    const isApart = (i) => times[i + 1] - times[i] > step / 2;
+    const band = new Path2D();
+    for (let i = 0; i < xs.length - 1; i++) {
+      if (isApart(i)) band.rect(xs[i], Math.min(ys[i], ys[i + 1]) - 0.5, xs[i + 1] - xs[i], Math.abs(ys[i + 1] - ys[i]) + 1);
+    }
+    Object.assign(pen, { fillStyle: themed("ink"), globalAlpha: 0.4 }).fill(band);
+    pen.globalAlpha = 1;
+    ys.forEach((_, i) => (isApart(i) || isApart(i - 1)) && (ys[i] = NaN));
+  }
   drawLine(pen, xs, ys, themed("ink"), lineWidth);
 }
 

@@ -67,9 +67,9 @@ function drawLane(canvas, channel, view, classes, { isThumbnail = false, fitsAll
   drawCurve(pen, width, height - STRIP_HEIGHT - top, view, curve, range, isThumbnail ? 0.7 : 1);
   if (!isThumbnail) drawScale(pen, width, height - STRIP_HEIGHT - top, range, channel.unit);
   pen.translate(0, -top);
+  drawSelection(pen, width, height, selection, view);
   drawOwnStretches(pen, width, channel, view);
   if (!isThumbnail) drawBeats(pen, width, channel, view);
-  drawSelection(pen, width, height, selection, view);
   return curve;
 }
 

@@ -46,7 +46,9 @@ function drawView() {
   channels.forEach((own, i) => {
     const options = { fitsAll: byId("fit").checked, selection: targets().includes(own) || own === channel ? selection : null };
     const curve = drawLane(lanes[i].firstChild, own, view, data.classes, options);
-    if (own === channel) byId("resolution").textContent = resolutionOf(curve);
+    if (own !== channel) return;
+    const elsewhere = data.corrections.name && i !== data.own && curve.coarsest?.isEnvelope;
+    byId("resolution").textContent = resolutionOf(curve) + (elsewhere ? " This channel's own page holds more." : "");
   });
   drawTimeAxes(byId("axis"), view, data.start);
   byId("range").textContent = `${clock(view.start)} – ${clock(view.end)}`;
