@@ -14,7 +14,7 @@ let described = {};
 function laneOf(channel) {
   const canvas = element("canvas", {});
   const title = channel.members.length ? `Together: the best of ${channel.name}` : channel.name;
-  const name = element("button", { hidden: channels.length < 2, onclick: () => review.switchTo(channel) }, title);
+  const name = element("button", { hidden: channels.length < 2, onclick: () => review.switchTo(channel) }, title, channel.isJoined ? " (verdicts simplified)" : "");
   const timeOf = (event) => view.timeAt(shareAcross(canvas, event));
   const drag = (first) => {
     if (byId("drag-selects").checked === first.shiftKey) return panning(canvas, view, first);
@@ -31,11 +31,12 @@ function laneOf(channel) {
 function open(selection, isCloseUp = false) {
   review.show(selection);
   if (isCloseUp) view.place(selection.start, 10, 0.3);
-  byId("readout").scrollIntoView({ block: "nearest" });
-  revealLane();
+  reveal();
 }
 
-function revealLane() {
+// Where both do not fit on the screen, the waveform goes before its verdict.
+function reveal() {
+  byId("readout").scrollIntoView({ block: "nearest" });
   lanes[channels.indexOf(review.channel)].scrollIntoView({ block: "nearest" });
 }
 
@@ -151,7 +152,7 @@ function revisit(edits, action) {
 function stepChannel(step, event) {
   if (!byId("waveforms").contains(event.target) || channels.length < 2) return false;
   review.switchTo(channels[clamp(channels.indexOf(review.channel) + step, 0, channels.length - 1)]);
-  revealLane();
+  reveal();
 }
 
 // Elsewhere, these keys scroll the page.
@@ -229,7 +230,12 @@ const KEYS = {
   u: "usable", x: "unusable", delete: "unmark", backspace: "unmark",
   "ctrl+z": "undo", "ctrl+shift+z": "redo", "ctrl+y": "redo", "ctrl+s": "save",
 };
-for (const [action, step] of Object.entries(STEPS)) ACTIONS[action] = () => review.step(...step);
+for (const [action, step] of Object.entries(STEPS)) {
+  ACTIONS[action] = (keyEvent) => {
+    review.step(...step);
+    if (keyEvent) reveal(); // A button must stay under the pointer.
+  };
+}
 data.classes.forEach((_, label) => {
   KEYS[label + 1] = `label${label}`;
   ACTIONS[`label${label}`] = () => relabel(label);
