@@ -349,7 +349,7 @@ def test_a_day_stays_small_and_keeps_its_peaks(visit):
     day[len(day) // 2 + 77] = 500
     content = bn.assess(day, 100).content()
     channels = [replace(content, channel=str(number)) for number in range(12)]
-    Path("day.html").write_text(_recording.RecordingPages(channels, "").page(channels[0]), "utf-8")
+    Path("day.html").write_bytes(_recording.RecordingPages(channels, "").page(channels[0]))
     assert Path("day.html").stat().st_size < 10_000_000
     page = visit("day.html")
     page.check("#fit")
