@@ -1,9 +1,11 @@
 """A folder of results over time: batches at once, later batches, and other versions."""
 
 import errno
+import gc
 import json
 import os
 import shutil
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Barrier
@@ -177,6 +179,30 @@ def test_a_full_disk_is_named_and_costs_no_result(monkeypatch):
     assert f"{Path('out/a/II.intervals.json')}: No space left" in error
     assert contents("out/a") == before
     assert not list(Path("out").rglob("*.part"))
+
+
+def test_what_a_killed_batch_left_is_not_listed_and_goes():
+    run(save("a.csv"))
+    Path("out/a").rename(draft := Path(f"out/.{'0' * 32}.part"))
+    run(save("b.csv"))
+    assert listed()["file"].tolist() == ["b.csv"]
+    assert not draft.exists()
+
+
+def test_a_file_s_reports_are_freed_without_the_collector(monkeypatch):
+    def assess(*arguments, **options):
+        assert not alive
+        alive.add(report := bn.assess(*arguments, **options))
+        return report
+
+    alive = weakref.WeakSet()
+    monkeypatch.setattr(_job, "assess", assess)
+    gc.disable()
+    try:
+        summary = run([save("a.csv"), save("b.csv")], formats=["html", "csv"])
+    finally:
+        gc.enable()
+    assert summary["error"].tolist() == ["", ""]
 
 
 def test_the_summary_is_true_after_ctrl_c(monkeypatch):

@@ -1,12 +1,13 @@
 """The folder of a batch's results, which other batches may be writing to as well.
 
 Under the folder's lock a batch books a subfolder for each recording when it starts, and lists the
-whole folder when it ends. In between, it locks only the subfolder that it writes to.
+whole folder when it ends. In between, it locks only a subfolder that it adds to.
 """
 
 import hashlib
 import json
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -117,6 +118,9 @@ class ResultFolder:
                 if all(self.path / name in receipts for name in booking.values()):
                     del ledger.bookings[batch]
             ledger.write(self.path)
+            if not ledger.bookings:  # So they are of a batch that was killed.
+                for draft in self.path.glob(f".{'?' * 32}.part/"):
+                    shutil.rmtree(draft, ignore_errors=True)
 
             addresses = {file.address for file in self._inputs}
             for receipt in receipts.values():
@@ -127,7 +131,7 @@ class ResultFolder:
 
     def _receipts(self) -> Receipts:
         found: dict[Path, Receipt | ReceiptError] = {}
-        for folder in sorted(self.path.iterdir()):
+        for folder in sorted(self.path.glob("[!.]*")):
             try:
                 if receipt := read_receipt(folder):
                     found[folder] = receipt

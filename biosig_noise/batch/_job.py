@@ -108,7 +108,11 @@ class Job:
             corrections.check(every)  # first, so that another recording's change no result
         work = _Work(self, file, folder, run, kept, motion, corrections)
         # Groups first, since their reports hold those of their channels.
-        made = {x.name: work.row_of(x) for x in sorted(every, key=lambda x: len(x.chosen) == 1)}
+        made: dict[str, Row] = {}
+        writers: dict[str, Writers] = {}
+        for leads in sorted(every, key=lambda x: len(x.chosen) == 1):
+            made[leads.name], own = work.result_of(leads)
+            writers |= {} if own is None else {leads.name: own}
         rows = {name: made[name] if isinstance(x, Leads) else x for name, x in wanted.items()}
 
         taken = {*rows, *(name for leads in every for name in leads.names)}
@@ -121,9 +125,9 @@ class Job:
             run |= {"failed": len(rows) - len(results), "rows": list(results.values())}
             # Only a run on the whole file removes channels: those that the file no longer has.
             channels = opened.names if settings.channels is None else None
-            stored = store(folder, run, work.writers, overwrite=self.overwrite, channels=channels)
+            stored = store(folder, run, writers, overwrite=self.overwrite, channels=channels)
             rows |= {name: stored[name] for name in results}
-        return Outcome(file, list(rows.values()), skipped, was_done=not work.writers)
+        return Outcome(file, list(rows.values()), skipped, was_done=not writers)
 
     def _wanted(self, opened: OpenFile, file: InputFile) -> dict[str, Leads | Row]:
         """Return by name what each result is made from, or the row of a channel that fails."""
@@ -180,17 +184,16 @@ class _Work:
         self._reports: dict[str, QualityReport] = {}
         self._contents: dict[str, ReportContent] = {}
         self._results: list[Leads] = []  # those that are kept or made
-        self.writers: dict[str, Writers] = {}
 
-    def row_of(self, leads: Leads) -> Row:
-        """Return a result's row: the one that is kept, a new one, or one with an error."""
+    def result_of(self, leads: Leads) -> tuple[Row, Writers | None]:
+        """Return a new row with the writers of its files, or else the kept row or an error's."""
         row: Row = {"file": self._file.name, "channel": leads.name, "modality": leads.modality}
         row["fs"] = leads.chosen[0].rate
         try:
             recordings = leads.open()
             motion = self._motion.beside(recordings[0])
         except (ValueError, OSError) as error:
-            return row | {"error": one_line(error)}
+            return row | {"error": one_line(error)}, None
         basis = self._basis(leads, motion)
         endings = set(self._job.product.endings)
         folder, kept = self._folder, self._kept.get(leads.name)
@@ -200,7 +203,7 @@ class _Work:
                 endings.update("".join(x.suffixes) for x in folder.glob(f"{kept['stem']}.*"))
             elif self._job.has_files([kept["stem"]], folder):
                 self._results.append(leads)
-                return kept
+                return kept, None
         try:
             report = self._report(leads, recordings, motion)
             content, page = partial(self._content, leads), partial(self._page, leads)
@@ -208,14 +211,14 @@ class _Work:
                 Assessment(report, leads, recordings, content, page)
             )
         except (ValueError, OSError) as error:
-            return row | {"error": one_line(error)}
+            return row | {"error": one_line(error)}, None
         self._results.append(leads)
-        self.writers[leads.name] = {x: write for x, write in writers.items() if x in endings}
         notes = {"acceleration": motion.name, "why_no_acceleration": motion.fault}
         if self._folder and motion.has_file:
             notes["beside_digest"] = digest_of(self._file.address, beside=True)
         row |= entries | {name: text for name, text in notes.items() if text}
-        return row | {"stem": "", "basis": basis}  # `store` fills in the stem.
+        row |= {"stem": "", "basis": basis}  # `store` fills in the stem.
+        return row, {ending: write for ending, write in writers.items() if ending in endings}
 
     def _basis(self, leads: Leads, motion: Accelerometer) -> Receipt:
         """Return what a result depends on. An accelerometer counts only where it is used."""

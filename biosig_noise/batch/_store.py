@@ -13,7 +13,7 @@ from ._receipt import RECEIPT, Receipt, Row, encode_receipt, leads_of, read_rece
 
 Writers = Mapping[str, Callable[[], Iterable[bytes]]]  # by the ending of the file's name
 
-# Waiting for the disk takes longer than to assess a short recording. So a small new file is left to
+# Waiting for the disk takes longer than to assess a short recording. So its first files are left to
 # the system: a power cut can at worst leave it empty, and then it counts as missing.
 _SMALL_BYTES = 2**20
 
@@ -81,12 +81,17 @@ def store(
 
     `writers` goes by channel. If `channels` is given, the results of any others are removed.
     """
+    new = {row["channel"]: row for row in run["rows"]}
+    if not folder.exists():
+        rows = _with_stems({}, new)
+        wanted = _by_file(rows, writers)
+        if _create(folder, _receipt(run, rows, wanted), wanted):
+            return rows
     with writing(folder):
         folder.mkdir(exist_ok=True)
     with locked(folder):
         earlier = own_receipt(folder, run["source"])  # anew: another batch may have been here
         rows, files = results_in(earlier), set(earlier["files"] if earlier else [])
-        new = {row["channel"]: row for row in run["rows"]}
         if overwrite:
             gone = _superseded(rows, new, channels)
             outdated = rows.keys() & {*new, *gone}
@@ -97,18 +102,9 @@ def store(
             outdated = {name for name in again if is_outdated(rows[name], new[name]["basis"])}
         stems = {rows[name]["stem"] for name in outdated}
         replaced = {name for name in files if name.partition(".")[0] in stems}
-        rows = {name: row for name, row in rows.items() if name not in gone}
-        for name, row in new.items():
-            taken = [other["stem"].casefold() for other in rows.values()]
-            rows[name] = row | {
-                "stem": rows[name]["stem"] if name in rows else file_name(name, taken)
-            }
+        rows = _with_stems({name: row for name, row in rows.items() if name not in gone}, new)
 
-        wanted = {
-            rows[name]["stem"] + ending: write
-            for name, own in writers.items()
-            for ending, write in own.items()
-        }
+        wanted = _by_file(rows, writers)
         if not overwrite:
             present = {name for name in wanted if is_written(folder / name)}
             if foreign := present - files:
@@ -119,13 +115,30 @@ def store(
             wanted = {
                 name: write for name, write in wanted.items() if name not in present - replaced
             }
-        receipt = run | {
-            "stems": [rows[name]["stem"] for name in new],
-            "rows": list(rows.values()),
-            "files": sorted((files - replaced) | wanted.keys()),
-        }
-        _replace(folder, receipt, wanted, replaced, is_new=earlier is None)
+        _replace(folder, _receipt(run, rows, {*(files - replaced), *wanted}), wanted, replaced)
     return rows
+
+
+def _with_stems(rows: Mapping[str, Row], new: Mapping[str, Row]) -> dict[str, Row]:
+    """Add new rows, each with the name that its channel's files have, or else a free one."""
+    rows = dict(rows)
+    for name, row in new.items():
+        taken = [other["stem"].casefold() for other in rows.values()]
+        rows[name] = row | {"stem": rows[name]["stem"] if name in rows else file_name(name, taken)}
+    return rows
+
+
+def _by_file(rows: Mapping[str, Row], writers: Mapping[str, Writers]) -> Writers:
+    return {
+        rows[name]["stem"] + ending: write
+        for name, own in writers.items()
+        for ending, write in own.items()
+    }
+
+
+def _receipt(run: Receipt, rows: Mapping[str, Row], files: Iterable[str]) -> Receipt:
+    stems = [rows[row["channel"]]["stem"] for row in run["rows"]]
+    return run | {"stems": stems, "rows": list(rows.values()), "files": sorted(files)}
 
 
 def _superseded(
@@ -141,9 +154,35 @@ def _superseded(
     }
 
 
-def _replace(
-    folder: Path, receipt: Receipt, writers: Writers, replaced: set[str], *, is_new: bool
-) -> None:
+def _create(folder: Path, receipt: Receipt, writers: Writers) -> bool:
+    """Make a recording's first results appear in one step, which needs no lock.
+
+    Return False if that fails, as when another batch is first. `_replace` then names any fault.
+    """
+    draft = folder.with_name(f".{uuid4().hex}.part")
+    try:
+        draft.mkdir()
+        _write(draft / RECEIPT, [encode_receipt(receipt)], _SMALL_BYTES)
+        for name, pieces in writers.items():
+            _write(draft / name, pieces(), _SMALL_BYTES)
+        draft.rename(folder)
+    except BaseException as error:
+        shutil.rmtree(draft, ignore_errors=True)
+        if not isinstance(error, OSError):
+            raise
+        return False
+    return True
+
+
+def _write(file: Path, pieces: Iterable[bytes], unsynced: int = 0) -> None:
+    """Write a new file, and wait for the disk if it has more than `unsynced` bytes."""
+    with file.open("xb") as stream:
+        if sum(map(stream.write, pieces)) > unsynced:
+            stream.flush()
+            os.fsync(stream.fileno())
+
+
+def _replace(folder: Path, receipt: Receipt, writers: Writers, replaced: set[str]) -> None:
     """Write everything aside first, so that a full disk costs none of the old results."""
     for draft in folder.glob(".*.part"):  # of a process that was killed
         shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
@@ -151,17 +190,13 @@ def _replace(
     drafts = {name: folder / f".{uuid4().hex}.part" for name in contents}
     try:
         for name, pieces in contents.items():
-            with writing(folder / name), drafts[name].open("xb") as stream:
-                stream.writelines(pieces())
-                if not is_new or stream.tell() > _SMALL_BYTES:
-                    stream.flush()
-                    os.fsync(stream.fileno())
+            with writing(folder / name):
+                _write(drafts[name], pieces())
         # In this order, an interruption leaves no file that the receipt does not list.
         for name in {*replaced, *writers}:
             (folder / Path(name).name).unlink(missing_ok=True)
         for name in contents:
             drafts[name].replace(folder / name)
-            del drafts[name]
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)

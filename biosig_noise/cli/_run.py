@@ -1,8 +1,11 @@
 """The command's entry point."""
 
+import gc
 from collections.abc import Sequence
 
 from ._parser import make_parser
+
+_YOUNG_COLLECTIONS = 1000  # between two of all objects
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -10,4 +13,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(make_parser().parse_args(arguments))
     from ._commands import run  # only now, so that --help and a slip wait for no import
 
-    return run(**options)
+    if arguments is not None:
+        return run(**options)
+    # The process is ours. Its libraries are a million objects, which the collector would go through
+    # time and again as they load, and once more at the exit.
+    gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS)
+    try:
+        return run(**options)
+    finally:
+        gc.freeze()
