@@ -79,10 +79,7 @@ def test_four_dead_seconds_inside_ten(modality, seed, level):
 @modalities
 @subjects
 @pytest.mark.parametrize("shares", [(0.2, 0.8), (0, 0.6)])
-def test_heavy_clipping_is_not_clean(modality, seed, shares, request):
-    if (modality, seed, shares) == ("ecg", 2, (0, 0.6)):
-        reason = "In its first seconds only the waves' tops are cut off, which passes as clean."
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_heavy_clipping_is_not_clean(modality, seed, shares):
     signal = heart(modality, seed=seed)
     report = bn.assess(np.clip(signal, *np.quantile(signal, shares)), FS, modality)
     assert np.mean(report.sample_labels == Label.CLEAN) < 0.02
@@ -273,10 +270,7 @@ def test_mixed_noise_takes_the_dominant_name_and_the_reason_gives_the_rest(mains
 @modalities
 @pytest.mark.parametrize("heart_rate", [30, 45, 100, 160, 220])
 @pytest.mark.parametrize("rhythm", [{}, {"irregularity": 0.9}, {"ectopic_share": 0.4}])
-def test_disease_is_not_noise(modality, heart_rate, rhythm, request):
-    if (modality, heart_rate, rhythm) == ("ppg", 160, {"irregularity": 0.9}):
-        reason = "The intervals beside the weakest pulses are uncertain: 94.9% is usable."
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_disease_is_not_noise(modality, heart_rate, rhythm):
     signal = heart(modality, 60, heart_rate, heart_rate=heart_rate, **rhythm)
     assert bn.assess(signal, FS, modality).usable_mask.mean() > 0.95
 
@@ -317,7 +311,7 @@ def test_memory_grows_with_the_windows_and_not_with_the_samples():
         ((np.zeros(999), 10, "ppg"), "too low to judge PPG"),
         ((np.zeros(999), 1e9), "above the limit"),
         ((np.zeros(999), 250, "eeg"), "one of 'ecg', 'ppg'; got 'eeg'"),
-        ((np.zeros((2, 999)), 250), "one at a time"),
+        ((np.zeros((2, 3, 999)), 250), "one at a time"),
         ((bn.Recording(np.zeros(999), 250.0), 360), "more than 2% from"),
     ],
 )

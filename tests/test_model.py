@@ -234,7 +234,7 @@ def test_a_faint_bump_is_doubt_and_one_too_near_is_no_beat():
 
 def test_a_beat_that_an_end_cuts_off_needs_no_more_height_than_another():
     findings, no_gaps = np.zeros((3, 2), np.float32), np.empty((0, 2), np.intp)
-    for height, n_beats in (0.5, 3), (0.3, 0):
+    for height, n_beats in (0.55, 3), (0.3, 0):
         heatmap = bumps_at([0, 70, 143], height, 144)
         found = find_intervals(heatmap, no_gaps, SIGMA, REACH, REFRACTORY, findings, 0.5)
         assert len(found[0]) == n_beats + 1

@@ -17,7 +17,7 @@ from .recipe import Library
 CHECKOUT = Path(__file__).resolve().parents[1]
 SEED = 0
 STEPS = {"ecg": 36_000, "ppg": 33_000}
-FINISHING_STEPS = {"ecg": 9_000}
+FINISHING_STEPS = {"ecg": 12_000}
 CONFIDENCE_CLIPS = 30_000
 
 
@@ -27,7 +27,7 @@ def make_network(modality: str, root: Path, checkpoints: Path) -> None:
     library = Library(root)
     network = fit_network(library, modality, STEPS[modality], SEED, checkpoints / f"{modality}.pt")
     if modality in FINISHING_STEPS:
-        library.use_finishing_shares(modality)
+        library.start_finishing(modality)
         checkpoint = checkpoints / f"{modality}_finished.pt"
         network = fit_network(
             library, modality, FINISHING_STEPS[modality], SEED, checkpoint, after=network

@@ -159,6 +159,12 @@ def _digital(n: int, draw: Draw) -> NDArray:
     return 1.0 * (count ^ count >> 1 if draw.chance(0.4) else count)
 
 
+def rounding_errors(n: int, fs: float, draw: Draw) -> NDArray:
+    """Return what is left of a sine that is sampled at its zeros."""
+    time = (np.arange(n) + draw.integers(round(60 * fs)) * draw.chance(0.7)) / fs
+    return unit(np.sin(2 * np.pi * (draw.integers(1, 7) * fs / 2) * time))
+
+
 def filtered_noise(n: int, fs: float, modality: str, draw: Draw) -> NDArray:
     """Return steady noise in the band of the cardiac signal."""
     if draw.chance(0.5):

@@ -30,6 +30,7 @@ _SIMULATED = {
     "ppg": {"drawn": 38, "package": 4},
 }
 _LONGEST_PAUSE = 6.5  # seconds
+_RARE_SHARE = 0.15
 
 
 class Library:
@@ -53,9 +54,11 @@ class Library:
         self.ectopic = [
             h for h in every if h.ventricular_beats is not None and len(h.ventricular_beats)
         ]
+        self.is_finishing = False
 
-    def use_finishing_shares(self, modality: str) -> None:
-        """From now on, draw more from the sources whose noise is real and judged by people."""
+    def start_finishing(self, modality: str) -> None:
+        """From now on, draw more of the noise that people judged, and of the rare cases."""
+        self.is_finishing = True
         for source in manifest.sources(modality):
             self.shares[modality][source.path] = source.finishing_share or source.share
 
@@ -78,6 +81,8 @@ def _episodes(heart: CleanSource) -> list[CleanSource]:
 
 def draw_clip(library: Library, modality: str, seconds: float, draw: Draw) -> Clip:
     """Return one clip of this length."""
+    if library.is_finishing and seconds > 8 and draw.chance(_RARE_SHARE):
+        return _rare_ecg(library, seconds, draw)
     fs = float(draw.one_of(RATES[modality]))
     n, noises = (
         round((seconds - 0.38 * draw.random() * draw.chance(0.2)) * fs),
@@ -111,6 +116,31 @@ def draw_clip(library: Library, modality: str, seconds: float, draw: Draw) -> Cl
     if draw.chance(0.1):
         _drop_samples(clip, draw)
     _digitise(clip, modality, draw)
+    return clip
+
+
+def _rare_ecg(library: Library, seconds: float, draw: Draw) -> Clip:
+    """Return one of the cases that the usual clips show too seldom to be learnt."""
+    kind = draw.weighted({"pause": 3, "aliased": 2.5, "rounding": 1, "ventricular": 4, "fast": 1.5})
+    fs = float(draw.one_of([100, 100, 110, 125, 128] if kind == "aliased" else RATES["ecg"]))
+    n, noises = round(seconds * fs), library.noises["ecg"]
+    if kind == "rounding":
+        clip = Clip.unknown(impostors.rounding_errors(n, fs, draw), fs)
+        clip.mark_unreadable(slice(0, n), [Label.SENSOR_FAILURE])
+        return clip
+    while True:
+        group = "ventricular" if kind == "ventricular" else None
+        if kind != "ventricular" and draw.chance(0.3):
+            group = draw.one_of(["drawn", "package"])
+        clip, is_noisy = _heart_clip(library, "ecg", n, fs, draw, group)
+        interval = np.median(np.diff(clip.beats)) if len(clip.beats) > 3 else np.nan
+        is_apt = {"pause": interval > 0.55, "fast": interval < 0.45}.get(kind, True)
+        if kind == "ventricular" or (is_apt and not is_noisy and clip.is_listed.mean() > 0.7):
+            break
+    if kind == "pause":
+        _pause(clip, interval, draw)
+    add_noise(clip, noises, draw, is_spared=draw.chance(0.7), has_powerline=kind == "aliased")
+    _digitise(clip, "ecg", draw)
     return clip
 
 

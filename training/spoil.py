@@ -55,14 +55,21 @@ def beat_size(signal: NDArray, fs: float, modality: str) -> float:
 
 
 def add_noise(
-    clip: Clip, noises: Noises, draw: Draw, *, is_spared: bool, is_reduced: bool = False
+    clip: Clip,
+    noises: Noises,
+    draw: Draw,
+    *,
+    is_spared: bool,
+    is_reduced: bool = False,
+    has_powerline: bool = False,
 ) -> None:
     """Filter a clip whose beat amplitude is about 1, and add noise unless `is_spared`."""
     modality, n, fs = noises.modality, len(clip.signal), clip.fs
     layers, parts = LAYERS[modality], {"heart": clip.signal}
     for name, layer in layers.items():
         # At a low rate, powerline interference is aliased and looks like any other tone.
-        if not is_spared and draw.chance(layer.chance) and (name != "powerline" or fs >= 100):
+        is_drawn = not is_spared and draw.chance(layer.chance)
+        if (is_drawn or has_powerline) and fs >= 100 if name == "powerline" else is_drawn:
             noise = getattr(noises, name)(n, fs, draw)
             if name == "motion":
                 noise = noise / (band_pass(noise, fs, *layer.band).std() + 0.05)

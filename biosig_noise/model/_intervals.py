@@ -152,7 +152,7 @@ def _find_beats(
             spread += heatmap[j] * (j - time) ** 2
         is_apart = count == 0 or time - beats[count - 1, 0] > refractory / 2
         # An end cuts a beat's Gaussian off, and its mass with it.
-        inside = (1 + math.erf((min(i, n - 1 - i) + 0.5) * math.sqrt(math.pi) / area)) / 2
+        inside = (1 + math.erf((min(time, n - 1 - time) + 0.5) * math.sqrt(math.pi) / area)) / 2
         if mass >= _LEAST_MASS * area * inside and margin <= time <= n - 1 - margin and is_apart:
             row = beats[count]
             row[0], row[1], row[2], row[3] = time, mass / area, height, math.sqrt(spread / mass)

@@ -59,7 +59,7 @@ def read_annotations(
         opening = (notes[i] for i in np.flatnonzero(places == 0))
         own_rate = next((float(x[1]) for x in map(_OWN_RATE.match, opening) if x), frame_rate)
         samples = np.rint(places * (rate / own_rate)).astype(np.intp)
-    except (ValueError, LookupError, ArithmeticError):
+    except Exception:  # some versions of wfdb raise a private class
         raise ValueError(
             f"{location} is truncated, or not a WFDB annotation file. Copy or download it again."
         ) from None
