@@ -17,7 +17,7 @@ from .recipe import Library
 CHECKOUT = Path(__file__).resolve().parents[1]
 SEED = 0
 STEPS = {"ecg": 36_000, "ppg": 33_000}
-FINISHING_STEPS = {"ecg": 12_000}
+FINISHING_STEPS = {"ecg": 12_000, "ppg": 9_000}
 CONFIDENCE_CLIPS = 30_000
 
 
@@ -26,12 +26,9 @@ def make_network(modality: str, root: Path, checkpoints: Path) -> None:
     torch.set_num_threads(1)
     library = Library(root)
     network = fit_network(library, modality, STEPS[modality], SEED, checkpoints / f"{modality}.pt")
-    if modality in FINISHING_STEPS:
-        library.start_finishing(modality)
-        checkpoint = checkpoints / f"{modality}_finished.pt"
-        network = fit_network(
-            library, modality, FINISHING_STEPS[modality], SEED, checkpoint, after=network
-        )
+    library.start_finishing(modality)
+    n_steps, checkpoint = FINISHING_STEPS[modality], checkpoints / f"{modality}_finished.pt"
+    network = fit_network(library, modality, n_steps, SEED, checkpoint, after=network)
     network = with_confidence(network, library, CONFIDENCE_CLIPS)
     network.save(CHECKOUT / "biosig_noise/model/weights" / f"{modality}.npz")
 

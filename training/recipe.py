@@ -57,7 +57,7 @@ class Library:
         self.is_finishing = False
 
     def start_finishing(self, modality: str) -> None:
-        """From now on, draw more of the noise that people judged, and of the rare cases."""
+        """From now on, draw more from the sources that people judged, and of the rare cases."""
         self.is_finishing = True
         for source in manifest.sources(modality):
             self.shares[modality][source.path] = source.finishing_share or source.share
@@ -82,7 +82,7 @@ def _episodes(heart: CleanSource) -> list[CleanSource]:
 def draw_clip(library: Library, modality: str, seconds: float, draw: Draw) -> Clip:
     """Return one clip of this length."""
     if library.is_finishing and seconds > 8 and draw.chance(_RARE_SHARE):
-        return _rare_ecg(library, seconds, draw)
+        return (_rare_ecg if modality == "ecg" else _rare_ppg)(library, seconds, draw)
     fs = float(draw.one_of(RATES[modality]))
     n, noises = (
         round((seconds - 0.38 * draw.random() * draw.chance(0.2)) * fs),
@@ -141,6 +141,35 @@ def _rare_ecg(library: Library, seconds: float, draw: Draw) -> Clip:
         _pause(clip, interval, draw)
     add_noise(clip, noises, draw, is_spared=draw.chance(0.7), has_powerline=kind == "aliased")
     _digitise(clip, "ecg", draw)
+    return clip
+
+
+def _rare_ppg(library: Library, seconds: float, draw: Draw) -> Clip:
+    """Return one of the cases that the usual clips show too seldom to be learnt."""
+    kind = draw.weighted({"simulator": 2, "periodic": 3, "tremor": 2, "saturation": 1.5})
+    fs = float(draw.one_of([rate for rate in RATES["ppg"] if rate >= 25]))
+    n, time = round(seconds * fs), np.arange(round(seconds * fs)) / fs
+    if kind == "periodic":
+        clip = Clip.unknown(impostors.periodic_shape(n, fs, "ppg", draw), fs)
+        clip.mark_unreadable(slice(0, n), [Label.SENSOR_FAILURE])
+        return clip
+    while True:
+        group = "package" if kind == "simulator" or draw.chance(0.25) else None
+        clip, is_noisy = _heart_clip(library, "ppg", n, fs, draw, group)
+        intervals = np.diff(clip.beats)
+        is_steady = len(intervals) > 5 and intervals.min() > 0.5 and np.ptp(intervals) < 0.25
+        if not is_noisy and (is_steady or kind != "simulator"):
+            break
+    if kind == "simulator":  # it plays one pulse over and over
+        start, period = clip.beats[3] - 0.3 * intervals[3], intervals[3]
+        cycle = np.interp(start + np.linspace(0, period, 200), time, clip.signal)
+        cycle -= np.linspace(cycle[0], cycle[-1], 200)
+        clip.signal = np.interp((time - start) % period, np.linspace(0, period, 200), cycle)
+        clip.beats = np.arange(clip.beats[3] % period - period, seconds + 1, period)
+    add_noise(clip, library.noises["ppg"], draw, is_spared=True, has_tremor=kind == "tremor")
+    if kind == "saturation":
+        _saturate(clip, draw)
+    _digitise(clip, "ppg", draw)
     return clip
 
 

@@ -62,6 +62,7 @@ def add_noise(
     is_spared: bool,
     is_reduced: bool = False,
     has_powerline: bool = False,
+    has_tremor: bool = False,
 ) -> None:
     """Filter a clip whose beat amplitude is about 1, and add noise unless `is_spared`."""
     modality, n, fs = noises.modality, len(clip.signal), clip.fs
@@ -74,6 +75,10 @@ def add_noise(
             if name == "motion":
                 noise = noise / (band_pass(noise, fs, *layer.band).std() + 0.05)
             parts[name] = noise * _bursts(n, fs, layer, draw) / 8**0.5
+    if has_tremor:
+        time, sway = np.arange(n) / fs, draw.uniform(0, 1.5) * draw.chance(0.5)
+        tone = np.sin(2 * np.pi * draw.uniform(6, 11.5) * time + sway * draw.curve(time, 0.5))
+        parts["muscle"] = tone / 2 * 10 ** (-draw.uniform(2, 20) / 20)
     if is_reduced or draw.chance(0.3 if modality == "ecg" else 0.45):
         rows = device_filter(np.array(list(parts.values())), fs, modality, draw, is_reduced)
         parts = dict(zip(parts, rows / beat_size(rows[0], fs, modality), strict=True))

@@ -17,6 +17,7 @@ _SAME_TIME = {"ecg": 0.012, "ppg": 0.04}  # seconds within which two timings are
 _IN_STEP = 0.05  # seconds from their lag, within which one heart keeps most beats of two channels
 _OFFSET_BEATS = 30  # either way, that set one channel's lag behind another
 _LEAST_DOUBT = 1e-4
+_SURE = 0.97
 _BENEFIT = 0.05  # of evidence, by which a beat that no channel speaks against is kept
 
 
@@ -73,7 +74,11 @@ def fuse_beats(
 
     They are aligned to the channel `reference`, by default the first.
     """
-    witnesses = [own.moved(_lag(own, witnesses[reference])[0]) for own in witnesses]
+    lags = [_lag(own, witnesses[reference]) for own in witnesses]
+    witnesses = [own.moved(lag) for own, (lag, _) in zip(witnesses, lags, strict=True)]
+    if any(is_steady == 0 for _, is_steady in lags):
+        # They show two hearts, and being the surer of its own does not make one of them right.
+        witnesses = [own._replace(confidence=own.confidence.clip(0, _SURE)) for own in witnesses]
     reach = _SAME_BEAT[modality]
     candidates = _candidates(witnesses, reach)
     votes, total, moment, surest_times, delays = np.zeros((5, len(candidates)))

@@ -1,5 +1,7 @@
 """Classifying beats with the model that comes with the package."""
 
+from copy import deepcopy
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -38,6 +40,11 @@ def load_beat_classifier() -> BeatClassifier:
     >>> load_beat_classifier().classes_.tolist()
     ['F', 'N', 'Q', 'S', 'V']
     """
+    return deepcopy(_shipped_classifier())
+
+
+@cache
+def _shipped_classifier() -> BeatClassifier:
     with (files(__package__) / "models" / "beats.npz").open("rb") as file:
         return read_classifier(file)
 
