@@ -189,6 +189,38 @@ def test_several_channels_vote_again(ecg):
     assert first.usable_mask.all()
 
 
+@pytest.mark.parametrize("verdict", [0, 1])
+def test_a_verdict_on_all_leads_moves_no_beat(ecg, verdict):
+    # Two leads that show the same artefact would outvote the good one, were all equally sure.
+    other = bn.datasets.simulate_ecg(60, FS, heart_rate=95, random_state=1)
+    noise = np.random.default_rng(0).normal(0, 1, len(ecg))
+    bad = np.where(between(20, 40), other + noise, ecg)
+    first = bn.assess(np.array([ecg, bad, bad, np.where(between(25, 30), np.nan, bad)]), FS)
+    report = first.with_corrections(table((20, 40, verdict, "interference")))
+    assert own_rows(report) == [[20, 40, verdict, "interference"]]
+    assert_allclose(report.beat_times, first.beat_times)
+    assert_array_equal(report.best_channel, first.best_channel)
+    assert_allclose(report.sample_quality, first.sample_quality)
+
+
+def test_a_gap_that_is_marked_usable_gives_no_beats_and_takes_none(ecg, broken):
+    gaps = table((10, 14, 1, None, "channel 0"), (30, 34, 1, None, "channel 0"))
+    rr = bn.rr_intervals(broken.signal, report=broken.with_corrections(gaps.iloc[:, :3]))
+    assert rr.query("usable")["rr"].max() < 1500
+    first = bn.assess(np.array([broken.signal, ecg]), FS)
+    report = first.with_corrections(gaps)
+    assert_allclose(report.beat_times, first.beat_times)
+    assert set(report.best_channel[between(31, 33)]) == {1}
+
+
+@pytest.mark.parametrize("threshold", [0, 0.8])
+def test_a_label_alone_changes_no_verdict(broken, threshold):
+    first = broken.with_threshold(threshold)
+    report = first.with_corrections(table((0, 60, None, "motion")))
+    assert_array_equal(report.usable_mask, first.usable_mask)
+    assert [30, 34, False, "motion"] in own_rows(report)
+
+
 def test_format_1_still_opens():
     report = bn.assess(frozen_leads()).with_corrections(FORMAT_1)
     marks = {name: own.content().corrections for name, own in report.channels.items()}

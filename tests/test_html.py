@@ -270,10 +270,8 @@ def test_a_correction_is_made_kept_saved_and_read_back(visit):
     assert own["usable"].tolist() == [False] + [True] * (len(own) - 1)
     assert own["name"].iloc[0] == "muscle"
     assert own.query("usable")["end"].sub(own["start"]).sum() == pytest.approx(24 - 2 - 5)
-    expected = [(x.end, x.usable, x.name) for x in table.itertuples()]
-    assert [
-        (pytest.approx(seconds(x[1]), abs=0.006), x[3] == "usable", x[4]) for x in before
-    ] == expected
+    found = [(pytest.approx(seconds(x[1]), abs=0.006), x[3] == "usable", x[4]) for x in before]
+    assert found == [(x.end, x.usable, x.name) for x in table.itertuples()]
     other = bn.assess(bn.read_recording("night.csv", odd)).with_corrections(file).intervals
     assert other.query("corrected")[["start", "end", "name"]].to_numpy().tolist() == [
         [35, 36.5, "sensor failure"]
@@ -287,6 +285,31 @@ def test_a_correction_is_made_kept_saved_and_read_back(visit):
     save(page, "out")
     assert main(command) == 0
     assert not pd.read_csv("out/summary.csv")["corrected_s"].any()
+
+
+def test_the_leads_together_show_what_the_next_run_gives(visit):
+    ecg = bn.datasets.simulate_ecg(40, FS, random_state=0)
+    gappy, stranger = ecg.copy(), bn.datasets.simulate_ecg(40, FS, heart_rate=97, random_state=1)
+    gappy[5 * FS : 15 * FS] = np.nan
+    save_leads("a.csv", II=ecg, V5=gappy, V6=stranger)
+    Path("mine.csv").write_text("start,end,usable,channel\n6,8,0,II\n")
+    options = {"together": True, "corrections": "mine.csv"}
+    page = visit(path := Path("out", bn.assess_files("a.csv", "out", **options)["report"][3]))
+    select(page, 12, 30)  # over a gap in one lead
+    press(page, "x 3 ArrowDown ArrowDown ArrowDown")
+    select(page, 20, 22)  # in a lead that has no vote
+    press(page, "u ArrowUp ArrowUp")
+    select(page, 9, 10)  # in the only lead that is left
+    press(page, "x ArrowUp")
+    rows = [row for row in listed(page) if "unusable by the user" in row[-1]]
+    # The model's label may change within a mark.
+    assert sum(seconds(x[1]) - seconds(x[0]) for x in rows) == pytest.approx(2 + 1 + 18)
+    assert [seconds(rows[0][0]), *rows[-1][3:5]] == [6, "unusable", "muscle"]
+    bn.assess_files("a.csv", "out", **options | {"corrections": save(page)})
+    table = pd.read_csv(path.with_suffix(".intervals.csv")).query("corrected")
+    assert not table["usable"].any()
+    assert (table["end"] - table["start"]).sum() == pytest.approx(2 + 1 + 18)
+    assert table[["start", "end", "name"]].iloc[-1].tolist() == [12, 30, "muscle"]
 
 
 def test_a_page_keeps_the_marks_of_channels_that_it_does_not_show(visit):

@@ -30,6 +30,10 @@ class Marks(NamedTuple):
         """Whether the user said anything of each stretch."""
         return (self.usable != UNCHANGED) | (self.label != UNCHANGED)
 
+    def labels_over(self, labels: Array) -> Array:
+        """Return the user's label of each stretch, or else the one given."""
+        return np.where(self.label == UNCHANGED, labels, self.label)
+
     def on(self, edges: Indices) -> Self:
         """Return the same marks between borders that include their own."""
         rows = self.edges.searchsorted(edges[:-1], side="right") - 1
@@ -64,28 +68,39 @@ class Marks(NamedTuple):
         return self.usable.repeat(lengths), self.label.repeat(lengths)
 
 
-def corrected_spans(spans: Spans, marks: Marks) -> tuple[Spans, Marks]:
-    """Return the spans cut at the marks and with the user's labels, and the marks of each."""
+def cut_spans(spans: Spans, marks: Marks) -> tuple[Spans, Marks]:
+    """Return the model's spans cut at the marks, and the marks that hold in each."""
     edges = np.union1d(spans.edges, marks.edges)
     rows = spans.edges.searchsorted(edges[:-1], side="right") - 1
     spans, marks = Spans(edges, *(column[rows] for column in spans[1:])), marks.on(edges)
     # Missing samples stay as they are: whoever takes what is usable relies on finite values.
     marks.usable[spans.state == DROPOUT] = marks.label[spans.state == DROPOUT] = UNCHANGED
-    label = np.where(marks.label == UNCHANGED, spans.label, marks.label)
-    is_revived = (marks.usable == 1) & (label == Label.SENSOR_FAILURE)
-    label[is_revived] = marks.label[is_revived] = Label.CLEAN
-    return spans._replace(label=label), marks
+    is_failure = marks.labels_over(spans.label) == Label.SENSOR_FAILURE
+    marks.label[is_failure & (marks.usable == 1)] = Label.CLEAN
+    return spans, marks
 
 
-def joint_marks(channels: Sequence[Marks], spans: Spans, threshold: float) -> Marks:
+def dissents(channels: Sequence[Marks]) -> list[Marks]:
+    """Return each channel's verdicts but those that all share, which favour none in their vote."""
+    edges = np.unique(np.concatenate([own.edges for own in channels]))
+    verdicts = np.array([own.on(edges).usable for own in channels])
+    verdicts[:, (verdicts == verdicts[0]).all(axis=0)] = UNCHANGED
+    return [Marks(edges, own, np.full_like(own, UNCHANGED)).merged() for own in verdicts]
+
+
+def joint_marks(
+    channels: Sequence[Marks], standings: Sequence[Marks], spans: Spans, threshold: float
+) -> Marks:
     """Return what the marks of several channels say of them together.
 
-    `spans` are those of the channels' vote, in which what is marked unusable had no part.
+    A channel's standing is 0 where it is unusable, and 1 where the user's mark makes it usable.
+    `spans` are those of the channels' vote.
     """
-    edges = np.unique(np.concatenate([spans.edges, *(own.edges for own in channels)]))
+    edges = np.unique(np.concatenate([own.edges for own in (spans, *channels, *standings)]))
     passes = spans.is_usable(threshold)[spans.edges.searchsorted(edges[:-1], side="right") - 1]
     _, verdicts, labels = map(np.array, zip(*(own.on(edges) for own in channels), strict=True))
-    is_bad = (verdicts == 0).all(axis=0) | ((verdicts == 0).any(axis=0) & ~passes)
-    usable = np.select([(verdicts == 1).any(axis=0), is_bad], [1, 0], UNCHANGED).astype(np.int8)
+    standing = np.array([own.on(edges).usable for own in standings])
+    is_bad = (verdicts == 0).any(axis=0) & ((standing == 0).all(axis=0) | ~passes)
+    usable = np.select([(standing == 1).any(axis=0), is_bad], [1, 0], UNCHANGED).astype(np.int8)
     label = np.where((labels == labels[0]).all(axis=0), labels[0], np.int8(UNCHANGED))
     return Marks(edges, usable, label).merged()

@@ -36,12 +36,13 @@ class QualityIntervals(NamedTuple):
     def of(
         cls, prediction: Prediction, spans: Spans, threshold: float, marks: Marks | None = None
     ) -> Self:
-        """Merge consecutive spans of one kind. `marks` has the user's for each span."""
+        """Merge the model's consecutive spans of one kind. `marks` has the user's for each."""
         is_usable, state = usable_spans(spans, threshold, marks), spans.state
-        correction = np.zeros_like(state)
+        label, correction = spans.label, np.zeros_like(state)
         if marks is not None:
+            label = marks.labels_over(label)
             correction[:] = np.where(marks.usable == UNCHANGED, marks.is_marked, marks.usable + 2)
-        kinds = spans.label, is_usable, is_usable & (state == NO_SINGLE_BEATS), correction
+        kinds = label, is_usable, is_usable & (state == NO_SINGLE_BEATS), correction
         firsts, edges = spans.runs(_key(*kinds))
         states = np.column_stack([state == FLATLINE, state == DROPOUT, state < 0])
         findings = (prediction.findings[:, finding] for finding in _FINDINGS)
@@ -109,7 +110,7 @@ class QualityIntervals(NamedTuple):
 
 
 def usable_spans(spans: Spans, threshold: float, marks: Marks | None) -> Array:
-    """Tell which spans are usable: by the user's verdict where there is one."""
+    """Tell which of the model's spans are usable: by the user's verdict where there is one."""
     is_usable = spans.is_usable(threshold)
     if marks is None:
         return is_usable

@@ -17,7 +17,7 @@ from ..labels import Label
 from ..model import WINDOW_SECONDS
 from ..preprocessing import DROPOUT, FLATLINE
 from ..report import ReportContent
-from ._corrections import Marks, joint_marks
+from ._corrections import Marks, cut_spans, dissents, joint_marks
 from ._export import export_wfdb
 from ._fusion import Witness, choose_reference, fuse_beats
 from ._prediction import Prediction
@@ -66,14 +66,17 @@ class MultichannelReport(QualityReport):
     def __init__(self, reports: list[QualityReport]) -> None:
         names = unique_names([report.channel for report in reports])
         self.channels = dict(zip(names, reports, strict=True))
-        is_marked = any(report._marks for report in reports)
-        witnesses = [Witness.of(x._prediction, _voting_spans(x), x.fs) for x in reports]
         # By the model alone, so that a mark moves no beat elsewhere in the recording.
-        unmarked = [Witness.of(x._prediction, x._spans, x.fs) for x in reports] if is_marked else []
-        reference, self._in_step = choose_reference(unmarked or witnesses)
+        witnesses = [Witness.of(x._prediction, x._spans, x.fs) for x in reports]
+        reference, self._in_step = choose_reference(witnesses)
         main, voters = reports[reference], np.flatnonzero(self._in_step).astype(np.int8)
         voting = [reports[i] for i in voters]
-        best = _best_of_each_window(voting)
+        spans = [x._spans for x in voting]
+        if any(x._marks for x in voting):
+            spans = list(map(_voting_spans, voting, dissents(_marks_of(voting))))
+            for i, own in zip(voters, spans, strict=True):
+                witnesses[i] = Witness.of(reports[i]._prediction, own, main.fs)
+        best = _best_of_each_window(voting, spans)
         fusion = fuse_beats(
             [witnesses[i] for i in voters],
             _spliced(voting, best),
@@ -149,7 +152,8 @@ class MultichannelReport(QualityReport):
         """Return this report, and its channels', with your own verdicts or labels.
 
         A channel has no vote where it is marked unusable. The whole is usable where any channel is
-        marked usable, and takes a label that all of them are given.
+        marked usable, and takes a label that all of them are given. A verdict that all are given
+        leaves the beats as they were.
 
         Parameters
         ----------
@@ -165,7 +169,8 @@ class MultichannelReport(QualityReport):
         """Return the plain values that the report's files and its page are made from."""
         members = [replace(own.content(), channel=name) for name, own in self.channels.items()]
         best = _BestSignal([own.signal for own in members], self._best, self.fs)
-        return replace(super().content(), signal=best, members=members)
+        voters = list(compress(self.channels, self._in_step))
+        return replace(super().content(), signal=best, members=members, voters=voters)
 
     def plot(
         self, *, start: float = 0.0, stop: float | None = None, ax: "Axes | None" = None
@@ -206,9 +211,9 @@ class MultichannelReport(QualityReport):
 
     def _follow_marks(self) -> None:
         if any(own._marks for own in self.channels.values()):
-            voting = compress(self.channels.values(), self._in_step)
-            marks = [(x._span_marks or Marks.none(len(self.signal))).merged() for x in voting]
-            self._mark(joint_marks(marks, self._model_spans(), self.threshold))
+            voting = list(compress(self.channels.values(), self._in_step))
+            marks, standings = _marks_of(voting), list(map(_standing, voting))
+            self._mark(joint_marks(marks, standings, self._model_spans(), self.threshold))
 
     def _uncorrected(self) -> QualityReport:
         return MultichannelReport([own._uncorrected() for own in self.channels.values()])
@@ -238,22 +243,30 @@ class _BestSignal:
         return out
 
 
-def _voting_spans(report: QualityReport) -> Spans:
+def _marks_of(reports: list[QualityReport]) -> list[Marks]:
+    return [own._marks or Marks.none(len(own.signal)) for own in reports]
+
+
+def _standing(report: QualityReport) -> Marks:
+    marks = report._span_marks or Marks.none(len(report.signal)).on(report._spans.edges)
+    return marks._replace(usable=marks.usable * report._is_usable).merged()
+
+
+def _voting_spans(report: QualityReport, marks: Marks) -> Spans:
     """Return a channel's spans, sure where they are marked usable and worthless where not."""
-    spans, marks = report._spans, report._span_marks
-    if marks is None:
-        return spans
-    least, most = _MARKED_CONFIDENCE * (marks.usable == 1), marks.usable != 0
+    spans, marks = cut_spans(report._model_spans(), marks)
+    # A flat line has no beats to be sure of.
+    least, most = _MARKED_CONFIDENCE * ((marks.usable == 1) & (spans.state < 0)), marks.usable != 0
     return spans._replace(
         quality=spans.quality.clip(least, most), confidence=spans.confidence.clip(least, most)
     )
 
 
-def _best_of_each_window(reports: list[QualityReport]) -> Array:
+def _best_of_each_window(reports: list[QualityReport], votes: list[Spans]) -> Array:
     n_windows = len(reports[0]._prediction.proba)
     best, most = np.zeros(n_windows, np.int8), np.full(n_windows, -1.0)
-    for channel, report in enumerate(reports):
-        spans, proba = _voting_spans(report), report._prediction.proba
+    for channel, (report, spans) in enumerate(zip(reports, votes, strict=True)):
+        proba = report._prediction.proba
         firsts, edges = spans.runs(spans.window)
         quality = spans.totals(spans.quality, firsts) / np.diff(edges)
         # Among channels whose beats are all sure, the one that stays the cleanest is best.

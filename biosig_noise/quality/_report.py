@@ -23,7 +23,7 @@ from ..report import (
     totals_by_class,
     write_table,
 )
-from ._corrections import Marks, corrected_spans
+from ._corrections import Marks, cut_spans
 from ._export import export_wfdb, mne_annotations
 from ._intervals import QualityIntervals, as_frame, labelled_columns, usable_spans
 from ._prediction import Prediction
@@ -76,6 +76,7 @@ class QualityReport:
 
     _marks: Marks | None = None  # the user's, as they were given
     _span_marks: Marks | None = None  # the same for each of `_spans`
+    _cut: Spans | None = None  # those with the model's labels, on which its verdicts depend
 
     def __init__(self, prediction: Prediction, signal: Signal, threshold: float) -> None:
         self.signal: Samples = signal.samples
@@ -426,7 +427,7 @@ class QualityReport:
 
     @property
     def _is_usable(self) -> Array:
-        return usable_spans(self._spans, self.threshold, self._span_marks)
+        return usable_spans(self._cut or self._spans, self.threshold, self._span_marks)
 
     @property
     def _is_corrected(self) -> Array:
@@ -440,7 +441,8 @@ class QualityReport:
 
     def _mark(self, marks: Marks) -> None:
         self._marks = marks
-        self._spans, self._span_marks = corrected_spans(self._model_spans(), marks)
+        self._cut, self._span_marks = cut_spans(self._model_spans(), marks)
+        self._spans = self._cut._replace(label=self._span_marks.labels_over(self._cut.label))
 
     @cached_property
     def _spans(self) -> Spans:
@@ -461,7 +463,8 @@ class QualityReport:
         return proba
 
     def _intervals(self) -> Columns:
-        found = QualityIntervals.of(self._prediction, self._spans, self.threshold, self._span_marks)
+        spans = self._cut or self._spans
+        found = QualityIntervals.of(self._prediction, spans, self.threshold, self._span_marks)
         corrected = {} if self._span_marks is None else {"corrected": found.correction > 0}
         return found.columns(self.fs, self.modality) | corrected
 

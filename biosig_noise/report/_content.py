@@ -39,6 +39,7 @@ class ReportContent:
     corrections: list[Correction] = field(default_factory=list)
     uncorrected: Columns | None = None  # the model's own intervals, if there are corrections
     members: list["ReportContent"] = field(default_factory=list)  # the channels, if several
+    voters: list[str] = field(default_factory=list)  # those of them that are in step
 
     @cached_property
     def fingerprint(self) -> str:

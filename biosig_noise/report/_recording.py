@@ -160,6 +160,7 @@ def _pack_channel(
         "totals": totals_by_class(intervals["label"], intervals["usable"], lengths).tolist(),
         "intervals": pack_intervals(intervals, most),
         "uncorrected": uncorrected and pack_intervals(uncorrected, most),
+        "voters": own.voters,
         "marks": [] if own.members else [row[:4] for row in own.corrections],
         "dropouts": pack(dropouts / own.fs, "f8"),
         "beats": beats if len(beats) <= _BEATS_SHARE * room else None,

@@ -12,8 +12,8 @@ const markOf = ([start, end, usable, label]) => ({ start, end, usable, label });
 
 class Channel {
   constructor(packed, reasons) {
-    const { name, modality, fs, unit, threshold, fingerprint, totals } = packed;
-    Object.assign(this, { name, modality, fs, unit, threshold, fingerprint, totals, reasons });
+    const { name, modality, fs, unit, threshold, fingerprint, totals, voters } = packed;
+    Object.assign(this, { name, modality, fs, unit, threshold, fingerprint, totals, voters, reasons });
     this.waveform = new Waveform(packed);
     this.beats = packed.beats === null ? null : unpackTimes(packed.beats);
     this.isJoined = packed.intervals.isJoined;
@@ -57,14 +57,27 @@ class Channel {
     this.setMarks(marks, edits.length > 0);
   }
 
-  // Here the channels' marks decide only where they agree, or accept. The rest takes a new vote.
-  followMembers() {
-    const agree = (one, other) => ({
-      usable: one.usable === other.usable ? one.usable : one.usable === 1 || other.usable === 1 ? 1 : UNCHANGED,
-      label: one.label === other.label ? one.label : UNCHANGED,
+  // What this channel says of several together.
+  votes() {
+    const marks = crossed(this.marks, this.writtenMarks, (mark, old) => ({ ...mark, isAsWritten: sameMark(mark, old) }));
+    return crossed(marks, this.intervals, ({ usable, label, isAsWritten }, { isUsable }) => {
+      return { label, isAsWritten, isUsable, isAccepted: isUsable && usable === 1, isRejected: usable === 0 };
     });
-    const marks = this.members.map((x) => x.effectiveMarks).reduce((a, b) => crossed(a, b, agree));
-    this.setMarks(joined(marks, sameMark), this.members.some((x) => x.isEdited));
+  }
+
+  // Where one lead is rejected and another is usable, the next run takes a new vote.
+  followMembers() {
+    const pooled = (one, other) => ({
+      label: one.label === other.label ? one.label : UNCHANGED,
+      isAsWritten: one.isAsWritten && other.isAsWritten,
+      ...Object.fromEntries(["isUsable", "isAccepted", "isRejected"].map((name) => [name, one[name] || other[name]])),
+    });
+    const votes = this.members.filter((x) => this.voters.includes(x.name)).map((x) => x.votes());
+    const marks = votes.reduce((a, b) => crossed(a, b, pooled)).map(({ isUsable, isAccepted, isRejected, ...mark }) => {
+      return { ...mark, usable: isAccepted ? 1 : isRejected && !isUsable ? 0 : UNCHANGED };
+    });
+    const runs = joined(marks, (one, other) => sameMark(one, other) && one.isAsWritten === other.isAsWritten);
+    this.setMarks(runs, runs.some((mark) => !mark.isAsWritten));
   }
 
   setMarks(marks, isEdited) {
@@ -78,7 +91,9 @@ class Channel {
   }
 
   corrected() {
-    const pieces = crossed(this.uncorrected, this.effectiveMarks, (interval, mark) => {
+    const both = crossed(this.uncorrected, this.written, (interval, written) => ({ interval, written }));
+    const pieces = crossed(both, this.effectiveMarks, ({ interval, written }, mark) => {
+      if (mark.isAsWritten) return written;
       if (!isMarked(mark)) return interval;
       const label = mark.label === UNCHANGED ? interval.label : mark.label;
       return {
