@@ -359,6 +359,29 @@ def test_a_rerun_follows_the_file_and_never_touches_it(place):
     assert pd.read_csv("out/summary.csv")["error"].isna().all()
 
 
+@pytest.mark.parametrize(
+    ("names", "written"),
+    [(["ECG", "ecg"], "ECG"), (["ECG  a", "ECG a"], "ECG  a"), (["II", "V5"], "01-Feb")],
+)
+def test_a_mark_reaches_its_own_channel_alone(names, written):
+    pd.read_csv(save()).set_axis(["time (s)", *names], axis=1).to_csv("night.csv", index=False)
+    rows = pd.read_csv(FORMAT_1).query("channel == 'II'").assign(channel=written)
+    rows.to_csv("mine.csv", index=False)
+    summary = run(corrections="mine.csv", formats="html")
+    assert summary["corrected_s"].tolist() == pytest.approx([5.496, 0])
+    page = Path("out", summary["report"][0]).read_text("utf-8")
+    assert '"others":[]' in page, "or the page could not take the marks back"
+    leads = [bn.Recording(x.signal, FS, y) for x, y in zip(frozen_leads(), names, strict=True)]
+    both = bn.assess(leads).with_corrections(rows).channel_summary()
+    assert both["corrected_s"].tolist() == pytest.approx([5.496, 0])
+
+
+def test_a_part_is_not_taken_for_the_whole():
+    for part in {"start": 2}, {"stop": 18}:
+        with pytest.raises(ValueError, match="read with start or stop has other times"):
+            bn.assess(bn.read_recording(save(), "II", **part)).with_corrections(FORMAT_1)
+
+
 def test_results_outlive_their_corrections_until_they_are_overwritten():
     run(save(), corrections=FORMAT_1)
     before = contents()

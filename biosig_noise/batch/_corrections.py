@@ -4,13 +4,13 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from .._files import PathLike, local_path
-from ..io import Corrections, as_corrections
+from ..io import Correction, Corrections, as_corrections, fingerprint
 from ._inputs import LOGGER, is_gone
 from ._leads import Leads
 from ._receipt import ReceiptError, read_receipt
@@ -51,14 +51,26 @@ class FileCorrections(NamedTuple):
 
     def of(self, names: list[str]) -> Corrections:
         """Return all rows but those of the file's other channels."""
-        return self.rows.without(set(self.channels) - set(names))
+        return self.rows.without(set(self.channels) - set(names), names)
 
-    def check(self, results: Iterable[Leads]) -> None:
-        """Raise if they were not made on these samples."""
-        for leads in results:
-            recordings = leads.open()
+    def beside(self, names: list[str]) -> list[Correction]:
+        """Return the rows that are for other channels alone."""
+        rest = self.rows.without(names, set(self.channels) - set(names))
+        return [row for row in rest.rows if row.channel or row.recording]
+
+    def checked(self, results: Sequence[Leads]) -> "FileCorrections":
+        """Mend the names that a spreadsheet has spoilt, and raise if the samples are others."""
+        opened = [(leads.names, leads.open()) for leads in results]
+        owners = {
+            fingerprint(recording.signal, recording.fs): name
+            for names, recordings in opened
+            for name, recording in zip(names, recordings, strict=True)
+        }
+        mended = self._replace(rows=self.rows.renamed(self.channels, owners))
+        for names, recordings in opened:
             signals = [recording.signal for recording in recordings]
-            self.of(leads.names).by_channel(leads.names, signals, recordings[0].fs)
+            mended.of(names).by_channel(names, signals, recordings[0].fs)
+        return mended
 
 
 def digest_of_corrections(files: list[Path]) -> str:

@@ -103,9 +103,8 @@ class Job:
         if settings.acceleration:
             motion = Accelerometer.of(opened, file.address)
         every = [leads for leads in wanted.values() if isinstance(leads, Leads)]
-        corrections = FileCorrections(saved.rows, opened.names) if saved else None
-        if corrections:
-            corrections.check(every)  # first, so that another recording's change no result
+        # Checked first, so that another recording's corrections change no result.
+        corrections = FileCorrections(saved.rows, opened.names).checked(every) if saved else None
         work = _Work(self, file, folder, run, kept, motion, corrections)
         # Groups first, since their reports hold those of their channels.
         made: dict[str, Row] = {}
@@ -270,5 +269,5 @@ class _Work:
             as_text(file.address) if is_ambiguous else file.name,
             name=name,
             index=f"../{INDEX}",
-            corrections=self._corrections.rows if self._corrections else None,
+            others=self._corrections.beside if self._corrections else None,
         )

@@ -9,7 +9,7 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,10 +62,22 @@ class Corrections(NamedTuple):
 
     rows: list[Correction]
 
-    def without(self, channels: Iterable[str]) -> "Corrections":
-        """Leave out the rows of some channels."""
-        names = set(map(_plain, channels))
-        return Corrections([row for row in self.rows if _plain(row.channel) not in names])
+    def without(self, channels: Collection[str], kept: Collection[str] = ()) -> "Corrections":
+        """Leave out the rows of some channels. Those in `kept` may be named almost alike."""
+        names, gone = [*channels, *kept], set(channels)
+        meant = [set(_meant(row, names)) for row in self.rows]
+        return Corrections(
+            [x for x, to in zip(self.rows, meant, strict=True) if not to or to - gone]
+        )
+
+    def renamed(self, names: Sequence[str], owners: Mapping[str, str]) -> "Corrections":
+        """Name each row that is for none of `names` as `owners` names its fingerprint."""
+        return Corrections(
+            [
+                x if _meant(x, names) else x._replace(channel=owners.get(x.recording, x.channel))
+                for x in self.rows
+            ]
+        )
 
     def by_channel(
         self, names: Sequence[str], signals: Sequence[Samples], fs: float
@@ -73,18 +85,17 @@ class Corrections(NamedTuple):
         """Return the rows of each of a recording's channels. Raise if they are another's."""
         is_checked = any(row.recording for row in self.rows)
         marks = [fingerprint(signal, fs) if is_checked else "" for signal in signals]
+        meant = [_meant(row, names) for row in self.rows]
         found = []
-        unnamed = set(self.without(filter(None, names)).rows)
         for name, signal, mark in zip(names, signals, marks, strict=True):
             own = []
-            for row in self.rows:
-                if row in unnamed:  # A bare array has no name, and a spreadsheet may spoil one.
-                    is_own = row.recording == mark if row.recording else not row.channel
-                else:
-                    is_own = _plain(row.channel) == _plain(name)
-                    if is_own and row.recording not in ("", mark):
-                        raise _foreign(row, [name])
-                own += [row] * is_own
+            for row, channels in zip(self.rows, meant, strict=True):
+                # A bare array has no name, and a spreadsheet may spoil one.
+                is_named = name in channels if channels else bool(row.recording or not row.channel)
+                if is_named and row.recording in ("", mark):
+                    own.append(row)
+                elif channels and row.channel == name.strip():
+                    raise _foreign(row, [name])
             _check_within(own, len(signal) / fs)
             found.append(own)
 
@@ -256,6 +267,12 @@ def _seconds(place: str, name: str, text: str) -> float:
     return value
 
 
+def _meant(row: Correction, names: Sequence[str]) -> list[str]:
+    """Return the channel that a row names, or else those that it does but for case and spaces."""
+    alike = [name for name in names if row.channel and _plain(name) == _plain(row.channel)]
+    return [name for name in alike if name.strip() == row.channel] or alike
+
+
 def _plain(text: str) -> str:
     return " ".join(text.split()).casefold()
 
@@ -279,5 +296,6 @@ def _foreign(row: Correction, names: Sequence[str]) -> ValueError:
     return ValueError(
         f"{row.place}: the corrections belong to another recording or channel. They were made"
         f"{made_on} with other samples than {these}. Use the file that this recording's page "
-        "saved or, for a filtered copy with the same times, delete the column recording."
+        "saved or, for a filtered copy with the same times, delete the column recording. A part "
+        "that is read with start or stop has other times, so correct the whole recording."
     )

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .._validation import Floats
-from ..io import CORRECTIONS_FORMAT, Corrections
+from ..io import CORRECTIONS_FORMAT, Correction
 from ._colors import CLASS_STYLES
 from ._content import CORRECTION_REASONS, ReportContent
 from ._intervals import CHARACTERS_PER_INTERVAL, doubtful_intervals, pack_intervals, worst_stretches
@@ -75,7 +75,7 @@ class RecordingPages:
     """The pages of a recording's channels. Each shows them all, and its own in most detail.
 
     `name` begins that of the file of corrections; by default the page's own name does. That file
-    keeps those of `corrections` that are for channels which the page does not show.
+    also keeps the rows that `others` gives for the names of the channels that the page shows.
     """
 
     def __init__(
@@ -85,10 +85,10 @@ class RecordingPages:
         *,
         name: str = "",
         index: str = "",
-        corrections: Corrections | None = None,
+        others: Callable[[list[str]], list[Correction]] | None = None,
     ) -> None:
         self._channels, self._title, self._name, self._index = channels, title, name, index
-        self._corrections = corrections or Corrections([])
+        self._others = others
         self._brief: dict[ReportContent, dict[str, Any]] = {}
 
     def page(self, own: ReportContent) -> bytes:
@@ -105,7 +105,7 @@ class RecordingPages:
         room = DATA_CHARACTERS - sum(map(_characters, packed.values()))
         packed[own] = _pack_channel(own, room, stretches)
         places = {x.channel: place for place, x in enumerate(shown)}
-        rest = self._corrections.without(["", *places])
+        rest = self._others(list(places)) if self._others else []
         data = {
             "channels": [
                 packed[x] | {"members": [places[member.channel] for member in x.members]}
@@ -118,7 +118,7 @@ class RecordingPages:
                 "name": self._name,
                 "format": CORRECTIONS_FORMAT,
                 "reasons": CORRECTION_REASONS,
-                "others": [[*row[:4], row.channel, row.recording] for row in rest.rows],
+                "others": [[*row[:4], row.channel, row.recording] for row in rest],
             },
         }
         return render(
