@@ -287,6 +287,33 @@ def test_a_correction_is_made_kept_saved_and_read_back(visit):
     assert not pd.read_csv("out/summary.csv")["corrected_s"].any()
 
 
+def test_no_mark_is_lost_to_a_run_that_lacks_it(visit):
+    save_leads("a.csv", II=bn.datasets.simulate_ecg(20, FS, random_state=0))
+    bn.assess_files("a.csv", "out", formats="html")
+    shutil.copy("out/a/II.html", "old.html")
+    page, files = visit("old.html"), []
+    for start in 1, 3, 5:
+        select(page, start, start + 1)
+        press(page, "x")
+        files.append(save(page, str(start)))
+
+    bn.assess_files("a.csv", "out", formats="html", corrections=files[0])
+    with page.expect_popup() as opened:
+        page.evaluate("void open('out/a/II.html')")
+    (new := opened.value).wait_for_load_state()
+    assert new.inner_text("#status").startswith("3 marked stretches, saved as"), "not yet applied"
+    new.close()
+    select(page, 7, 8)  # in the tab from before the run
+    press(page, "x")
+    assert pd.read_csv(save(page))["start"].tolist() == [1, 3, 5, 7]
+
+    # What was taken out in a spreadsheet stays out.
+    pd.read_csv("a.corrections.csv")[2:].to_csv("a.corrections.csv", index=False)
+    bn.assess_files("a.csv", "out", formats="html", corrections="a.corrections.csv")
+    status = visit("out/a/II.html").inner_text("#status")
+    assert status == "2 marked stretches, which the results follow."
+
+
 def test_the_leads_together_show_what_the_next_run_gives(visit):
     ecg = bn.datasets.simulate_ecg(40, FS, random_state=0)
     gappy, stranger = ecg.copy(), bn.datasets.simulate_ecg(40, FS, heart_rate=97, random_state=1)

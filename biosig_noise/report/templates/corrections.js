@@ -1,5 +1,12 @@
 // The user's edits: undone, kept by the browser, and saved in the file that io/_corrections.py reads.
 
+// A short stand-in for a file's text, since the browser keeps little.
+function hashOf(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = (Math.imul(hash, 16777619) ^ text.charCodeAt(i)) >>> 0;
+  return `${text.length} ${hash}`;
+}
+
 class Corrections extends EventTarget {
   constructor(channels, { name, format, others }, classes) {
     super();
@@ -11,10 +18,10 @@ class Corrections extends EventTarget {
     this.key = JSON.stringify([name, ...this.markable.map((x) => x.name + x.fingerprint).sort()]);
     this.edits = [];
     this.apply();
-    this.written = this.text();
+    this.written = hashOf(this.text());
+    this.saves = [];
     this.restore();
-    if (recall("localStorage", this.key)) this.keep();
-    addEventListener("storage", () => this.restore());
+    for (const type of ["storage", "pageshow"]) addEventListener(type, () => this.follow());
     addEventListener("beforeunload", (event) => {
       if (!this.isKept && !this.isSaved) event.preventDefault();
     });
@@ -25,19 +32,31 @@ class Corrections extends EventTarget {
   }
 
   get isWritten() {
-    return this.text() === this.written;
+    return hashOf(this.text()) === this.written;
   }
 
   get isSaved() {
-    return this.text() === this.saved;
+    return hashOf(this.text()) === (this.saves.at(-1)?.hash ?? this.written);
   }
 
   restore() {
-    const kept = recall("localStorage", this.key) ?? { edits: [], nSaved: 0 };
-    const isNewPage = kept.written !== this.written;
-    // A page that was made since holds the edits that were saved. Only the later ones are left.
-    this.edits = kept.edits.slice(isNewPage ? kept.nSaved : 0);
-    [this.nSaved, this.saved] = isNewPage ? [0, this.written] : [kept.nSaved, kept.saved];
+    const kept = recall("localStorage", this.key);
+    if (!kept?.saves) return;
+    // A page that was made since holds a saved file: the last, edited by hand, if it is none of them.
+    const { written, edits, saves } = kept;
+    const same = saves.findLastIndex(({ hash }) => hash === this.written);
+    const nHeld = written === this.written ? 0 : same + 1 || saves.length;
+    const first = saves[nHeld - 1]?.nEdits ?? 0;
+    this.edits = edits.slice(first);
+    this.saves = saves.slice(nHeld).map(({ hash, nEdits }) => ({ hash, nEdits: Math.max(nEdits - first, 0) }));
+    this.keep();
+  }
+
+  // Another tab's edits. Those of a page from another run rest on other marks than this one has.
+  follow() {
+    const kept = recall("localStorage", this.key);
+    if (kept?.written !== this.written || !this.isKept) return;
+    Object.assign(this, { edits: kept.edits, saves: kept.saves });
     this.apply();
   }
 
@@ -50,8 +69,8 @@ class Corrections extends EventTarget {
   }
 
   keep() {
-    const { written, edits, nSaved, saved } = this;
-    this.isKept = remember("localStorage", this.key, { written, edits, nSaved, saved });
+    const { written, edits, saves } = this;
+    this.isKept = remember("localStorage", this.key, { written, edits, saves });
     this.apply();
   }
 
@@ -63,7 +82,7 @@ class Corrections extends EventTarget {
 
   undo() {
     this.undone.push(...this.edits.splice(-1));
-    this.nSaved = Math.min(this.nSaved, this.edits.length);
+    for (const save of this.saves) save.nEdits = Math.min(save.nEdits, this.edits.length);
     this.keep();
   }
 
@@ -86,10 +105,11 @@ class Corrections extends EventTarget {
   }
 
   save() {
-    [this.saved, this.nSaved] = [this.text(), this.edits.length];
+    const text = this.text();
+    this.saves.push({ hash: hashOf(text), nEdits: this.edits.length });
     // Excel needs the byte-order mark to read UTF-8, and some other readers trip on it.
-    const mark = /[^\0-\x7f]/.test(this.saved) ? "\ufeff" : "";
-    const href = URL.createObjectURL(new Blob([mark, this.saved], { type: "text/csv" }));
+    const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : "";
+    const href = URL.createObjectURL(new Blob([mark, text], { type: "text/csv" }));
     element("a", { href, download: this.fileName }).click();
     this.keep();
   }
