@@ -189,6 +189,28 @@ def test_what_a_killed_batch_left_is_not_listed_and_goes():
     assert not draft.exists()
 
 
+@pytest.mark.parametrize(
+    ("damage", "is_mended"),
+    [
+        (lambda whole: b"", True),
+        (lambda whole: whole[:4096], True),
+        (lambda whole: whole[:4096].ljust(len(whole), b"\0"), True),
+        (lambda whole: whole[:4001], False),  # A user's edit is kept.
+    ],
+)
+def test_a_file_that_a_power_cut_damaged_is_written_again(damage, is_mended):
+    ecg = bn.datasets.simulate_ecg(30, 100, random_state=0)
+    pd.DataFrame({"II": ecg, "V5": -ecg}).to_csv("night.csv", index=False)
+    options = {"fs": 100, "formats": "csv", "windows": True}
+    bn.assess_files("night.csv", "out", channel="II", **options)
+    file = Path("out/night/II.windows.csv")
+    file.write_bytes(damaged := damage(whole := file.read_bytes()))
+    assert damaged != whole
+    for channel in "V5", "II":  # A run on another channel must not forget what to expect.
+        assert not bn.assess_files("night.csv", "out", channel=channel, **options)["error"].item()
+    assert file.read_bytes() == (whole if is_mended else damaged)
+
+
 def test_a_file_s_reports_are_freed_without_the_collector(monkeypatch):
     def assess(*arguments, **options):
         assert not alive

@@ -433,11 +433,3 @@ def test_a_file_of_corrections_is_no_recording():
     shutil.copy(FORMAT_1, "in/night.corrections (1).csv")
     summary = bn.assess_files("in", corrections="in")
     assert summary["corrected_s"].tolist() == pytest.approx([5.496, 5])
-
-
-def test_a_file_that_a_power_cut_left_empty_is_written_again():
-    run(save())
-    before = contents()
-    Path("out/night/II.intervals.csv").write_text("")
-    run()
-    assert contents()["II.intervals.csv"] == before["II.intervals.csv"]

@@ -98,14 +98,15 @@ class Job:
 
         opened = OpenFile(file, settings.modality, settings.timing, settings.model.modality)
         wanted = self._wanted(opened, file)
-        kept = {} if self.overwrite else results_in(earlier)
         motion = Accelerometer()
         if settings.acceleration:
             motion = Accelerometer.of(opened, file.address)
         every = [leads for leads in wanted.values() if isinstance(leads, Leads)]
         # Checked first, so that another recording's corrections change no result.
         corrections = FileCorrections(saved.rows, opened.names).checked(every) if saved else None
-        work = _Work(self, file, folder, run, kept, motion, corrections)
+        work = _Work(
+            self, file, folder, run, None if self.overwrite else earlier, motion, corrections
+        )
         # Groups first, since their reports hold those of their channels.
         made: dict[str, Row] = {}
         writers: dict[str, Writers] = {}
@@ -157,12 +158,12 @@ class Job:
         has_failed = earlier.get("failed") or any("error" in row for row in earlier["rows"])
         is_same = all(earlier.get(key, []) == value for key, value in run.items())
         is_same &= earlier.get("corrections") == run.get("corrections")
-        return is_same and not has_failed and self.has_files(earlier["stems"], folder)
+        return is_same and not has_failed and self.has_files(earlier["stems"], folder, earlier)
 
-    def has_files(self, stems: Iterable[str], folder: Path) -> bool:
+    def has_files(self, stems: Iterable[str], folder: Path, receipt: Receipt | None) -> bool:
         """Tell whether some results have all the files that this job would write."""
-        endings = self.product.endings
-        return all(is_written(folder / (stem + ending)) for stem in stems for ending in endings)
+        names = (stem + ending for stem in stems for ending in self.product.endings)
+        return all(is_written(folder / name, receipt) for name in names)
 
 
 class _Work:
@@ -174,12 +175,12 @@ class _Work:
         file: InputFile,
         folder: Path | None,
         run: Receipt,
-        kept: dict[str, Row],
+        earlier: Receipt | None,
         motion: Accelerometer,
         corrections: FileCorrections | None,
     ) -> None:
         self._job, self._file, self._folder, self._run = job, file, folder, run
-        self._kept, self._motion, self._corrections = kept, motion, corrections
+        self._earlier, self._motion, self._corrections = earlier, motion, corrections
         self._reports: dict[str, QualityReport] = {}
         self._contents: dict[str, ReportContent] = {}
         self._results: list[Leads] = []  # those that are kept or made
@@ -195,12 +196,12 @@ class _Work:
             return row | {"error": one_line(error)}, None
         basis = self._basis(leads, motion)
         endings = set(self._job.product.endings)
-        folder, kept = self._folder, self._kept.get(leads.name)
+        folder, kept = self._folder, results_in(self._earlier).get(leads.name)
         if folder and kept:
             check_same(kept, basis, folder)
             if is_outdated(kept, basis):  # also in the formats that an earlier run asked for
                 endings.update("".join(x.suffixes) for x in folder.glob(f"{kept['stem']}.*"))
-            elif self._job.has_files([kept["stem"]], folder):
+            elif self._job.has_files([kept["stem"]], folder, self._earlier):
                 self._results.append(leads)
                 return kept, None
         try:

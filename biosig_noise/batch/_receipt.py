@@ -6,6 +6,7 @@ stamp and the settings it was made from. ``stamp``, ``settings``, ``stems``, ``s
 
 ``beside`` is the stamp of an accelerometer's own file: in a basis if it was used, and of the last
 run if it was looked for. ``corrections`` is the digest of that file, in both places.
+``sizes`` has the bytes of the files that were written without waiting for the disk.
 What later versions added to format 1 is absent where it does not apply.
 """
 
@@ -78,6 +79,7 @@ def _is_whole(receipt: Receipt) -> bool:
         return (
             all(isinstance(receipt[key], kind) for key, kind in _SHAPE.items())
             and all(isinstance(name, str) for key in _LISTS_OF_NAMES for name in receipt[key])
+            and all(isinstance(size, int) for size in receipt.get("sizes", {}).values())
             and all(_is_whole_row(row, row.get("basis", receipt)) for row in receipt["rows"])
         )
     except (KeyError, TypeError, AttributeError):

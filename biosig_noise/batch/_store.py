@@ -14,14 +14,23 @@ from ._receipt import RECEIPT, Receipt, Row, encode_receipt, leads_of, read_rece
 Writers = Mapping[str, Callable[[], Iterable[bytes]]]  # by the ending of the file's name
 
 # Waiting for the disk takes longer than to assess a short recording. So its first files are left to
-# the system: a power cut can at worst leave it empty, and then it counts as missing.
+# the system, and the receipt has their sizes, to tell what a power cut has left of them.
 _SMALL_BYTES = 2**20
+_BLOCK, _ZEROS = 512, bytes(8)
 
 
-def is_written(file: Path) -> bool:
-    """Tell whether a result's file is there."""
+def is_written(file: Path, receipt: Receipt | None) -> bool:
+    """Tell whether a result's file is there, and not as a power cut leaves one.
+
+    That is without its last blocks, or with zeros in their place. A user's edit looks otherwise.
+    """
+    whole = (receipt or {}).get("sizes", {}).get(file.name, 0)
     try:
-        return file.stat().st_size > 0
+        if (size := file.stat().st_size) != whole or not size:
+            return size > whole or size % _BLOCK > 0
+        with file.open("rb") as stream:
+            stream.seek(max(size - len(_ZEROS), 0))
+            return stream.read() != _ZEROS
     except OSError:
         return False
 
@@ -106,7 +115,7 @@ def store(
 
         wanted = _by_file(rows, writers)
         if not overwrite:
-            present = {name for name in wanted if is_written(folder / name)}
+            present = {name for name in wanted if is_written(folder / name, earlier)}
             if foreign := present - files:
                 raise FileExistsError(
                     f"{folder / min(foreign)} exists, and no batch wrote it. Move it away, or pass "
@@ -115,7 +124,10 @@ def store(
             wanted = {
                 name: write for name, write in wanted.items() if name not in present - replaced
             }
-        _replace(folder, _receipt(run, rows, {*(files - replaced), *wanted}), wanted, replaced)
+        receipt = _receipt(run, rows, {*(files - replaced), *wanted})
+        sizes = (earlier or {}).get("sizes", {})
+        receipt["sizes"] = {x: sizes[x] for x in sorted(sizes.keys() - {*replaced, *wanted})}
+        _replace(folder, receipt, wanted, replaced)
     return rows
 
 
@@ -162,9 +174,8 @@ def _create(folder: Path, receipt: Receipt, writers: Writers) -> bool:
     draft = folder.with_name(f".{uuid4().hex}.part")
     try:
         draft.mkdir()
-        _write(draft / RECEIPT, [encode_receipt(receipt)], _SMALL_BYTES)
-        for name, pieces in writers.items():
-            _write(draft / name, pieces(), _SMALL_BYTES)
+        sizes = {x: _write(draft / x, pieces(), _SMALL_BYTES) for x, pieces in writers.items()}
+        _write(draft / RECEIPT, [encode_receipt(receipt | {"sizes": sizes})], _SMALL_BYTES)
         draft.rename(folder)
     except BaseException as error:
         shutil.rmtree(draft, ignore_errors=True)
@@ -174,12 +185,13 @@ def _create(folder: Path, receipt: Receipt, writers: Writers) -> bool:
     return True
 
 
-def _write(file: Path, pieces: Iterable[bytes], unsynced: int = 0) -> None:
-    """Write a new file, and wait for the disk if it has more than `unsynced` bytes."""
+def _write(file: Path, pieces: Iterable[bytes], unsynced: int = 0) -> int:
+    """Write a new file and return its size. Wait for the disk if that is over `unsynced`."""
     with file.open("xb") as stream:
-        if sum(map(stream.write, pieces)) > unsynced:
+        if (size := sum(map(stream.write, pieces))) > unsynced:
             stream.flush()
             os.fsync(stream.fileno())
+    return size
 
 
 def _replace(folder: Path, receipt: Receipt, writers: Writers, replaced: set[str]) -> None:
