@@ -428,6 +428,22 @@ def test_hrv_and_beats_follow_the_file_of_assess(capsys):
     assert "with the corrections in" in capsys.readouterr().err.lower()
 
 
+def test_corrections_follow_a_recording_that_moves_and_a_copy_is_told_of(caplog):
+    run([save("s02/ecg.csv", flipped=True), save("s01/ecg.csv")])
+    shutil.copy(FORMAT_1, "out/ecg-2.corrections.csv")
+    Path("out/ecg.corrections.csv").write_text("start,end,usable\n0,20,0\n")
+    shutil.copytree("s01", "copy")
+    assert not bn.hrv_files("copy", corrections="out")["corrected_share"].any()
+    assert "The corrections named ecg-2 are those of" in caplog.text
+
+    shutil.rmtree("s02")
+    Path("s01").rename("moved")
+    shares = bn.hrv_files("moved", "out", together=False)["corrected_share"]
+    assert shares.tolist() == pytest.approx([0.2748, 0.25])
+    assert bn.batch.review_beats_file("moved/ecg.csv", "out").beats["corrected"].any()
+    assert run("moved")["corrected_s"].tolist() == pytest.approx([5.496, 5])
+
+
 def test_a_file_of_corrections_is_no_recording():
     save("in/night.csv")
     shutil.copy(FORMAT_1, "in/night.corrections (1).csv")

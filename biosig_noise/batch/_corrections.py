@@ -4,8 +4,9 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from .._files import PathLike, local_path
 from ..io import Correction, Corrections, as_corrections, fingerprint
 from ._inputs import LOGGER, is_gone
 from ._leads import Leads
-from ._receipt import ReceiptError, read_receipt
+from ._receipt import Receipt, ReceiptError, digest_of, read_receipt
 
 # As the page names it, and as a browser or a spreadsheet renames it. A workbook is found, so that
 # it is refused and not passed over.
@@ -140,20 +141,47 @@ def _search(
         elif match := _NAME.fullmatch(item.name):
             by_name[match[1] or ""].append(item)
     found: dict[str, list[Path]] = defaultdict(list)
-    strays = []
+    strays, digest = [], cache(_digest)
     for name, files in by_name.items():
-        owners = _owners(name, results, names) if files else []
+        owners = _owners(name, results, names, digest) if files else []
         for address in owners:
             found[address] += files
         strays += [file for file in files if not owners and file.parent == folder]
     return dict(found), strays
 
 
-def _owners(name: str, results: Iterable[Path], names: Mapping[str, str]) -> list[str]:
+def _owners(
+    name: str, results: Iterable[Path], names: Mapping[str, str], digest: Callable[[str], str]
+) -> list[str]:
     """Return the recording whose results have a name, or else those that would get it."""
-    alike = [address for address, own in names.items() if own.casefold() == name.casefold()]
     for folder in results:
         with suppress(ReceiptError):
             if name and (receipt := read_receipt(folder / name)):
-                return alike if alike and is_gone(receipt["source"]) else [receipt["source"]]
-    return alike
+                return _heirs(name, receipt, names, digest)
+    return [address for address, own in names.items() if own.casefold() == name.casefold()]
+
+
+def _heirs(
+    name: str, receipt: Receipt, names: Mapping[str, str], digest: Callable[[str], str]
+) -> list[str]:
+    """Return the recording that some results were made from, wherever it has moved."""
+    if (source := receipt["source"]) in names:
+        return [source]
+    namesakes = [address for address in names if Path(address).name == Path(source).name]
+    twins = [address for address in namesakes if digest(address) == receipt.get("digest")]
+    if twins and is_gone(source):
+        return twins
+    for address in twins or [x for x in namesakes if is_gone(source) and names[x] == name]:
+        LOGGER.warning(
+            "The corrections named %s are those of %s, and are not applied to %s. If it is the "
+            "same recording, give their file as corrections.",
+            *(name, source, address),
+        )
+    return [source]
+
+
+def _digest(address: str) -> str:
+    try:
+        return digest_of(address)
+    except (OSError, ValueError):  # Its job will report it.
+        return ""
