@@ -45,7 +45,7 @@ def browser():
         pytest.skip("no Chromium on PATH")
     playwright = pytest.importorskip("playwright.sync_api")
     with playwright.sync_playwright() as driver:
-        flags = ["--disable-background-networking", "--disable-component-update"]
+        flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
         launched = driver.chromium.launch(executable_path=program, args=flags)
         yield launched
         launched.close()

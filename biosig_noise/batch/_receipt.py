@@ -6,7 +6,7 @@ stamp and the settings it was made from. ``stamp``, ``settings``, ``stems``, ``s
 
 ``beside`` is the stamp of an accelerometer's own file: in a basis if it was used, and of the last
 run if it was looked for. ``corrections`` is the digest of that file, in both places.
-``sizes`` has the bytes of the files that were written without waiting for the disk.
+``sizes`` has the bytes of the folder's first files, which may not have reached the disk.
 What later versions added to format 1 is absent where it does not apply.
 """
 
