@@ -96,7 +96,7 @@ def joint_marks(
     A channel's standing is 0 where it is unusable, and 1 where the user's mark makes it usable.
     `spans` are those of the channels' vote.
     """
-    edges = np.unique(np.concatenate([own.edges for own in (spans, *channels, *standings)]))
+    edges = np.unique(np.concatenate([spans.edges, *(x.edges for x in (*channels, *standings))]))
     passes = spans.is_usable(threshold)[spans.edges.searchsorted(edges[:-1], side="right") - 1]
     _, verdicts, labels = map(np.array, zip(*(own.on(edges) for own in channels), strict=True))
     standing = np.array([own.on(edges).usable for own in standings])
