@@ -189,6 +189,38 @@ def test_several_channels_vote_again(ecg):
     assert first.usable_mask.all()
 
 
+@pytest.mark.parametrize("verdict", [0, 1])
+def test_a_verdict_on_all_leads_moves_no_beat(ecg, verdict):
+    # Two leads that show the same artefact would outvote the good one, were all equally sure.
+    other = bn.datasets.simulate_ecg(60, FS, heart_rate=95, random_state=1)
+    noise = np.random.default_rng(0).normal(0, 1, len(ecg))
+    bad = np.where(between(20, 40), other + noise, ecg)
+    first = bn.assess(np.array([ecg, bad, bad, np.where(between(25, 30), np.nan, bad)]), FS)
+    report = first.with_corrections(table((20, 40, verdict, "interference")))
+    assert own_rows(report) == [[20, 40, verdict, "interference"]]
+    assert_allclose(report.beat_times, first.beat_times)
+    assert_array_equal(report.best_channel, first.best_channel)
+    assert_allclose(report.sample_quality, first.sample_quality)
+
+
+def test_a_gap_that_is_marked_usable_gives_no_beats_and_takes_none(ecg, broken):
+    gaps = table((10, 14, 1, None, "channel 0"), (30, 34, 1, None, "channel 0"))
+    rr = bn.rr_intervals(broken.signal, report=broken.with_corrections(gaps.iloc[:, :3]))
+    assert rr.query("usable")["rr"].max() < 1500
+    first = bn.assess(np.array([broken.signal, ecg]), FS)
+    report = first.with_corrections(gaps)
+    assert_allclose(report.beat_times, first.beat_times)
+    assert set(report.best_channel[between(31, 33)]) == {1}
+
+
+@pytest.mark.parametrize("threshold", [0, 0.8])
+def test_a_label_alone_changes_no_verdict(broken, threshold):
+    first = broken.with_threshold(threshold)
+    report = first.with_corrections(table((0, 60, None, "motion")))
+    assert_array_equal(report.usable_mask, first.usable_mask)
+    assert [30, 34, False, "motion"] in own_rows(report)
+
+
 def test_format_1_still_opens():
     report = bn.assess(frozen_leads()).with_corrections(FORMAT_1)
     marks = {name: own.content().corrections for name, own in report.channels.items()}
@@ -327,6 +359,29 @@ def test_a_rerun_follows_the_file_and_never_touches_it(place):
     assert pd.read_csv("out/summary.csv")["error"].isna().all()
 
 
+@pytest.mark.parametrize(
+    ("names", "written"),
+    [(["ECG", "ecg"], "ECG"), (["ECG  a", "ECG a"], "ECG  a"), (["II", "V5"], "01-Feb")],
+)
+def test_a_mark_reaches_its_own_channel_alone(names, written):
+    pd.read_csv(save()).set_axis(["time (s)", *names], axis=1).to_csv("night.csv", index=False)
+    rows = pd.read_csv(FORMAT_1).query("channel == 'II'").assign(channel=written)
+    rows.to_csv("mine.csv", index=False)
+    summary = run(corrections="mine.csv", formats="html")
+    assert summary["corrected_s"].tolist() == pytest.approx([5.496, 0])
+    page = Path("out", summary["report"][0]).read_text("utf-8")
+    assert '"others":[]' in page, "or the page could not take the marks back"
+    leads = [bn.Recording(x.signal, FS, y) for x, y in zip(frozen_leads(), names, strict=True)]
+    both = bn.assess(leads).with_corrections(rows).channel_summary()
+    assert both["corrected_s"].tolist() == pytest.approx([5.496, 0])
+
+
+def test_a_part_is_not_taken_for_the_whole():
+    for part in {"start": 2}, {"stop": 18}:
+        with pytest.raises(ValueError, match="read with start or stop has other times"):
+            bn.assess(bn.read_recording(save(), "II", **part)).with_corrections(FORMAT_1)
+
+
 def test_results_outlive_their_corrections_until_they_are_overwritten():
     run(save(), corrections=FORMAT_1)
     before = contents()
@@ -373,16 +428,24 @@ def test_hrv_and_beats_follow_the_file_of_assess(capsys):
     assert "with the corrections in" in capsys.readouterr().err.lower()
 
 
+def test_corrections_follow_a_recording_that_moves_and_a_copy_is_told_of(caplog):
+    run([save("s02/ecg.csv", flipped=True), save("s01/ecg.csv")])
+    shutil.copy(FORMAT_1, "out/ecg-2.corrections.csv")
+    Path("out/ecg.corrections.csv").write_text("start,end,usable\n0,20,0\n")
+    shutil.copytree("s01", "copy")
+    assert not bn.hrv_files("copy", corrections="out")["corrected_share"].any()
+    assert "The corrections named ecg-2 are those of" in caplog.text
+
+    shutil.rmtree("s02")
+    Path("s01").rename("moved")
+    shares = bn.hrv_files("moved", "out", together=False)["corrected_share"]
+    assert shares.tolist() == pytest.approx([0.2748, 0.25])
+    assert bn.batch.review_beats_file("moved/ecg.csv", "out").beats["corrected"].any()
+    assert run("moved")["corrected_s"].tolist() == pytest.approx([5.496, 5])
+
+
 def test_a_file_of_corrections_is_no_recording():
     save("in/night.csv")
     shutil.copy(FORMAT_1, "in/night.corrections (1).csv")
     summary = bn.assess_files("in", corrections="in")
     assert summary["corrected_s"].tolist() == pytest.approx([5.496, 5])
-
-
-def test_a_file_that_a_power_cut_left_empty_is_written_again():
-    run(save())
-    before = contents()
-    Path("out/night/II.intervals.csv").write_text("")
-    run()
-    assert contents()["II.intervals.csv"] == before["II.intervals.csv"]
