@@ -110,7 +110,7 @@ def test_a_models_file_keeps_its_answers_and_its_seed(tmp_path):
 def test_a_file_for_another_version_is_refused(monkeypatch, key, other):
     monkeypatch.setitem(_shipped._HEADER, key, other)
     with pytest.raises(ValueError, match=f"model file's {key} is .* python -m training"):
-        bn.load_beat_classifier()
+        _shipped._shipped_classifier.__wrapped__()
 
 
 def test_a_file_without_a_header_is_refused(tmp_path):

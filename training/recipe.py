@@ -30,7 +30,7 @@ _SIMULATED = {
     "ppg": {"drawn": 38, "package": 4},
 }
 _LONGEST_PAUSE = 6.5  # seconds
-_RARE_SHARE = 0.15
+_RARE_SHARE = 0.17
 
 
 class Library:
@@ -121,8 +121,10 @@ def draw_clip(library: Library, modality: str, seconds: float, draw: Draw) -> Cl
 
 def _rare_ecg(library: Library, seconds: float, draw: Draw) -> Clip:
     """Return one of the cases that the usual clips show too seldom to be learnt."""
-    kind = draw.weighted({"pause": 3, "aliased": 2.5, "rounding": 1, "ventricular": 4, "fast": 1.5})
-    fs = float(draw.one_of([100, 100, 110, 125, 128] if kind == "aliased" else RATES["ecg"]))
+    kinds = {"pause": 3, "powerline": 4, "rounding": 1, "ventricular": 4, "fast": 1.5}
+    kind = draw.weighted(kinds | {"saturation": 2})
+    is_aliased = kind == "powerline" and draw.chance(0.5)
+    fs = float(draw.one_of([100, 100, 110, 125, 128] if is_aliased else RATES["ecg"]))
     n, noises = round(seconds * fs), library.noises["ecg"]
     if kind == "rounding":
         clip = Clip.unknown(impostors.rounding_errors(n, fs, draw), fs)
@@ -139,26 +141,35 @@ def _rare_ecg(library: Library, seconds: float, draw: Draw) -> Clip:
             break
     if kind == "pause":
         _pause(clip, interval, draw)
-    add_noise(clip, noises, draw, is_spared=draw.chance(0.7), has_powerline=kind == "aliased")
+    is_spared = draw.chance(0.7) and (is_aliased or kind != "powerline")
+    add_noise(clip, noises, draw, is_spared=is_spared, has_powerline=kind == "powerline")
+    if kind == "saturation":
+        _saturate(clip, draw)
     _digitise(clip, "ecg", draw)
     return clip
 
 
 def _rare_ppg(library: Library, seconds: float, draw: Draw) -> Clip:
     """Return one of the cases that the usual clips show too seldom to be learnt."""
-    kind = draw.weighted({"simulator": 2, "periodic": 3, "tremor": 2, "saturation": 1.5})
+    kinds = {"simulator": 2, "periodic": 3, "filtered": 3, "tremor": 2, "saturation": 1.5}
+    kind = draw.weighted(kinds | {"fast": 1.5})
     fs = float(draw.one_of([rate for rate in RATES["ppg"] if rate >= 25]))
     n, time = round(seconds * fs), np.arange(round(seconds * fs)) / fs
     if kind == "periodic":
         clip = Clip.unknown(impostors.periodic_shape(n, fs, "ppg", draw), fs)
         clip.mark_unreadable(slice(0, n), [Label.SENSOR_FAILURE])
         return clip
+    if kind == "filtered":  # what a user's filter for the heart rate makes of noise
+        clip = Clip.unknown(draw.band(n, fs, draw.uniform(0.5, 0.9), draw.scale(1.8, 4)), fs)
+        clip.mark_unreadable(slice(0, n), [Label.MOTION, Label.SENSOR_FAILURE])
+        return clip
     while True:
         group = "package" if kind == "simulator" or draw.chance(0.25) else None
         clip, is_noisy = _heart_clip(library, "ppg", n, fs, draw, group)
         intervals = np.diff(clip.beats)
         is_steady = len(intervals) > 5 and intervals.min() > 0.5 and np.ptp(intervals) < 0.25
-        if not is_noisy and (is_steady or kind != "simulator"):
+        is_fast = len(intervals) > 5 and np.median(intervals) < 0.28
+        if not is_noisy and {"simulator": is_steady, "fast": is_fast}.get(kind, True):
             break
     if kind == "simulator":  # it plays one pulse over and over
         start, period = clip.beats[3] - 0.3 * intervals[3], intervals[3]

@@ -16,7 +16,7 @@ from ._prediction import THRESHOLD, Piece
 PENALTY = 300.0
 # For marks: on the offset, on the weights of the SQI, and on those of the embedding.
 MARK_PENALTIES = 0.05, 60.0, 15.0
-_TRUSTED_SECONDS = 6.0  # of the rarer mark; fewer may be a slip, and hardly move the offset
+_TRUSTED_SECONDS = 6.0  # of the rarer mark; fewer may be a slip, and change little
 
 
 def class_examples(labels: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
@@ -86,9 +86,8 @@ def with_marks(network: Network, features: Array, seconds: Array) -> Network:
         return -good @ log_expit(z) - bad @ log_expit(-z), rows.T @ ((bad + good) * expit(z) - good)
 
     offset, of_quality, of_embedding = MARK_PENALTIES
-    offset += (_TRUSTED_SECONDS / totals.min()) ** 2
     penalties = np.r_[[of_quality] * 3, [of_embedding] * (features.shape[1] - 3), offset]
-    change = _penalised_minimum(loss, penalties)
+    change = _penalised_minimum(loss, penalties + (_TRUSTED_SECONDS / totals.min()) ** 2)
     change[-1] -= mean @ change[:-1]
     return network.with_layer(USABLE_LAYER, change[:, None])
 

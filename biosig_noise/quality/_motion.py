@@ -66,6 +66,10 @@ class Motion:
         is_moving = self.movement > MOVING
         proba[is_moving, Label.MOTION] += proba[is_moving, Label.WANDER]
         proba[is_moving, Label.WANDER] = 0
+        # An uncertain stretch is named after the likelier of motion and muscle.
+        is_plain = is_moving & (proba.argmax(axis=1) == Label.CLEAN)
+        noises = slice(Label.MOTION, Label.MUSCLE + 1)
+        proba[is_plain, noises] = np.sort(proba[is_plain, noises])[:, ::-1]
         findings[is_moving, Finding.MOTION] = 1
         motion = np.column_stack([self.movement, follows]).astype(np.float32)
         return prediction._replace(proba=proba, findings=findings, motion=motion)
