@@ -18,7 +18,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 SEED = 0
 STEPS = {"ecg": 36_000, "ppg": 33_000}
 FINISHING_STEPS = {"ecg": 12_000, "ppg": 9_000}
-CONFIDENCE_CLIPS = 30_000
+CONFIDENCE_CLIPS = 60_000
 
 
 def make_network(modality: str, root: Path, checkpoints: Path) -> None:

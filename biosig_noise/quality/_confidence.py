@@ -12,7 +12,7 @@ from ..model import USABLE_LAYER, WINDOW_SECONDS, Finding, Network, Outputs
 VENTRICULAR_FROM = 0.5  # the probability above which a rhythm counts as ventricular
 
 _LEAST_VALID_SECONDS = 1.0
-_LEAST_HEART = 0.25
+_LEAST_HEART = 0.625  # so at the default threshold, a heart must be likelier than none
 _BEAT_MARGIN = 0.02  # seconds beyond a beat that go with its more confident RR interval
 _FAILURE, _HEART, _MOTION, _VENTRICULAR = map(
     int, (Label.SENSOR_FAILURE, Finding.HEART, Finding.MOTION, Finding.VENTRICULAR)
