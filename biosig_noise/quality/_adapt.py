@@ -16,7 +16,8 @@ from ._prediction import THRESHOLD, Piece
 PENALTY = 300.0
 # For marks: on the offset, on the weights of the SQI, and on those of the embedding.
 MARK_PENALTIES = 0.05, 60.0, 15.0
-_TRUSTED_SECONDS = 6.0  # of the rarer mark; fewer may be a slip, and change little
+# Fewer seconds of the rarer mark may be slips or chance, so all penalties grow, from this floor.
+_TRUSTED_SECONDS, _SCARCE_PENALTY = 30.0, 0.2
 
 
 def class_examples(labels: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
@@ -87,7 +88,8 @@ def with_marks(network: Network, features: Array, seconds: Array) -> Network:
 
     offset, of_quality, of_embedding = MARK_PENALTIES
     penalties = np.r_[[of_quality] * 3, [of_embedding] * (features.shape[1] - 3), offset]
-    change = _penalised_minimum(loss, penalties + (_TRUSTED_SECONDS / totals.min()) ** 2)
+    penalties += (_TRUSTED_SECONDS / totals.min()) ** 2 * (penalties + _SCARCE_PENALTY)
+    change = _penalised_minimum(loss, penalties)
     change[-1] -= mean @ change[:-1]
     return network.with_layer(USABLE_LAYER, change[:, None])
 
