@@ -21,12 +21,14 @@ def dominant_beats(waves: Floats, rr_ratio: Floats) -> Array:
     It need not be the commonest, which in some patients is ectopic.
     """
     complexes = _unit(_centred(waves[:, _QRS]))
-    similar = complexes[:: -(-len(complexes) // 300)] @ complexes.T > 0.93
+    # Not by `@`, whose threads would go on spinning beside those of the other blocks.
+    columns = np.ascontiguousarray(complexes.T, np.float32)
+    similar = np.einsum("ki,kj", columns[:, :: -(-len(complexes) // 300)], columns) > 0.93
     sizes = similar.sum(axis=1).clip(1)
-    score = np.log(sizes) + 5 * np.minimum(similar @ rr_ratio / sizes, 0)
-    score -= 3 * (similar @ np.log(_width(complexes))) / sizes
+    score = np.log(sizes) + 5 * np.minimum(_dot(similar, rr_ratio) / sizes, 0)
+    score -= 3 * _dot(similar, np.log(_width(complexes))) / sizes
     best = similar[np.where(sizes < 0.12 * sizes.max(), -np.inf, score).argmax()]
-    return best | (complexes @ _unit(_median(complexes[best])) > 0.9)
+    return best | (_dot(complexes, _unit(_median(complexes[best]))) > 0.9)
 
 
 def shape_features(waves: Floats, is_dominant: Array, rr_ratio: Floats) -> dict[str, Floats]:
