@@ -14,6 +14,7 @@ from .classes import (
     classify_beats,
     load_beat_classifier,
 )
+from .classes import classes_and_p_steadiness as classes_and_p_steadiness
 from .classes import write_classifier as write_classifier
 from .groups import BeatClusterer, Success, cluster_beats, success_score
 

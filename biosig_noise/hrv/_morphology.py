@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from .._validation import Array, Floats, Indices
-from ..beats import beat_features, load_beat_classifier
+from ..beats import classes_and_p_steadiness
 from ..io import take
 from ..preprocessing import (
     band_pass,
@@ -68,11 +68,10 @@ class Morphology(NamedTuple):
             typical = running_quantile(misfit, _NEARBY_BEATS, _NEARBY_BEATS, 0.5)
             is_distorted = misfit > np.maximum(_DISTORTED * typical, _LEAST_DISTORTED)
             return unknown._replace(distorted=is_distorted, jitter=_MOST_JITTER * misfit)
-        features = beat_features(report.signal, report.fs, peaks, n_jobs=n_jobs)
-        classes = load_beat_classifier().predict(features)
+        classes, p_steadiness = classes_and_p_steadiness(report.signal, report.fs, peaks, n_jobs)
         return unknown._replace(
             ventricular=np.isin(classes, ["V", "F"]),
-            lacks_p_wave=features["p_steadiness"].to_numpy() < _P_WAVE,
+            lacks_p_wave=p_steadiness < _P_WAVE,
             supraventricular=classes == "S",
         )
 

@@ -1,10 +1,13 @@
 """A row of named features for each beat."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..._validation import Floats, Indices
+from ...io import Samples
 from .._running import log_rr_ratio, pre_rr_intervals, running
 from .._segmenter import peaks_of
 from .._trace import as_ecg
@@ -66,13 +69,25 @@ def beat_features(
     peaks = peaks_of(signal, fs, peaks)
     table = np.full((len(peaks), len(FEATURES)), np.nan)
 
-    def fill(beats: Beats) -> None:
+    map_features(table.__setitem__, signal, fs, peaks, n_jobs)
+    return pd.DataFrame(table, columns=FEATURES, copy=False)
+
+
+def map_features(
+    work: Callable[[Indices, Floats], None],
+    signal: Samples,
+    fs: float,
+    peaks: Indices,
+    n_jobs: int | None,
+) -> None:
+    """Call `work` with the places and the `FEATURES` of each block of beats that has them."""
+
+    def describe(beats: Beats) -> None:
         if len(beats.rows) >= _FEWEST_BEATS:
             features = _describe(beats)
-            table[beats.rows] = np.column_stack([features[name] for name in FEATURES])
+            work(beats.rows, np.column_stack([features[name] for name in FEATURES]))
 
-    map_beats(fill, signal, fs, peaks, OFFSETS, n_jobs)
-    return pd.DataFrame(table, columns=FEATURES)
+    map_beats(describe, signal, fs, peaks, OFFSETS, n_jobs)
 
 
 def _describe(beats: Beats) -> dict[str, Any]:

@@ -6,11 +6,15 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ..._validation import Array
+from ..._validation import Array, Floats, Indices
+from ...io import Samples
 from ...model import load_model, save_model
+from .._segmenter import peaks_of
+from .._trace import as_ecg
 from ._classifier import BeatClassifier
-from ._features import FEATURES, beat_features
+from ._features import FEATURES, map_features
 
 _HEADER = {"format": 1, "features": FEATURES}
 _FITTED = ("classes_", "knots_", "curves_", "intercept_")
@@ -77,5 +81,19 @@ def classify_beats(signal: Any, fs: float | None = None, peaks: Any = None) -> A
     >>> sorted(set(bn.classify_beats(ecg, 250).tolist()))
     ['N', 'V']
     """
-    features = beat_features(signal, fs, peaks)
-    return load_beat_classifier().predict(features) if len(features) else np.empty(0, "U1")
+    signal, fs = as_ecg(signal, fs)
+    return classes_and_p_steadiness(signal, fs, peaks_of(signal, fs, peaks))[0]
+
+
+def classes_and_p_steadiness(
+    signal: Samples, fs: float, peaks: Indices, n_jobs: int | None = None
+) -> tuple[Array, Floats]:
+    """Return those of each beat, without holding all the features of a long recording."""
+    classes, steadiness = np.full(len(peaks), "Q"), np.full(len(peaks), np.nan)
+
+    def classify(rows: Indices, features: Floats) -> None:
+        classes[rows] = _shipped_classifier().predict(pd.DataFrame(features, columns=FEATURES))
+        steadiness[rows] = features[:, FEATURES.index("p_steadiness")]
+
+    map_features(classify, signal, fs, peaks, n_jobs)
+    return classes, steadiness
