@@ -97,10 +97,8 @@ def test_a_short_fit_gives_a_file_that_runs(library, modality, tmp_path):
 @modalities
 def test_pytorch_and_the_package_compute_the_same(library, modality):
     network, twin = shipped_network(modality), WaveNetwork(CONFIGS[modality])
+    twin.weights.take(network.layers)
     with torch.no_grad():
-        for name, kernel in twin.weights.kernels.items():
-            kernel[:] = torch.from_numpy(network.layers[name][:-1].T)
-            twin.weights.biases[name][:] = torch.from_numpy(network.layers[name][-1])
         inputs = recipe.draw_clip(library, modality, 9, Draw(2)).inputs(network.config)
         expected, _ = twin(*(torch.from_numpy(part)[None] for part in inputs[:2]))
     bumps = network.of_wave(inputs.rows, inputs.measures)[0]

@@ -4,6 +4,6 @@ from .jit import difference as difference
 from .jit import finite_kernel as finite_kernel
 from .jit import kernel as kernel
 from .threads import BLOCK_VALUES as BLOCK_VALUES
+from .threads import check_jobs as check_jobs
 from .threads import map_blocks as map_blocks
 from .threads import map_each as map_each
-from .threads import thread_count as thread_count

@@ -39,7 +39,8 @@ def _joblib_jobs() -> int:
     return n_jobs or -1
 
 
-def _check_jobs(n_jobs: int | None) -> None:
+def check_jobs(n_jobs: int | None) -> None:
+    """Raise unless `n_jobs` can be a number of threads."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(
             f"n_jobs must be a number of threads, or None or -1 for all cores; got {n_jobs!r}."
@@ -48,7 +49,7 @@ def _check_jobs(n_jobs: int | None) -> None:
 
 def thread_count(n_jobs: int | None) -> int:
     """Return `n_jobs` as a number of threads, within the limits that are in force."""
-    _check_jobs(n_jobs)
+    check_jobs(n_jobs)
     cores, openmp = _machine()
     # OpenMP's limit is the one that OMP_NUM_THREADS, threadpoolctl and joblib's workers all set.
     limit = min([cores, *(library["num_threads"] for library in openmp.info())])
@@ -78,7 +79,7 @@ def map_blocks(
     """
     rows_per_block = max(1, BLOCK_VALUES // row_size)
     starts = range(0, n_rows, rows_per_block)
-    _check_jobs(n_jobs)
+    check_jobs(n_jobs)
     n_threads = min(thread_count(n_jobs), len(starts)) if len(starts) > 1 else 1
     # One shared iterator: a slow thread takes fewer blocks.
     remaining = iter(starts)

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._parallel import map_blocks, thread_count
+from .._parallel import check_jobs, map_blocks
 from .._validation import Array, Floats, as_windows, check_choice
 from ..windows import windows_for
 
@@ -76,7 +76,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator, ABC):
         """
         windows = self._as_windows(X)
         self._plans(windows.shape[1:])
-        thread_count(self.n_jobs)
+        check_jobs(self.n_jobs)
         validate_data(self, X if hasattr(X, "columns") else windows, skip_check_array=True)
         self.window_shape_, self.channels_ = windows.shape[1:], self._channel_names(X)
         return self

@@ -15,7 +15,6 @@ from .._files import PathLike
 from .._validation import (
     Array,
     Modality,
-    as_numbers,
     check_fs,
     check_modality,
     check_share,
@@ -23,31 +22,27 @@ from .._validation import (
     packed_like,
     refuse_shuffled_folds,
     refuse_stock_scorers,
-    unmasked,
     weights_per_sample,
 )
 from ..io import (
     Signal,
     as_acceleration,
-    as_corrections,
     as_signal,
     as_signals,
     check_one_result_a_row,
-    is_corrections,
-    labels_on_grid,
     split_recordings,
 )
-from ..labels import CLASSES, Label, decode_labels, encode_labels
+from ..labels import CLASSES, encode_labels
 from ..metrics import weighted_macro_f1
 from ..model import Network, shipped_network
 from ._adapt import class_examples, mark_examples, with_classes, with_marks
-from ._corrections import Marks
 from ._motion import Motion
 from ._multichannel import MultichannelReport
 from ._prediction import THRESHOLD, Piece, check_length, map_pieces, map_signals, predict_recording
 from ._report import QualityReport
 from ._saved import read_adapted, write_adapted
 from ._stream import QualityStream
+from ._targets import known_labels, labels_of, marks_of
 
 _Examples = Callable[[Array, float, Network, Piece], tuple[Array, Array]]
 
@@ -138,15 +133,15 @@ class NoiseDetector(BaseEstimator):
             )
         refuse_stock_scorers(takes_labels=is_single)
         if is_single:
-            codes = None if y is None else encode_labels(_labels_of(signals, y)[0])[1]
+            codes = None if y is None else encode_labels(labels_of(signals, y)[0])[1]
             refuse_shuffled_folds(len(signals[0].samples), round(signals[0].fs), codes)
         network = shipped_network(modality)
         if y is not None:
-            labels = map(_known_labels, _labels_of(signals, y))
+            labels = map(known_labels, labels_of(signals, y))
             examples = self._examples(class_examples, signals, labels, network)
             network = with_classes(network, *examples)
         if usable is not None:
-            examples = self._examples(mark_examples, signals, _marks_of(signals, usable), network)
+            examples = self._examples(mark_examples, signals, marks_of(signals, usable), network)
             network = with_marks(network, *examples)
         self.network_, self.modality_ = network, modality
         return self
@@ -256,11 +251,9 @@ class NoiseDetector(BaseEstimator):
         reports, scores = self._reports(signals), []
         if y is not None:
             labels = np.concatenate([report._labels_at_threshold() for report in reports])
-            scores.append(
-                weighted_macro_f1(np.concatenate(_labels_of(signals, y)), labels, weights)
-            )
+            scores.append(weighted_macro_f1(np.concatenate(labels_of(signals, y)), labels, weights))
         if usable is not None:
-            marks = np.concatenate(_marks_of(signals, usable))
+            marks = np.concatenate(marks_of(signals, usable))
             is_right = marks == np.concatenate([report.usable_mask for report in reports])
             weights = np.ones(len(marks)) if weights is None else weights
             right, total = (np.bincount(marks + 1, w, 3)[1:] for w in (weights * is_right, weights))
@@ -373,65 +366,3 @@ def as_detector(model: PathLike | NoiseDetector | None) -> NoiseDetector:
             f"model must be a NoiseDetector, or a file from its save; got {describe(model)}."
         )
     return model or NoiseDetector()
-
-
-def _corrections_of(signals: list[Signal], given: Any) -> list[tuple[Array, Array]]:
-    """Return each recording's verdicts and labels by sample, if `given` is corrections."""
-    tables = given if isinstance(given, list | tuple) else [given]
-    if not tables or not is_corrections(tables[0]):
-        return []
-    if len(tables) != len(signals):
-        raise ValueError(
-            f"There are {len(signals)} recordings, but corrections for {len(tables)}. Give a list "
-            "with a file or a table for each recording."
-        )
-    found = []
-    for own, table in zip(signals, tables, strict=True):
-        (rows,) = as_corrections(table).by_channel([own.channel], [own.samples], own.fs)
-        found.append(Marks.none(len(own.samples)).with_rows(rows, own.fs).per_sample())
-    return found
-
-
-def _marks_of(signals: list[Signal], usable: Any) -> list[Array]:
-    if corrections := _corrections_of(signals, usable):
-        return [verdicts for verdicts, _ in corrections]
-    try:
-        parts, marks = _labels_of(signals, _without_booleans(usable)), []
-    except ValueError as error:
-        raise ValueError(
-            f"{str(error).replace(' y has ', ' usable has ')} Each row of a 2-D X counts as a "
-            "recording of its own."
-        ) from None
-    for own in parts:
-        values, codes = encode_labels(own)
-        if unknown := [value for value in values.tolist() if value not in (0, 1)]:
-            raise ValueError(
-                f"usable must hold 1 for good, 0 for bad and -1 for not marked; got {unknown[:6]}."
-            )
-        marks.append(np.append(values, -1).astype(np.int8)[codes])
-    return marks
-
-
-def _without_booleans(marks: Any) -> Any:
-    """Return True and False as 1 and 0. Among noise classes they would be ambiguous."""
-    is_nested = isinstance(marks, list | tuple) or getattr(marks, "dtype", None) == np.dtype(object)
-    if is_nested and len(marks) and np.ndim(next(iter(marks))):
-        return [_without_booleans(own) for own in marks]
-    values = np.asarray(unmasked(marks))
-    return values if values.dtype.kind in "US" else as_numbers(values, "usable")
-
-
-def _labels_of(signals: list[Signal], y: Any) -> list[Array]:
-    if corrections := _corrections_of(signals, y):
-        return [labels for _, labels in corrections]
-    return labels_on_grid(y, [len(s.samples) for s in signals], [s.rows for s in signals])
-
-
-def _known_labels(labels: Array) -> Array:
-    classes, codes = encode_labels(labels)
-    if unknown := [value for value in classes.tolist() if value not in list(Label)]:
-        raise ValueError(
-            f"The detector knows only the values of Label (0 to 5, and -1), not {unknown[:6]}. Map "
-            "your classes to those, or fit a WindowedModel, which takes any."
-        )
-    return decode_labels(classes, codes)

@@ -103,10 +103,8 @@ class Prediction(NamedTuple):
             invalid = invalid[invalid[:, 0] < invalid[:, 1]]
 
         times, peaks = outputs.beats(network)
-        at_beats, shipped = (
-            outputs.is_beat[:-1, 1].copy(),
-            shipped_confidence(outputs, network, findings),
-        )
+        at_beats = outputs.is_beat[:-1, 1].copy()
+        shipped = shipped_confidence(outputs, network, findings)
         confidence = adapted_confidence(outputs, network, findings, shipped)
         changes = confidence_steps(outputs.bounds, at_beats, confidence, times, peaks, findings, fs)
         steps = np.maximum(sample_at(origin + changes, fs), first)
@@ -195,14 +193,10 @@ def map_pieces(
 
     def run(first: int) -> Result:
         windows = range(first, min(first + _PIECE_WINDOWS, n_windows))
-        context = with_context(windows, n_windows)
+        context = range(
+            max(first - CONTEXT_WINDOWS, 0), min(windows.stop + CONTEXT_WINDOWS, n_windows)
+        )
         outputs = predict(network, Inputs.of(signal, fs, context, network.config), is_inverted)
         return work(Piece(windows, context, outputs, is_inverted))
 
     return map_each(run, range(0, n_windows, _PIECE_WINDOWS), n_jobs)
-
-
-def with_context(windows: range, horizon: int) -> range:
-    """Return these windows with their context on both sides, up to the window `horizon`."""
-    first, stop = windows.start - CONTEXT_WINDOWS, windows.stop + CONTEXT_WINDOWS
-    return range(max(first, 0), min(stop, horizon))

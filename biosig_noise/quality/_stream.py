@@ -85,8 +85,8 @@ class QualityStream:
         self._past = min(max(2 * ahead, _LEAST_PAST_WINDOWS), CONTEXT_WINDOWS)
         self._chunks, self._tail = Chunks(fs, network.modality), _Tail(np.empty(0))
         self._n_assessed, self._votes, self._is_degraded = 0, 0.0, False
-        self._open = self._none = QualityIntervals.none()
-        self._no_rows = self._none.table(fs, network.modality)  # most pushes finish nothing
+        self._open = QualityIntervals.none()
+        self._no_rows = self._open.table(fs, network.modality)  # most pushes finish nothing
         self._is_closed = False
 
     def push(self, chunk: Any) -> pd.DataFrame:
@@ -110,12 +110,12 @@ class QualityStream:
             horizon = self._n_assessed + self._delay_windows
             parts.append(self._advance(self._n_assessed + self._step, horizon))
         if not parts:
-            return self._table(self._none)
+            return self._no_rows.copy(deep=False)
         oldest = window_start(max(self._n_assessed - self._past, 0), self._fs)
         self._tail = _Tail(self._tail[oldest : len(self._tail)].copy(), oldest)
         intervals = QualityIntervals.joined([self._open, *parts])
         self._open = intervals.part(slice(-1, None))
-        return self._table(intervals.part(slice(-1)) if len(intervals.start) > 1 else self._none)
+        return self._table(intervals.part(slice(-1)))
 
     @property
     def current(self) -> pd.Series | None:
@@ -128,7 +128,7 @@ class QualityStream:
         check_length(len(self._tail), self._fs)
         n_windows = count_windows(len(self._tail), self._fs)
         intervals = QualityIntervals.joined([self._open, self._advance(n_windows, n_windows)])
-        self._open, self._is_closed = self._none, True
+        self._open, self._is_closed = QualityIntervals.none(), True
         return self._table(intervals)
 
     def _advance(self, stop: int, horizon: int) -> QualityIntervals:
