@@ -36,6 +36,7 @@ def library():
         noises={name: Noises(name, recorded) for name in CONFIGS},
         episodes=[simulated.fibrillation(40, draw)],
         ectopic=clean_sources["ecg"][:1],
+        is_finishing=False,
     )
 
 
@@ -57,7 +58,12 @@ def test_the_manifest_holds_nothing_that_may_not_be_fitted_on():
 
 
 @modalities
-def test_clips_are_seeded_and_their_targets_are_chances(library, modality):
+@pytest.mark.parametrize("is_finishing", [False, True])
+def test_clips_are_seeded_and_their_targets_are_chances(
+    library, modality, is_finishing, monkeypatch
+):
+    monkeypatch.setattr(library, "is_finishing", is_finishing)
+
     def examples():
         draw = Draw(1)
         return [
@@ -92,6 +98,14 @@ def test_a_short_fit_gives_a_file_that_runs(library, modality, tmp_path):
     assert {name: x.shape for name, x in loaded.layers.items()} == {
         name: x.shape for name, x in shipped.items()
     }
+
+
+@modalities
+def test_the_last_round_starts_from_the_network_that_it_is_given(library, modality, tmp_path):
+    before = shipped_network(modality)
+    after = fit.fit_network(library, modality, 3, 0, tmp_path / "checkpoint.pt", after=before)
+    change = np.abs(after.layers["stem"] - before.layers["stem"]).max()
+    assert 0 < change < 0.1 * np.abs(before.layers["stem"]).max()
 
 
 @modalities
