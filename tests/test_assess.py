@@ -12,7 +12,7 @@ from scipy.signal import butter, resample_poly, sosfiltfilt
 
 import biosig_noise as bn
 from biosig_noise import Label, datasets
-from biosig_noise.quality import _prediction
+from biosig_noise.quality import _pieces
 
 FS = 250
 SIMULATE = {"ecg": datasets.simulate_ecg, "ppg": datasets.simulate_ppg}
@@ -286,12 +286,32 @@ def test_pieces_and_threads_change_nothing(modality, monkeypatch):
     signal = datasets.make_recording(modality, duration=400, fs=130.06, random_state=0).signal
     signal[12_000:14_000] = np.nan
     whole = bn.assess(signal, 130.06, modality)
-    monkeypatch.setattr(_prediction, "_PIECE_WINDOWS", 100)
+    monkeypatch.setattr(_pieces, "_PIECE_WINDOWS", 100)
     one, many = (bn.assess(signal, 130.06, modality, n_jobs=n) for n in (1, None))
     assert_array_equal(one.sample_quality, many.sample_quality)
     assert np.mean(one.sample_labels == whole.sample_labels) > 0.995
     assert np.abs(one.sample_quality - whole.sample_quality).mean() < 0.002
     assert "missing for 15.4 s" in reasons(one)
+
+
+@modalities
+def test_strips_in_one_call_give_what_each_gives_alone(modality):
+    signal = datasets.make_recording(modality, duration=200, fs=FS, random_state=0).signal
+    signal[3000:3100] = np.nan
+    strips = np.split(signal, [500, 3000, 3777, 9000, 30_000, 32_500, 35_001])
+    strips[1::2] = [-strip for strip in strips[1::2]]
+    for n_jobs in 1, None:
+        detector = bn.NoiseDetector(FS, modality, n_jobs=n_jobs)
+        for strip, proba in zip(strips, detector.predict_proba(strips), strict=True):
+            assert_array_equal(proba, bn.assess(strip, FS, modality).sample_proba)
+            assert_allclose(proba.sum(axis=1), 1, atol=1e-6)
+
+
+def test_strips_of_both_kinds_in_one_call():
+    kinds = {"II": "ecg", "Pleth": "ppg"}
+    strips = [bn.Recording(heart(kinds[name], 10), FS, name) for name in [*kinds, *kinds, "Pleth"]]
+    for strip, proba in zip(strips, bn.NoiseDetector().predict_proba(strips), strict=True):
+        assert_array_equal(proba, bn.assess(strip).sample_proba)
 
 
 def test_memory_grows_with_the_windows_and_not_with_the_samples():

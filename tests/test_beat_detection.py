@@ -12,7 +12,7 @@ from wfdb.processing import compare_annotations
 
 import biosig_noise as bn
 from biosig_noise.beats import _waves
-from biosig_noise.quality import _prediction
+from biosig_noise.quality import _pieces
 
 FS = 250
 SIMULATE = {"ecg": bn.datasets.simulate_ecg, "ppg": bn.datasets.simulate_ppg}
@@ -72,7 +72,7 @@ def test_gaps_rails_and_pauses_hold_no_beats_and_spoil_no_others(level):
 def test_pieces_and_threads_change_nothing(monkeypatch):
     ecg, _ = heart(seconds=400, ectopic_share=0.2)
     whole = bn.detect_beats(ecg, FS)
-    monkeypatch.setattr(_prediction, "_PIECE_WINDOWS", 41)
+    monkeypatch.setattr(_pieces, "_PIECE_WINDOWS", 41)
     assert_allclose(bn.detect_beats(ecg, FS), whole, atol=1)
     assert_array_equal(bn.detect_beats(ecg, FS, n_jobs=1), bn.detect_beats(ecg, FS))
 
@@ -107,7 +107,7 @@ def test_a_report_of_another_lead_only_says_what_is_usable():
 def test_a_change_from_r_to_s_at_a_piece_s_border_leaves_the_intervals_true(
     drift, phase, monkeypatch
 ):
-    monkeypatch.setattr(_prediction, "_PIECE_WINDOWS", 240)
+    monkeypatch.setattr(_pieces, "_PIECE_WINDOWS", 240)
     time = np.arange(240 * FS) / FS
     since = (time - phase + 0.4) % 0.8 - 0.4
     r, s, t = (

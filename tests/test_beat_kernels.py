@@ -16,6 +16,8 @@ from biosig_noise.hrv import _rhythm
 from biosig_noise.hrv._spectrum import lf_hf_powers
 from biosig_noise.model import Finding
 from biosig_noise.quality._confidence import _class_probabilities, _interval_means, confidence_steps
+from biosig_noise.quality._prediction import N_WINDOW_COLUMNS, Prediction, _own_beats
+from biosig_noise.quality._spans import NO_SINGLE_BEATS, VALID, Spans
 
 seeds = st.integers(0, 9999)
 
@@ -105,8 +107,61 @@ def test_a_beat_goes_with_its_more_confident_interval(seed, n):
         np.maximum(earlier, times - before / 5),
     )
     bounds = np.column_stack([knots[:-1], knots[1:]])
-    steps = confidence_steps(bounds, at_beats, confidence, times, peaks, findings, 100.0)
-    assert_allclose(steps, expected)
+    beats = times, peaks, findings[:, Finding.MOTION].copy()
+    steps, values = confidence_steps(bounds, at_beats, confidence, *beats, 100.0, 2.0, 290, 900)
+    samples = np.arange(290, 900)
+    holding = np.floor((2 + expected) * 100 + 0.5).searchsorted(samples, "right") - 1
+    assert steps[0] == 290
+    assert (np.diff(steps, append=900) > 0).all()
+    assert np.array_equal(values.repeat(np.diff(steps, append=900)), confidence[holding])
+
+
+@given(seeds, st.integers(1, 30))
+def test_a_piece_keeps_its_own_single_beats(seed, n):
+    rng = np.random.default_rng(seed)
+    at_beats, confidence = rng.random(n) < 0.8, rng.random(n + 1, np.float32)
+    fiducials, findings = np.sort(rng.uniform(0, 9.5, at_beats.sum())), rng.random((20, 8), "f")
+    times, peaks = fiducials + 0.01, fiducials + 0.1
+    samples = np.round((3 + peaks) * 100)
+    is_kept = (np.maximum(confidence[:-1], confidence[1:]) >= 0.8)[at_beats]
+    is_kept |= findings[(2 * times).astype(int), Finding.VENTRICULAR] <= 0.5
+    is_kept &= (abs(3 + fiducials - 8) < 3.02) & (samples < 1080)
+    beats = times, peaks, fiducials, at_beats, confidence, findings
+    seconds, places = _own_beats(*beats, 100.0, 3.0, 500, 1100, 1080)
+    assert_allclose(seconds, 3 + times[is_kept])
+    assert_allclose(places, samples[is_kept])
+
+
+@given(seeds, st.integers(1, 12), st.integers(0, 4), st.integers(0, 4))
+def test_spans_hold_what_each_sample_would(seed, n_windows, n_runs, short_by):
+    rng, first = np.random.default_rng(seed), 15
+    samples = np.arange(first, first + 5 * n_windows - short_by)
+    by_window = rng.random((n_windows, N_WINDOW_COLUMNS))
+    by_window[:, :6] = rng.dirichlet([2, 0.3, 0.3, 0.3, 0.3, 0.3], n_windows)
+    steps = np.union1d(first, rng.choice(samples, n_windows))
+    borders = np.unique(rng.integers(first, samples[-1] + 2, 2 * n_runs))
+    invalid = np.column_stack([borders[:-1], borders[1:], rng.integers(0, 2, len(borders[1:]))])
+    invalid, sure = invalid[rng.random(len(invalid)) < 0.6], rng.random(len(steps), "f") ** 0.3
+    prediction = Prediction(by_window.astype(np.float16), invalid, steps, sure, None, None, False)
+
+    spans = Spans.of(prediction, 10.0, int(samples[-1]) + 1, 3)
+    assert spans.edges[[0, -1]].tolist() == [first, samples[-1] + 1]
+    assert (spans.lengths > 0).all()
+    found = zip(*(column.repeat(spans.lengths) for column in spans[1:]), strict=True)
+    for sample, own in zip(samples, found, strict=True):
+        window, confidence = (sample - first) // 5, sure[steps <= sample][-1]
+        proba, findings = (x[window].astype(float) for x in (prediction.proba, prediction.findings))
+        state, quality = VALID, min(confidence, 1 - proba[Label.SENSOR_FAILURE])
+        if (ventricular := findings[Finding.VENTRICULAR]) > 0.5:
+            state = NO_SINGLE_BEATS if confidence < 0.8 else VALID
+            quality += (1 - quality) * ventricular
+        label = proba.argmax()
+        if label == Label.CLEAN and quality < 0.8:
+            label = max(Label.MOTION, Label.MUSCLE, key=proba.__getitem__)
+        for start, stop, kind in invalid:
+            if start <= sample < stop:
+                state, label, quality = kind, Label.SENSOR_FAILURE, 0
+        assert_allclose(own, [window, state, label, quality, confidence], atol=1e-6)
 
 
 def test_a_rhythm_is_classified_alike_in_blocks(monkeypatch):

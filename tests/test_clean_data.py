@@ -38,14 +38,10 @@ def plain():
 def stated(base, signal, labels, findings=()):
     """Return a report on `signal` with the beats of `base`, and these labels by the half second."""
     old = base._prediction
+    new = old._replace(by_window=old.by_window.copy(), confidence=np.ones_like(old.confidence))
     labels = np.broadcast_to(labels, len(old.proba))
-    found = np.zeros_like(old.findings)
-    found[:, list(findings)] = 1
-    new = old._replace(
-        proba=np.eye(6, dtype=np.float32)[labels],
-        findings=found * (labels != Label.SENSOR_FAILURE)[:, None],
-        confidence=np.ones_like(old.confidence),
-    )
+    new.proba[:], new.findings[:] = np.eye(6)[labels], 0
+    new.findings[:, list(findings)] = (labels != Label.SENSOR_FAILURE)[:, None]
     return QualityReport(new, as_signal(signal, base.fs, base.modality), 0.8)
 
 

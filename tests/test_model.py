@@ -17,8 +17,8 @@ from biosig_noise import datasets, model
 from biosig_noise.model import CONFIGS, Inputs, Network, shipped_network
 from biosig_noise.model._aperiodicity import aperiodicity
 from biosig_noise.model._intervals import find_intervals
-from biosig_noise.model._peaks import aligned_peaks, is_on_peak, r_peaks, systolic_peaks
-from biosig_noise.model._predict import _smoothed
+from biosig_noise.model._outputs import _smoothed
+from biosig_noise.model._peaks import aligned_peaks, r_peaks, settle_peaks, systolic_peaks
 from biosig_noise.model._program import Program
 from biosig_noise.model._scaling import scaled
 
@@ -84,14 +84,15 @@ def test_a_program_gives_what_its_layers_do_one_by_one(modality):
         y = naive.convolution(x.clip(0) if rectify else x, weights, layer[-1], dilation)
         return y if onto is None else onto + y
 
-    rows = noise(rng, 2, 5 * network.config.rate // 2, 2)
-    measures = noise(rng, 2, 5, len(model.WINDOW_FEATURES))
-    outputs = network.of_wave(rows, measures)
-    for i in range(2):
-        heatmap, embedding = model.forward(convolve, rows[i], measures[i], network.config)
+    signals = [
+        (noise(rng, n * network.config.rate // 2, 2), noise(rng, n, len(model.WINDOW_FEATURES)))
+        for n in (5, 9, 4)
+    ]
+    for inputs, outputs in zip(signals, network.of_wave.each(signals), strict=True):
+        heatmap, embedding = model.forward(convolve, *inputs, network.config)
         expected = heatmap, embedding, model.window_logits(convolve, embedding)
         for own, wanted in zip(outputs, expected, strict=True):
-            assert_allclose(own[i], wanted, rtol=1e-3, atol=1e-3)
+            assert_allclose(own, wanted, rtol=1e-3, atol=1e-3)
 
 
 @settings(max_examples=12)
@@ -127,7 +128,8 @@ def test_the_scaling_of_the_inputs(seed, n, length):
     size, slope_size = naive.beat_sizes(shown, valid), naive.beat_sizes(slope, valid)
     assert_allclose(rows[:, 0], naive.compressed(shown, size), atol=1e-3)
     assert_allclose(rows[:, 1], naive.compressed(slope, slope_size), atol=1e-3)
-    assert_allclose(relative, powers / size[:, None] ** 2, rtol=1e-4)
+    expected = powers / size[:, None] ** 2
+    assert_allclose(relative, expected / (expected.max(1, keepdims=True) / 1e4).clip(1), rtol=1e-4)
 
     def level(ratio, floor, usual):
         return np.minimum(np.log((ratio + floor) / usual) / 2, 4)
@@ -379,11 +381,11 @@ def test_aligned_peaks_against_a_loop(beats, slack):
 
 def test_a_place_on_the_flank_of_a_peak():
     wave = np.array([1, 1, 2, 5, 9, 5, 1.5, 1], np.float32)
-    places, ones = np.arange(8.0), np.ones(8)
     for sign in 1, -1:
-        assert np.flatnonzero(
-            is_on_peak(sign * wave, places, 4 * ones, 0 * ones, 0.25)
-        ).tolist() == [3, 4, 5]
+        aligned, peaks, feet = np.arange(-1.0, 9), np.full(10, 4.0), np.zeros(10)
+        settle_peaks(sign * wave, aligned, peaks, feet, np.arange(10.0), np.arange(10) == 9)
+        assert aligned.tolist() == [0, 0, 1, 2, 3, 4, 5, 6, 7, 7]
+        assert peaks.tolist() == [4, 4, 4, 4, 3, 4, 5, 4, 4, 7]
 
 
 def test_a_pickle_of_another_version_is_refused(monkeypatch):

@@ -1,6 +1,7 @@
 """Several simultaneous channels."""
 
 import pickle
+import tracemalloc
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import biosig_noise as bn
 from biosig_noise import Label, datasets
+from biosig_noise.quality import _fusion
 from biosig_noise.quality._fusion import Witness, _confidence, _suppress
 
 FS = 250
@@ -170,6 +172,24 @@ def test_suppression_against_the_obvious_loop(beats):
         if all(abs(times[i] - time) > 0.12 for time in kept):
             kept.append(times[i])
     assert_array_equal(_suppress(times, ranking, 0.12), sorted(kept))
+
+
+def test_the_vote_is_the_same_in_blocks(leads, report, monkeypatch):
+    monkeypatch.setattr(_fusion, "_BLOCK_SECONDS", 7)
+    monkeypatch.setattr(_fusion, "_MARGIN_SECONDS", 2)
+    assert_array_equal(bn.assess(leads, FS).beat_times, report.beat_times)
+
+
+def test_a_further_lead_adds_only_its_results_to_the_memory():
+    signal, peaks = np.tile(ECG, 180), []
+    for n_leads in 2, 2, 8:
+        tracemalloc.start()
+        try:
+            bn.assess([signal] * n_leads, FS, n_jobs=1).channel_summary()
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    assert (peaks[2] - peaks[1]) / 6 < signal.nbytes / 12
 
 
 def test_a_conflict_is_settled_by_bayes_rule():

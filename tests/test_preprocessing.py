@@ -51,6 +51,22 @@ def test_conditioning_removes_gain_offset_and_a_code_for_missing(seed, power, of
     assert_allclose(samples, 2 * (values - values.min()) / np.ptp(values) - 1, atol=1e-8)
 
 
+@pytest.mark.parametrize("period", [3, 4, 5, 6, 10, 25])
+def test_a_steady_tone_has_no_outliers_at_any_length(period):
+    for n in range(1000, 60_000, 2000):
+        samples = tone(np.arange(n), 1 / period)
+        assert not len(pre.condition(samples, 250.0)[0])
+
+
+@given(seeds, st.integers(1000, 200_000))
+def test_a_code_in_one_sample_of_a_hundred_is_missing(seed, n):
+    rng = np.random.default_rng(seed)
+    samples, is_code = rng.normal(size=n), rng.permutation(n) < n // 100
+    samples[is_code] = -99_999
+    runs, _ = pre.condition(samples, 250.0)
+    assert np.sum(runs[:, 1] - runs[:, 0]) == is_code.sum()
+
+
 def test_conditioning_does_not_magnify_rounding_errors():
     samples = 1e3 + 1e-12 * np.random.default_rng(0).normal(size=500)
     assert np.ptp(samples) > 0

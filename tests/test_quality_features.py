@@ -9,7 +9,7 @@ import biosig_noise as bn
 from biosig_noise import datasets
 from biosig_noise.model import shipped_network
 from biosig_noise.preprocessing import FLATLINE, line_powers
-from biosig_noise.quality._prediction import predict_recording
+from biosig_noise.quality._pieces import predict_recording
 
 FS = 250
 SECONDS = 20

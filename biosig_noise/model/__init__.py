@@ -21,9 +21,11 @@ from ._intervals import INTERVAL_FEATURES as INTERVAL_FEATURES
 from ._network import USABLE_LAYER as USABLE_LAYER
 from ._network import Network as Network
 from ._network import shipped_network as shipped_network
-from ._polarity import DECISIVE_VOTES as DECISIVE_VOTES
-from ._polarity import is_ppg_inverted as is_ppg_inverted
-from ._polarity import polarity_votes as polarity_votes
-from ._predict import Outputs as Outputs
-from ._predict import predict as predict
+from ._outputs import Outputs as Outputs
+from ._outputs import predict as predict
+from ._passes import DECISIVE_VOTES as DECISIVE_VOTES
+from ._passes import both_passes as both_passes
+from ._passes import is_ppg_inverted as is_ppg_inverted
+from ._passes import polarity_votes as polarity_votes
+from ._passes import upright_passes as upright_passes
 from ._scaling import WINDOW_FEATURES as WINDOW_FEATURES

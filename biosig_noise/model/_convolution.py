@@ -43,16 +43,21 @@ def packed(layer: Array) -> Array:
 
 
 @finite_kernel
-def convolve(memory: Array, n_frames: int, layers: Indices, weights: Array) -> None:
-    """Apply each `Layer` in turn, with zeros beyond the ends, in each signal's row of `memory`."""
-    for signal in range(len(memory)):
-        for k in range(len(layers)):
-            source, target, frames, n_in, n_out, first, taps, dilation, rectifies, adds = layers[k]
-            n, reach = frames * n_frames, dilation * (taps // 2)
-            x = memory[signal, source * n_frames : source * n_frames + n * n_in]
-            lowest, n_tiles = np.float32(0 if rectifies else _NO_FLOOR), -(-n_out // TILE_COLUMNS)
-            block = np.empty((_BLOCK_ROWS + 2 * reach) * n_in, np.float32)
-            sums = np.empty(_BLOCK_ROWS * n_tiles * TILE_COLUMNS, np.float32)
+def convolve(memory: Array, lengths: Indices, size: int, layers: Indices, weights: Array) -> None:
+    """Apply each `Layer` in turn to some signals, with zeros beyond their ends.
+
+    They lie one after another in `memory`, which has `size` values for each of their frames.
+    """
+    for k in range(len(layers)):
+        source, target, frames, n_in, n_out, first, taps, dilation, rectifies, adds = layers[k]
+        lowest, n_tiles = np.float32(0 if rectifies else _NO_FLOOR), -(-n_out // TILE_COLUMNS)
+        reach, origin = dilation * (taps // 2), 0
+        block = np.empty((_BLOCK_ROWS + 2 * reach) * n_in, np.float32)
+        sums = np.empty(_BLOCK_ROWS * n_tiles * TILE_COLUMNS, np.float32)
+        for signal in range(len(lengths)):
+            n_frames = lengths[signal]
+            n, place = frames * n_frames, origin + source * n_frames
+            x = memory[place : place + n * n_in]
             for start in range(0, n, _BLOCK_ROWS):
                 rows, before = min(_BLOCK_ROWS, n - start), max(reach - start, 0) * n_in
                 given, copy = x[max(start - reach, 0) * n_in :], block[before:]
@@ -74,9 +79,10 @@ def convolve(memory: Array, n_frames: int, layers: Indices, weights: Array) -> N
                     for row in range(rows):
                         for i in range(n_out):
                             sums[row * n_out + i] = sums[row * n_tiles * TILE_COLUMNS + i]
-                out = memory[signal, target * n_frames + start * n_out :]
+                out = memory[origin + target * n_frames + start * n_out :]
                 for i in range(rows * n_out):
                     out[i] = out[i] + sums[i] if adds else sums[i]
+            origin += size * n_frames
 
 
 @intrinsic

@@ -95,15 +95,15 @@ class Inputs(NamedTuple):
     @property
     def valid(self) -> Array:
         """Each window's share of samples that lie in no gap."""
-        return self.measures[..., WINDOW_FEATURES.index("valid")]
+        return self.measures[:, WINDOW_FEATURES.index("valid")]
 
     @property
     def saturation(self) -> Array:
         """Each window's share of saturated samples."""
-        return self.measures[..., WINDOW_FEATURES.index("saturation")]
+        return self.measures[:, WINDOW_FEATURES.index("saturation")]
 
     def inverted(self) -> Self:
         """Return the inputs of the same signal with its polarity inverted."""
         measures = self.measures.copy()
-        measures[..., 0] *= -1
+        measures[:, 0] *= -1
         return self._replace(rows=-self.rows, measures=measures, wave=-self.wave)

@@ -8,6 +8,7 @@ from ..preprocessing import running_quantile
 
 _NEIGHBOURS = 100  # beats either way that decide between R and S
 _OFFSET_BEATS = 15  # beats either way that set the typical offset of a peak
+_ON_THE_PEAK = 0.25  # of the height from foot to peak
 
 
 @kernel
@@ -67,14 +68,20 @@ def _aligned(anchors: Floats, peaks: Floats, medians: Floats, slack: float) -> F
 
 
 @kernel
-def is_on_peak(wave: Array, places: Floats, peaks: Floats, feet: Floats, share: float) -> Array:
-    """Tell whether the wave at each place reaches `share` of the height from foot to peak."""
-    out, last = np.empty(len(places), np.bool_), len(wave) - 1
-    for k in range(len(places)):
+def settle_peaks(
+    wave: Array, aligned: Floats, peaks: Floats, feet: Floats, windows: Floats, in_motion: Array
+) -> None:
+    """Keep the `aligned` places within the wave, and move the `peaks` to those that lie on them.
+
+    A beat of another shape has its peak elsewhere, but in motion the peak may be the noise's.
+    """
+    last = len(wave) - 1
+    for k in range(len(peaks)):
+        aligned[k] = min(max(aligned[k], 0.0), float(last))
         foot = wave[min(max(round(feet[k]), 0), last)]
-        own, top = wave[min(max(round(places[k]), 0), last)], wave[round(peaks[k])]
-        out[k] = abs(own - foot) >= share * abs(top - foot)
-    return out
+        own, top = wave[round(aligned[k])], wave[round(peaks[k])]
+        if abs(own - foot) >= _ON_THE_PEAK * abs(top - foot) or in_motion[int(windows[k])]:
+            peaks[k] = aligned[k]
 
 
 @kernel

@@ -3,7 +3,6 @@
 A call from Python for each layer would take half as long as the arithmetic of a 10 s strip.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -56,22 +55,32 @@ class Program:
             first += len(own)
         self._layers = np.array(layers, np.intp)
         self._weights = np.concatenate([step[2] for step in steps])
+        self._rows_a_frame = len(inputs[0])
         self._inputs, self._outputs = (
-            [(places[id(_owner(x))], x.size, x.shape) for x in arrays]
+            [(at := places[id(_owner(x))], at + x.size, (-1, *x.shape[1:])) for x in arrays]
             for arrays in (inputs, outputs)
         )
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        """Return the outputs for inputs of the shape (..., time, channels)."""
-        stack, n = inputs[0].shape[:-2], inputs[0].shape[-2] // self._inputs[0][2][0]
-        memory = np.empty((math.prod(stack), n * self._size), np.float32)
-        for x, (place, size, _) in zip(inputs, self._inputs, strict=True):
-            memory[:, n * place : n * (place + size)] = x.reshape(len(memory), n * size)
-        convolve(memory, n, self._layers, self._weights)
-        return [
-            memory[:, n * place : n * (place + size)].copy().reshape(*stack, n * frames, *rest)
-            for place, size, (frames, *rest) in self._outputs
-        ]
+        """Return the outputs for inputs of the shape (time, channels)."""
+        return self.each([inputs])[0]
+
+    def each(self, signals: list[tuple[Array, ...]]) -> list[list[Array]]:
+        """Return the outputs for the inputs of several signals, which may differ in length."""
+        lengths = [len(inputs[0]) // self._rows_a_frame for inputs in signals]
+        memory, first, outputs = np.empty(sum(lengths) * self._size, np.float32), 0, []
+        for inputs, n in zip(signals, lengths, strict=True):
+            for x, (start, stop, _) in zip(inputs, self._inputs, strict=True):
+                memory[first + n * start : first + n * stop] = x.ravel()
+            outputs.append(
+                [
+                    memory[first + n * start : first + n * stop].reshape(shape)
+                    for start, stop, shape in self._outputs
+                ]
+            )
+            first += n * self._size
+        convolve(memory, np.array(lengths), self._size, self._layers, self._weights)
+        return outputs
 
 
 def _owner(x: Array) -> Array:

@@ -26,6 +26,7 @@ _N_FEATURES = len(WINDOW_FEATURES)
 # The beat amplitude ("size") is a low quantile of the peaks nearby, and so robust to noise bursts.
 _AMPLITUDE_WINDOWS, _AMPLITUDE_QUANTILE = 10, 0.35
 _MIN_AMPLITUDE = 1e-6  # of the excerpt's range; below it lie the errors of single precision
+_MOST_POWER = 1e4  # stronger tones are scaled down together, so that half precision holds them
 
 
 def scaled(
@@ -121,8 +122,15 @@ def _measures(
     measures, bends = np.empty((len(valid), _N_FEATURES), np.float32), np.empty(4, np.float32)
     for w in range(len(valid)):
         row, size = measures[w], sizes[0, w]
+        strongest = 0.0
         for tone in range(3):
-            powerline[w, tone] /= size * size
+            power = powerline[w, tone] / (size * size)
+            row[6 + tone], strongest = (
+                _log_ratio(np.sqrt(power), 0.002, 0.01),
+                max(strongest, power),
+            )
+        for tone in range(3):
+            powerline[w, tone] /= size * size * max(strongest / _MOST_POWER, 1.0)
         if valid[w] == 0:
             for i in range(_N_FEATURES):
                 row[i] = 0
@@ -144,8 +152,6 @@ def _measures(
         row[3] = 2 * _log_ratio(sizes[1, w] / size, 0.001, 0.5)
         row[4] = _log_ratio(min(a, b) / size, 0.001, 0.03)
         row[5] = _log_ratio((max(a, b) + min(c, d)) / 2 / size, 0.001, 0.03)
-        for tone in range(3):
-            row[6 + tone] = _log_ratio(np.sqrt(np.float64(powerline[w, tone])), 0.002, 0.01)
         row[9], row[10] = saturation[w], valid[w]
         row[11] = 2 * _log_ratio(np.float64(mismatch[w]), 0.01, 0.3) if mismatch[w] >= 0 else 0
     return measures

@@ -10,6 +10,7 @@ FLATLINE_SECONDS = 1.0  # no working sensor repeats one value for this long
 
 _OUTLIER = 1000  # times the usual range: a code for "missing", such as -9999, and no measurement
 _ROUNDING = 1e-11  # of the offset: a range this small is floating-point error
+_MOST_DRAWS = 2000  # of samples, from which the usual range is taken
 _USUAL_RUNS = 256  # more take a second search
 
 
@@ -19,12 +20,12 @@ def condition(samples: Floats, fs: float) -> tuple[Indices, float]:
     Single precision then loses nothing to an offset or a unit. Return the runs as
     `bridge_invalid` does, and the gain that restores the signal's unit.
     """
-    low, high = float(samples.min()), float(samples.max())
+    low, high = _extremes(samples)
     least, most = _plausible_range(samples)
     if not least <= low <= high <= most:
         samples[(samples < least) | (samples > most)] = np.nan
     if len(runs := bridge_invalid(samples, fs)):
-        low, high = float(samples.min()), float(samples.max())
+        low, high = _extremes(samples)
     middle, reach = low / 2 + high / 2, high / 2 - low / 2
     samples -= middle
     samples /= reach if reach > _ROUNDING * abs(middle) else np.inf
@@ -59,16 +60,34 @@ def covered(runs: Indices, borders: Array) -> Floats:
     return np.diff(np.interp(borders, np.append(-1, runs[:, :2]), np.append(0, totals)), axis=0)
 
 
+def _extremes(samples: Floats) -> tuple[float, float]:
+    return float(np.minimum.reduce(samples)), float(np.maximum.reduce(samples))
+
+
 def _plausible_range(samples: Floats) -> tuple[float, float]:
     """Return the limits beyond which a sample is an outlier, from some that are not held."""
-    some = samples[:: 1 + len(samples) // 2000]
-    some = some[1:][(some[1:] != some[:-1]) & np.isfinite(some[1:])]
+    some = np.empty(min(400 + len(samples) // 32, _MOST_DRAWS))
+    some = some[: _changing_values(samples, some)]
     if len(some) < 100:
         return -np.inf, np.inf
     some.sort()
-    low, high = float(some[len(some) // 50]), float(some[-1 - len(some) // 50])
+    low, high = float(some[len(some) // 40]), float(some[-1 - len(some) // 40])
     reach = _OUTLIER * (high - low) or np.inf
     return low - reach, high + reach
+
+
+@kernel
+def _changing_values(samples: Floats, out: Floats) -> int:
+    """Copy some finite samples that differ from one shortly before, and count them."""
+    n, lag = 0, 1 + len(samples) // _MOST_DRAWS
+    for draw in range(min(len(samples) - lag, _MOST_DRAWS)):
+        # Steps of the golden ratio spread evenly, yet keep in step with no rhythm.
+        i = lag + ((draw * 2654435769 & 0xFFFFFFFF) * (len(samples) - lag) >> 32)
+        out[n] = samples[i]
+        n += (samples[i] != samples[i - lag]) & (abs(samples[i]) < np.inf)
+        if n == len(out):
+            break
+    return n
 
 
 @kernel

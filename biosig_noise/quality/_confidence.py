@@ -1,11 +1,13 @@
 """From the network's logits to probabilities: of each window, and of each RR interval."""
 
+import math
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, logit
 
 from .._parallel import kernel
-from .._validation import Array, Floats
+from .._validation import Array, Floats, Indices
 from ..labels import Label
 from ..model import USABLE_LAYER, WINDOW_SECONDS, Finding, Network, Outputs
 
@@ -14,8 +16,8 @@ VENTRICULAR_FROM = 0.5  # the probability above which a rhythm counts as ventric
 _LEAST_VALID_SECONDS = 1.0
 _LEAST_HEART = 0.625  # so at the default threshold, a heart must be likelier than none
 _BEAT_MARGIN = 0.02  # seconds beyond a beat that go with its more confident RR interval
-_FAILURE, _HEART, _MOTION, _VENTRICULAR = map(
-    int, (Label.SENSOR_FAILURE, Finding.HEART, Finding.MOTION, Finding.VENTRICULAR)
+_FAILURE, _HEART, _VENTRICULAR = map(
+    int, (Label.SENSOR_FAILURE, Finding.HEART, Finding.VENTRICULAR)
 )
 
 
@@ -101,14 +103,19 @@ def confidence_steps(
     confidence: Array,
     times: Floats,
     peaks: Floats,
-    findings: Array,
+    motion: Array,
     fs: float,
-) -> Floats:
-    """Return from which second on each RR interval's confidence holds.
+    origin: float,
+    first: int,
+    end: int,
+) -> tuple[Indices, Array]:
+    """Return the samples from `first` to `end` at which the confidence changes, and its values.
 
-    `at_beats` marks the intervals that a beat parts from the next. A beat and its peak go with the
-    more confident of the two, so that one is usable whole. So do all its waves, where the windows'
-    `findings` show no motion beside it: a pulse is good signal, even if the next one is in doubt.
+    The times that are given count from the second `origin`.
+
+    `at_beats` marks the RR intervals that a beat parts from the next. A beat and its peak go with
+    the more confident of the two, so that one is usable whole. So do all its waves, where the
+    windows' `motion` shows none beside it: a pulse is good signal, even if the next is in doubt.
     """
     steps, margin = np.empty(len(bounds)), max(_BEAT_MARGIN, 1 / fs)
     steps[0], beat = 0, 0
@@ -120,9 +127,9 @@ def confidence_steps(
         before = time - (times[beat - 1] if k > 0 and at_beats[k - 1] else bounds[k, 0])
         ends_in_beat = k + 1 < len(at_beats) and at_beats[k + 1]
         after = (times[beat + 1] if ends_in_beat else bounds[k + 1, 1]) - time
-        window, is_clear = min(int(time / WINDOW_SECONDS), len(findings) - 1), True
-        for w in range(max(window - 1, 0), min(window + 2, len(findings))):
-            is_clear &= findings[w, _MOTION] < 0.5
+        window, is_clear = min(int(time / WINDOW_SECONDS), len(motion) - 1), True
+        for w in range(max(window - 1, 0), min(window + 2, len(motion))):
+            is_clear &= motion[w] < 0.5
         # A beat's waves fill a fifth of its confident interval before it, and half of that after.
         if confidence[k] >= confidence[k + 1]:
             later = max(max(time, peak) + margin + 1 / fs, time + 0.5 * min(before, 1.0) * is_clear)
@@ -131,4 +138,13 @@ def confidence_steps(
             earlier = min(min(time, peak) - margin, time - 0.2 * min(after, 1.0) * is_clear)
             steps[k + 1] = max(earlier, time - 0.2 * before)
         beat += 1
-    return steps
+    samples, values, n = np.empty(len(steps), np.intp), np.empty(len(steps), np.float32), 0
+    for k in range(len(steps)):
+        sample = max(math.floor((origin + steps[k]) * fs + 0.5), first)
+        if sample < end:
+            # An interval that holds for no sample gives way.
+            while n and samples[n - 1] >= sample:
+                n -= 1
+            samples[n], values[n] = sample, confidence[k]
+            n += 1
+    return samples[:n], values[:n]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -38,7 +39,8 @@ from ..model import Network, shipped_network
 from ._adapt import class_examples, mark_examples, with_classes, with_marks
 from ._motion import Motion
 from ._multichannel import MultichannelReport
-from ._prediction import THRESHOLD, Piece, check_length, map_pieces, map_signals, predict_recording
+from ._pieces import map_pieces, map_predictions
+from ._prediction import THRESHOLD, Piece, Prediction, check_length
 from ._report import QualityReport
 from ._saved import read_adapted, write_adapted
 from ._stream import QualityStream
@@ -203,7 +205,7 @@ class NoiseDetector(BaseEstimator):
             An array for each recording, in the same kind of container as `X`.
         """
         signals, is_single = self._signals(X, self._modality)
-        return packed_like(X, [own.sample_labels for own in self._reports(signals)], is_single)
+        return packed_like(X, self._reports(signals, keep=attrgetter("sample_labels")), is_single)
 
     def fit_predict(self, X: Any, y: Any = None, *, usable: Any = None) -> Array | list[Array]:
         """Fit, and predict the same recordings.
@@ -224,7 +226,7 @@ class NoiseDetector(BaseEstimator):
             One recording, or several, each of one channel.
         """
         signals, is_single = self._signals(X, self._modality)
-        return packed_like(X, [own.sample_proba for own in self._reports(signals)], is_single)
+        return packed_like(X, self._reports(signals, keep=attrgetter("sample_proba")), is_single)
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, usable: Any = None
@@ -310,15 +312,22 @@ class NoiseDetector(BaseEstimator):
             )
         return network
 
-    def _reports(self, signals: list[Signal], motion: Motion | None = None) -> list[QualityReport]:
-        def report(signal: Signal, n_jobs: int | None) -> QualityReport:
-            network = self._network(signal.modality)
-            prediction = predict_recording(signal.samples, signal.fs, network, n_jobs)
-            if motion is not None:
-                prediction = motion.applied(prediction, signal, network, n_jobs)
-            return QualityReport(prediction, signal, self.threshold)
+    def _reports(
+        self,
+        signals: list[Signal],
+        motion: Motion | None = None,
+        keep: Callable[[QualityReport], Any] = lambda report: report,
+    ) -> list[Any]:
+        """Return the report of each signal, or what to `keep` of it."""
 
-        return map_signals(report, signals, self.n_jobs)
+        def work(signal: Signal, prediction: Prediction, n_jobs: int | None) -> Any:
+            if motion is not None:
+                network = self._network(signal.modality)
+                prediction = motion.applied(prediction, signal, network, n_jobs)
+            return keep(QualityReport(prediction, signal, self.threshold))
+
+        networks = [self._network(signal.modality) for signal in signals]
+        return map_predictions(work, signals, networks, self.n_jobs)
 
     def _signal(self, x: Any, modality: str | None) -> Signal:
         check_share(self.threshold, "threshold")

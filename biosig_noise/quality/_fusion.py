@@ -6,7 +6,7 @@ import numpy as np
 
 from .._parallel import kernel
 from .._validation import Array, Floats, Indices, Modality
-from ..model import long_gaps, sample_at
+from ..model import Finding, long_gaps, sample_at
 from ..preprocessing import merged, nearest, running_quantile
 from ._confidence import confidence_steps
 from ._prediction import THRESHOLD, Prediction
@@ -16,6 +16,7 @@ _SAME_BEAT = {"ecg": 0.12, "ppg": 0.15}  # seconds by which channels may differ,
 _SAME_TIME = {"ecg": 0.012, "ppg": 0.04}  # seconds within which two timings are averaged
 _IN_STEP = 0.05  # seconds from their lag, within which one heart keeps most beats of two channels
 _OFFSET_BEATS = 30  # either way, that set one channel's lag behind another
+_BLOCK_SECONDS, _MARGIN_SECONDS = 7200, 60  # in which all channels' beats are held at once
 _LEAST_DOUBT = 1e-4
 _SURE = 0.97
 _BENEFIT = 0.05  # of evidence, by which a beat that no channel speaks against is kept
@@ -30,11 +31,15 @@ class Witness(NamedTuple):
     confidence: Array  # from each edge to the next; 0 in a gap that could hide a beat
 
     @classmethod
-    def of(cls, prediction: Prediction, spans: Spans, fs: float) -> "Witness":
-        """Take a channel's prediction."""
+    def of(
+        cls, prediction: Prediction, spans: Spans, fs: float, trust: Floats | None = None
+    ) -> "Witness":
+        """Take a channel's prediction. `trust` has a factor for each window's confidence."""
         gaps = long_gaps(prediction.invalid, fs).ravel()
         confidence = spans.confidence * (gaps.searchsorted(spans.edges[:-1], "right") % 2 == 0)
-        return cls(prediction.times, prediction.peaks / fs, spans.edges / fs, confidence)
+        confidence = confidence if trust is None else confidence * trust[spans.window]
+        firsts, edges = spans.runs(confidence)
+        return cls(prediction.times, prediction.peaks / fs, edges / fs, confidence[firsts])
 
     def at(self, times: Floats) -> Array:
         """Return the confidence at some times. At a beat it is that of its better interval."""
@@ -72,12 +77,15 @@ def fuse_beats(
 ) -> Fusion:
     """Return `base` with the beats that the channels agree on, and their intervals' confidence.
 
-    They are aligned to the channel `reference`, by default the first.
+    They are aligned to the channel `reference`, by default the first. So are the `witnesses`, in
+    place, since long ones of many channels would not fit twice.
     """
-    lags = [_lag(own, witnesses[reference]) for own in witnesses]
-    witnesses = [own.moved(lag) for own, (lag, _) in zip(witnesses, lags, strict=True)]
-    if any(is_steady == 0 for _, is_steady in lags):
-        # They show two hearts, and being the surer of its own does not make one of them right.
+    main, is_one_heart = witnesses[reference], True
+    for channel, own in enumerate(witnesses):
+        lag, is_steady = _lag(own, main)
+        witnesses[channel], is_one_heart = own.moved(lag), is_one_heart and is_steady != 0
+    if not is_one_heart:
+        # Being the surer of its own heart does not make one of them right.
         witnesses = [own._replace(confidence=own.confidence.clip(0, _SURE)) for own in witnesses]
     reach = _SAME_BEAT[modality]
     candidates = _candidates(witnesses, reach)
@@ -115,14 +123,11 @@ def fuse_beats(
     knots, is_beat = np.append(times, borders)[order], order < len(times)
     confidence = _confidence(witnesses, knots, is_beat, candidates[kept], reach)
     bounds = np.column_stack([knots[:-1], knots[1:]])
-    changes = confidence_steps(bounds, is_beat[1:-1], confidence, times, peaks, base.findings, fs)
-    steps = sample_at(changes, fs)
-    is_used = steps < np.append(steps[1:], n_samples)
+    motion = base.findings[:, Finding.MOTION].astype(np.float32)
+    intervals = bounds, is_beat[1:-1], confidence
+    steps, confidence = confidence_steps(*intervals, times, peaks, motion, fs, 0.0, 0, n_samples)
     fused = base._replace(
-        steps=steps[is_used],
-        confidence=confidence[is_used],
-        times=times,
-        peaks=sample_at(peaks, fs),
+        steps=steps, confidence=confidence, times=times, peaks=sample_at(peaks, fs)
     )
     return Fusion(fused, source[kept], source_beat[kept])
 
@@ -179,10 +184,17 @@ def _matches(times: Floats, marks: Floats, reach: float) -> tuple[Indices, Indic
 
 def _candidates(witnesses: list[Witness], reach: float) -> Floats:
     """Return the beats of all channels, but of those within `reach` only the surest."""
-    times = np.concatenate([own.times for own in witnesses])
-    confidence = np.concatenate([own.at(own.times) for own in witnesses])
-    order = np.argsort(times, kind="stable")
-    return _suppress(times[order], np.argsort(-confidence[order], kind="stable"), reach)
+    last = max(own.times.max(initial=0) for own in witnesses)
+    found = []
+    for start in range(-_MARGIN_SECONDS, int(last) + 1, _BLOCK_SECONDS):
+        bounds = start - _MARGIN_SECONDS, start + _BLOCK_SECONDS + _MARGIN_SECONDS
+        parts = [own.times[slice(*own.times.searchsorted(bounds))] for own in witnesses]
+        times = np.concatenate(parts)
+        confidence = np.concatenate([own.at(x) for own, x in zip(witnesses, parts, strict=True)])
+        order = np.argsort(times, kind="stable")
+        kept = _suppress(times[order], np.argsort(-confidence[order], kind="stable"), reach)
+        found.append(kept[(kept >= start) & (kept < start + _BLOCK_SECONDS)])
+    return np.concatenate(found)
 
 
 @kernel

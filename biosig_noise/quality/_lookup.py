@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..io import Signal, as_signals
+from .._parallel import BLOCK_VALUES
+from ..io import Signal, as_signals, take
 from ._assess import assess
 from ._multichannel import MultichannelReport
 from ._report import QualityReport
@@ -53,6 +54,10 @@ def _is_of(report: QualityReport, signal: Signal) -> bool:
     if one is other:
         return True
     if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
-        return np.array_equal(one, other, equal_nan=True)
-    parts = (slice(first, first + 1000) for first in range(0, len(one), len(one) // 16 + 1))
-    return all(np.array_equal(one[part], other[part], equal_nan=True) for part in parts)
+        if one.__array_interface__ == other.__array_interface__:  # two views of the same samples
+            return True
+        step = length = BLOCK_VALUES
+    else:
+        step, length = len(one) // 16 + 1, 1000
+    pairs = ([take(x, i, i + length) for x in (one, other)] for i in range(0, len(one), step))
+    return all(np.array_equal(own, others, equal_nan=True) for own, others in pairs)

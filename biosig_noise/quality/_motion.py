@@ -14,7 +14,8 @@ from ..model import WINDOW_SECONDS, Finding, Network, count_windows
 from ..preprocessing import band_pass, resample, sinc_table
 from ._cancellation import MARGIN, RATE, without_motion
 from ._fusion import Witness, fuse_beats
-from ._prediction import Prediction, predict_recording
+from ._pieces import predict_recording
+from ._prediction import Prediction
 from ._spans import Spans
 
 MOVING = 0.05  # g, RMS: more than a resting limb's tremor, and less than a slow walk
@@ -62,17 +63,17 @@ class Motion:
 
     def _named(self, prediction: Prediction, follows: Floats) -> Prediction:
         """Give to motion what was taken for wander or, in movement, left clean but uncertain."""
-        proba, findings = prediction.proba.copy(), prediction.findings.copy()
-        is_moving = self.movement > MOVING
+        motion = np.column_stack([self.movement, follows]).astype(np.float32)
+        named = prediction._replace(by_window=prediction.by_window.copy(), motion=motion)
+        proba, is_moving = named.proba, self.movement > MOVING
         proba[is_moving, Label.MOTION] += proba[is_moving, Label.WANDER]
         proba[is_moving, Label.WANDER] = 0
         # An uncertain stretch is named after the likelier of motion and muscle.
         is_plain = is_moving & (proba.argmax(axis=1) == Label.CLEAN)
         noises = slice(Label.MOTION, Label.MUSCLE + 1)
         proba[is_plain, noises] = np.sort(proba[is_plain, noises])[:, ::-1]
-        findings[is_moving, Finding.MOTION] = 1
-        motion = np.column_stack([self.movement, follows]).astype(np.float32)
-        return prediction._replace(proba=proba, findings=findings, motion=motion)
+        named.findings[is_moving, Finding.MOTION] = 1
+        return named
 
     def _following(self, series: list[Floats]) -> Floats:
         """Return for each series of beats and each window the chance that they follow the motion.
@@ -110,9 +111,7 @@ class _Cancelled:
 
 
 def _witness(prediction: Prediction, fs: float, n_samples: int, trust: Floats) -> Witness:
-    spans = Spans.of(prediction, fs, n_samples)
-    witness = Witness.of(prediction, spans, fs)
-    return witness._replace(confidence=witness.confidence * trust[spans.window])
+    return Witness.of(prediction, Spans.of(prediction, fs, n_samples), fs, trust)
 
 
 def _pieces(n: int) -> list[range]:

@@ -1,6 +1,6 @@
 """The result of assessing several simultaneous channels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -67,18 +67,19 @@ class MultichannelReport(QualityReport):
         names = unique_names([report.channel for report in reports])
         self.channels = dict(zip(names, reports, strict=True))
         # By the model alone, so that a mark moves no beat elsewhere in the recording.
-        witnesses = [Witness.of(x._prediction, x._spans, x.fs) for x in reports]
+        witnesses = [Witness.of(x._prediction, x._spans, x.fs) for x in map(_passing, reports)]
         reference, self._in_step = choose_reference(witnesses)
         main, voters = reports[reference], np.flatnonzero(self._in_step).astype(np.int8)
-        voting = [reports[i] for i in voters]
-        spans = [x._spans for x in voting]
+        voting, witnesses = [reports[i] for i in voters], [witnesses[i] for i in voters]
+        spans: Iterable[Spans] = (_passing(x)._spans for x in voting)
         if any(x._marks for x in voting):
             spans = list(map(_voting_spans, voting, dissents(_marks_of(voting))))
-            for i, own in zip(voters, spans, strict=True):
-                witnesses[i] = Witness.of(reports[i]._prediction, own, main.fs)
+            witnesses = [
+                Witness.of(x._prediction, own, x.fs) for x, own in zip(voting, spans, strict=True)
+            ]
         best = _best_of_each_window(voting, spans)
         fusion = fuse_beats(
-            [witnesses[i] for i in voters],
+            witnesses,
             _spliced(voting, best),
             main.fs,
             len(main.signal),
@@ -120,7 +121,9 @@ class MultichannelReport(QualityReport):
         A channel that is not in step with most others shows another heart or another time. It has
         no vote, and does not pass.
         """
-        table = pd.DataFrame({name: own.summary() for name, own in self.channels.items()}).T
+        table = pd.DataFrame(
+            {name: _passing(own).summary() for name, own in self.channels.items()}
+        ).T
         spans = self._spans
         as_best = np.bincount(self._best[spans.window], spans.lengths, len(table))
         table["in_step"] = self._in_step
@@ -167,7 +170,9 @@ class MultichannelReport(QualityReport):
 
     def content(self) -> ReportContent:
         """Return the plain values that the report's files and its page are made from."""
-        members = [replace(own.content(), channel=name) for name, own in self.channels.items()]
+        members = [
+            replace(_passing(own).content(), channel=name) for name, own in self.channels.items()
+        ]
         best = _BestSignal([own.signal for own in members], self._best, self.fs)
         voters = list(compress(self.channels, self._in_step))
         return replace(super().content(), signal=best, members=members, voters=voters)
@@ -243,6 +248,11 @@ class _BestSignal:
         return out
 
 
+def _passing(report: QualityReport) -> QualityReport:
+    """Return a copy for one use, so that the spans of all channels are never held at once."""
+    return copy(report)
+
+
 def _marks_of(reports: list[QualityReport]) -> list[Marks]:
     return [own._marks or Marks.none(len(own.signal)) for own in reports]
 
@@ -262,17 +272,20 @@ def _voting_spans(report: QualityReport, marks: Marks) -> Spans:
     )
 
 
-def _best_of_each_window(reports: list[QualityReport], votes: list[Spans]) -> Array:
+def _best_of_each_window(reports: list[QualityReport], votes: Iterable[Spans]) -> Array:
     n_windows = len(reports[0]._prediction.proba)
     best, most = np.zeros(n_windows, np.int8), np.full(n_windows, -1.0)
     for channel, (report, spans) in enumerate(zip(reports, votes, strict=True)):
-        proba = report._prediction.proba
+        clean, failure = (
+            report._prediction.proba[:, label].astype(np.float32)
+            for label in (Label.CLEAN, Label.SENSOR_FAILURE)
+        )
         firsts, edges = spans.runs(spans.window)
         quality = spans.totals(spans.quality, firsts) / np.diff(edges)
         # Among channels whose beats are all sure, the one that stays the cleanest is best.
-        purity = proba[:, Label.CLEAN] - proba[:, Label.SENSOR_FAILURE] + quality
+        purity = clean - failure + quality
         score = quality + 0.05 * uniform_filter1d(purity, _STEADY_WINDOWS)
-        score -= 0.2 * proba[:, Label.SENSOR_FAILURE]
+        score -= 0.2 * failure
         best[score > most], most = channel, np.maximum(score, most)
     return best
 
@@ -280,7 +293,7 @@ def _best_of_each_window(reports: list[QualityReport], votes: list[Spans]) -> Ar
 def _spliced(reports: list[QualityReport], best: Array) -> Prediction:
     """Return each window's results from its best channel, and the dropouts that all share."""
     first, columns = reports[0]._prediction, {}
-    for name in "proba", "findings", "powerline", "saturation", "motion":
+    for name in "by_window", "motion":
         if (column := copy(getattr(first, name))) is not None:
             for channel, report in enumerate(reports):
                 column[best == channel] = getattr(report._prediction, name)[best == channel]

@@ -83,7 +83,10 @@ class QualityReport:
         self.fs, self.modality, self.start_time = signal.fs, signal.modality, signal.start_time
         self.channel, self.unit = signal.channel, signal.unit
         self.threshold = check_share(threshold, "threshold")
-        self._prediction, self._input = prediction, replace(signal, rows=None)
+        self._prediction, self._input = (
+            prediction,
+            signal if signal.rows is None else replace(signal, rows=None),
+        )
         self._options: dict[str, Any] = {}  # of `assess`, to judge a filtered copy alike
 
     @property

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._parallel import kernel
 from .._validation import Array, Indices
 from ..labels import CLASSES, Label, run_edges
 from ..model import WINDOW_SECONDS, Finding, sample_at
@@ -12,7 +13,10 @@ from ._prediction import THRESHOLD, Prediction
 
 # The states of a span, beside `DROPOUT` and `FLATLINE`.
 VALID, NO_SINGLE_BEATS = -1, -2
-_CLEAN = int(Label.CLEAN)  # NumPy compares far more slowly with an enum
+_UNNAMED = -1
+_DTYPES = np.intp, np.int32, np.int8, np.int8, np.float32, np.float32  # of the fields of `Spans`
+# NumPy compares and indexes far more slowly with an enum.
+_CLEAN, _FAILURE, _VENTRICULAR = map(int, (Label.CLEAN, Label.SENSOR_FAILURE, Finding.VENTRICULAR))
 
 
 class Spans(NamedTuple):
@@ -29,33 +33,18 @@ class Spans(NamedTuple):
     def of(cls, prediction: Prediction, fs: float, end: int, first_window: int = 0) -> Self:
         """Cut the windows before `end` at the RR intervals, the dropouts and the flatlines."""
         windows = np.arange(first_window, first_window + len(prediction.proba))
-        window_starts = sample_at(windows * WINDOW_SECONDS, fs)
-        invalid = prediction.invalid
-        edges = np.concatenate([window_starts, prediction.steps, invalid[:, :2].ravel(), [end]])
-        edges.sort(kind="stable")
-        starts = edges[:-1][edges[1:] > edges[:-1]]
-        edges = np.concatenate([starts, edges[-1:]])
-        window = (window_starts.searchsorted(starts, side="right") - 1).astype(np.int32)
-        state = np.full(len(starts), VALID, np.int8)
-        if len(invalid):
-            run = invalid[:, 0].searchsorted(starts, side="right") - 1
-            is_inside = (run >= 0) & (starts < invalid[run, 1])
-            state[is_inside] = invalid[run[is_inside], 2]
-
-        confidence = prediction.confidence[prediction.steps.searchsorted(starts, side="right") - 1]
-        quality = np.minimum(confidence, 1 - prediction.proba[:, Label.SENSOR_FAILURE][window])
-        # Disease is not noise: a ventricular rhythm is usable, whether or not it shows beats.
-        ventricular = prediction.findings[:, Finding.VENTRICULAR][window]
-        is_ventricular = (ventricular > VENTRICULAR_FROM) & (state == VALID)
-        state[is_ventricular & (confidence < THRESHOLD)] = NO_SINGLE_BEATS
-        quality += (1 - quality) * ventricular * is_ventricular
-        quality *= state < 0
-
-        label = prediction.proba.argmax(axis=1).astype(np.int8)[window]
-        spans = cls(edges, window, state, label, quality, confidence)
-        (others,) = ((quality < THRESHOLD) & (label == _CLEAN) | (state >= 0)).nonzero()
-        if len(others):
-            label[others] = spans.proba(prediction, others).argmax(axis=1)
+        failure = prediction.proba[:, _FAILURE].astype(np.float32)
+        ventricular = prediction.findings[:, _VENTRICULAR].astype(np.float32)
+        labels = prediction.proba.argmax(axis=1).astype(np.int8)
+        by_window = sample_at(windows * WINDOW_SECONDS, fs), labels, failure, ventricular
+        most = len(windows) + len(prediction.steps) + 2 * len(prediction.invalid) + 1
+        columns: list[Array] = [np.empty(most, dtype) for dtype in _DTYPES]
+        others = prediction.steps, prediction.confidence, prediction.invalid
+        n, n_unnamed = _cut(*by_window, *others, end, *columns)
+        spans = cls(columns[0][: n + 1], *(column[:n] for column in columns[1:]))
+        if n_unnamed:
+            (unnamed,) = (spans.label == _UNNAMED).nonzero()
+            spans.label[unnamed] = spans.proba(prediction, unnamed).argmax(axis=1)
         return spans
 
     def proba(
@@ -65,7 +54,8 @@ class Spans(NamedTuple):
 
         A span of low SQI is not clean: that probability goes to the likelier of motion and muscle.
         """
-        proba = prediction.proba[self.window[spans]]
+        proba = prediction.proba[self.window[spans]].astype(np.float32)
+        proba /= proba.sum(axis=1, keepdims=True)
         noises = proba[:, Label.MOTION : Label.MUSCLE + 1]
         keeps_label = (self.quality[spans] >= threshold) | (proba.argmax(axis=1) != Label.CLEAN)
         moved = np.where(keeps_label, 0, proba[:, Label.CLEAN])
@@ -102,3 +92,48 @@ class Spans(NamedTuple):
     def totals(self, values: Array, firsts: Indices) -> Array:
         """Add up the spans' values, sample by sample, over the groups that start at `firsts`."""
         return np.add.reduceat(values.T * self.lengths, firsts, axis=-1).T
+
+
+@kernel
+def _cut(
+    window_starts: Indices,
+    labels: Array,
+    failure: Array,
+    ventricular: Array,
+    steps: Indices,
+    step_confidence: Array,
+    invalid: Indices,
+    end: int,
+    edges: Indices,
+    window: Array,
+    state: Array,
+    label: Array,
+    quality: Array,
+    confidence: Array,
+) -> tuple[int, int]:
+    """Fill the fields of `Spans`, and count the spans, and those that their window cannot name."""
+    n = n_unnamed = w = k = run = 0
+    edges[0] = window_starts[0]
+    while edges[n] < end:
+        stop, kind, sure = end, VALID, step_confidence[k]
+        if w + 1 < len(window_starts):
+            stop = min(stop, window_starts[w + 1])
+        if k + 1 < len(steps):
+            stop = min(stop, steps[k + 1])
+        if run < len(invalid):
+            is_inside = invalid[run, 0] <= edges[n]
+            stop = min(stop, invalid[run, np.intp(is_inside)])
+            kind = invalid[run, 2] if is_inside else kind
+        sqi = min(sure, np.float32(1) - failure[w]) if kind < 0 else np.float32(0)
+        # Disease is not noise: a ventricular rhythm is usable, whether or not it shows beats.
+        if kind < 0 and ventricular[w] > VENTRICULAR_FROM:
+            kind = NO_SINGLE_BEATS if sure < THRESHOLD else kind
+            sqi += (np.float32(1) - sqi) * ventricular[w]
+        is_unnamed = (kind >= 0) | (sqi < THRESHOLD) & (labels[w] == _CLEAN)
+        window[n], state[n], label[n] = w, kind, _UNNAMED if is_unnamed else labels[w]
+        quality[n], confidence[n], edges[n + 1] = sqi, sure, stop
+        n, n_unnamed = n + 1, n_unnamed + is_unnamed
+        w += w + 1 < len(window_starts) and window_starts[w + 1] == stop
+        k += k + 1 < len(steps) and steps[k + 1] == stop
+        run += run < len(invalid) and invalid[run, 1] == stop
+    return n, n_unnamed

@@ -13,13 +13,16 @@ from ..model import (
     WINDOW_SECONDS,
     Inputs,
     Network,
+    Outputs,
+    both_passes,
     count_windows,
     polarity_votes,
     predict,
     window_start,
 )
 from ._intervals import QualityIntervals
-from ._prediction import CONTEXT_WINDOWS, Piece, Prediction, check_length
+from ._pieces import CONTEXT_WINDOWS
+from ._prediction import Piece, Prediction, check_length
 from ._spans import Spans
 
 _SHORTEST_DELAY = 3.0  # a step of a second, and two beyond it, which hold a beat at 30 a minute
@@ -139,10 +142,13 @@ class QualityStream:
         # The polarity is kept while the signal is clean. Otherwise the latest minute decides.
         if network.modality == "ppg" and (abs(self._votes) < DECISIVE_VOTES or self._is_degraded):
             own = slice(windows.start - context.start, windows.stop - context.start)
-            votes = self._votes + polarity_votes(network, inputs)[own].sum()
+            (pair,) = both_passes(network, [inputs])
+            votes = self._votes + float(polarity_votes(*pair)[own].sum())
             self._votes = min(max(votes, -DECISIVE_VOTES), DECISIVE_VOTES)
-        is_inverted = self._votes < 0
-        piece = Piece(windows, context, predict(network, inputs, is_inverted), is_inverted)
+            outputs = Outputs.of(network, pair[self._votes < 0])
+        else:
+            outputs = predict(network, inputs, self._votes < 0)
+        piece = Piece(windows, context, outputs)
         end = min(window_start(stop, fs), len(self._tail))
         prediction = Prediction.of(piece, network, fs, end)
         self._n_assessed = stop

@@ -1,6 +1,6 @@
-"""One pass of the network over some windows: their classes, beats and RR confidence."""
+"""What a pass of the network says of some windows: their classes, beats and RR confidence."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
@@ -12,18 +12,19 @@ from ._config import WINDOW_SECONDS, Finding
 from ._inputs import Inputs
 from ._intervals import find_intervals
 from ._network import Network
-from ._peaks import aligned_peaks, is_on_peak, r_peaks, systolic_peaks
-from ._polarity import is_ecg_inverted
+from ._passes import Pass, upright_passes
+from ._peaks import aligned_peaks, r_peaks, settle_peaks, systolic_peaks
 
 _QRS_REACH, _SYSTOLE_REACH = 0.055, 0.35  # seconds in which a beat's peak is looked for
 _QRS_SLACK = 0.006  # seconds by which an R peak may differ from its typical offset in the complex
-_ON_THE_PEAK = 0.25  # of the height from foot to peak
+_MOTION = int(Finding.MOTION)
 
 
 class Outputs(NamedTuple):
     """The network's outputs for some `Inputs`. Times are seconds from their start."""
 
     inputs: Inputs  # in the polarity that the network was given
+    is_inverted: bool  # a PPG whose pulses point down
     embedding: Array  # (windows, channels)
     classes: Array  # (windows, classes): logits
     findings: Array  # (windows, findings): logits
@@ -31,6 +32,21 @@ class Outputs(NamedTuple):
     bounds: Floats  # (intervals, 2)
     is_beat: Array  # (intervals, 2)
     features: Array  # (intervals, features)
+
+    @classmethod
+    def of(cls, network: Network, raw: Pass) -> Self:
+        """Smooth the windows' logits, and cut the heatmap at its beats."""
+        inputs, config, is_ecg = raw.inputs, network.config, network.modality == "ecg"
+        logits, rate = _smoothed(raw.logits, inputs.valid), config.rate
+        classes, findings = logits[:, : len(CLASSES)], logits[:, len(CLASSES) :]
+        sigma, reach = rate * config.bump, rate * config.beat_reach
+        # A QRS complex that is cut off still shows its peak, and a pulse does not.
+        heatmap, margin = _sigmoid(raw.heatmap), 0.5 if is_ecg else reach / 2
+        bounds, is_beat, features = find_intervals(
+            heatmap, inputs.gaps, sigma, reach, rate * config.refractory, findings, margin
+        )
+        by_window, is_inverted = (raw.embedding, classes, findings), raw.is_inverted and not is_ecg
+        return cls(inputs, is_inverted, *by_window, bounds / rate, is_beat, features)
 
     def confidence(self, network: Network) -> Array:
         """Return the probability that each RR interval joins two consecutive true beats."""
@@ -52,32 +68,14 @@ class Outputs(NamedTuple):
             peaks = r_peaks(wave, fiducials, _QRS_REACH * rate)
             aligned = aligned_peaks(fiducials, peaks, _QRS_SLACK * rate)
             feet = fiducials - 1.6 * _QRS_REACH * rate
-        aligned = np.minimum(np.maximum(aligned, 0.0), len(wave) - 1.0)
-        # A beat of another shape has its peak elsewhere, but in motion the peak may be the noise's.
-        windows = (fiducials / (rate * WINDOW_SECONDS)).astype(np.intp)
-        in_motion = self.findings[:, Finding.MOTION][windows]
-        is_aligned = is_on_peak(wave, aligned, peaks, feet, _ON_THE_PEAK) | (in_motion > 0)
-        peaks = np.where(is_aligned, aligned, peaks)
+        window = rate * WINDOW_SECONDS
+        settle_peaks(wave, aligned, peaks, feet, fiducials / window, self.findings[:, _MOTION] > 0)
         return (fiducials if network.modality == "ppg" else aligned) / rate, peaks / rate
 
 
-def predict(network: Network, inputs: Inputs, is_inverted: bool) -> Outputs:
-    """Run the network. `is_inverted` says that a PPG's pulses point down."""
-    if network.modality == "ecg":
-        is_inverted = bool(is_ecg_inverted(inputs))
-    inputs, config = inputs.inverted() if is_inverted else inputs, network.config
-    heatmap, embedding, logits = network.of_wave(inputs.rows, inputs.measures)
-    logits = _smoothed(logits, inputs.valid)
-    classes, findings = logits[:, : len(CLASSES)], logits[:, len(CLASSES) :]
-    sigma, reach, refractory = (
-        config.rate * seconds for seconds in (config.bump, config.beat_reach, config.refractory)
-    )
-    # A QRS complex that is cut off still shows its peak, and a pulse does not.
-    margin = 0.5 if network.modality == "ecg" else reach / 2
-    bounds, is_beat, features = find_intervals(
-        _sigmoid(heatmap), inputs.gaps, sigma, reach, refractory, findings, margin
-    )
-    return Outputs(inputs, embedding, classes, findings, bounds / config.rate, is_beat, features)
+def predict(network: Network, inputs: Inputs, is_inverted: bool | None) -> Outputs:
+    """Run the network on one input. `is_inverted` is as in `upright_passes`."""
+    return Outputs.of(network, upright_passes(network, [inputs], is_inverted)[0])
 
 
 def _sigmoid(logits: Array) -> Array:
