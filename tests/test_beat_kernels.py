@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 
 from biosig_noise import Label
 from biosig_noise.beats._waves import _centres
-from biosig_noise.beats.classes._peers import nearest_beats
+from biosig_noise.beats.classes._classifier import _sum_of_curves
+from biosig_noise.beats.classes._peers import nearest_beats, products
 from biosig_noise.hrv import _rhythm
 from biosig_noise.hrv._spectrum import lf_hf_powers
 from biosig_noise.model import Finding
@@ -22,12 +23,30 @@ from biosig_noise.quality._spans import NO_SINGLE_BEATS, VALID, Spans
 seeds = st.integers(0, 9999)
 
 
-@given(seeds, st.sampled_from([4, 127, 128, 129, 300]), st.integers(1, 40))
+@given(seeds, st.sampled_from([4, 13, 63, 64, 65, 300]), st.integers(1, 40))
 def test_the_nearest_beats(seed, n, width):
     shapes = np.random.default_rng(seed).normal(3, 1, (n, width))
-    distances, k = cdist(shapes, shapes), min(n, 12)
-    found = np.take_along_axis(distances, nearest_beats(shapes, k), axis=1)
-    assert_allclose(found, np.sort(distances)[:, :k], atol=1e-5)
+    shapes[: n // 3] = shapes[0]
+    distances, k = cdist(shapes, shapes, "sqeuclidean"), min(n, 12)
+    places = nearest_beats(shapes, k)
+    assert all(len(set(row)) == k for row in places)
+    found = np.take_along_axis(distances, places, axis=1)
+    assert_allclose(found, np.sort(distances)[:, :k], atol=1e-5 * width)
+
+
+@given(seeds, *[st.integers(1, 40)] * 3)
+def test_products(seed, n, m, width):
+    rows, others = np.split(np.random.default_rng(seed).normal(size=(n + m, width)), [n])
+    assert_allclose(products(rows, others), rows @ others.T, atol=1e-4)
+
+
+@given(seeds, st.integers(2, 6))
+def test_the_sum_of_curves(seed, n_knots):
+    rng = np.random.default_rng(seed)
+    X, curves = rng.normal(0, 2, (20, 3)), rng.normal(size=(3, n_knots, 4))
+    X[rng.random(X.shape) < 0.2], knots = np.nan, np.sort(rng.normal(size=(3, n_knots)))
+    terms = [[np.interp(X[:, i], knots[i], y) for y in curves[i].T] for i in range(3)]
+    assert_allclose(_sum_of_curves(X, knots, curves), np.nansum(terms, axis=0).T, atol=1e-9)
 
 
 @given(seeds)

@@ -7,3 +7,7 @@ from .threads import BLOCK_VALUES as BLOCK_VALUES
 from .threads import check_jobs as check_jobs
 from .threads import map_blocks as map_blocks
 from .threads import map_each as map_each
+from .tiles import TILE_COLUMNS as TILE_COLUMNS
+from .tiles import TILE_ROWS as TILE_ROWS
+from .tiles import in_tiles as in_tiles
+from .tiles import multiply_tile as multiply_tile

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._validation import Array, Floats, Indices
 from ..io import Samples, as_signal
-from ..preprocessing import band_pass, condition, covered, resample, sinc_table
+from ..preprocessing import band_pass, condition, covered, resample, sinc_table, with_ends_held
 
 MARGIN = 2.0  # seconds added at each end, in which filters settle and edge beats fit
 
@@ -39,7 +39,7 @@ class Trace(NamedTuple):
         invalid, gain = condition(samples, fs)
         table = sinc_table(fs, 0.75 * highest, 1.2 * highest)
         pad = math.ceil(MARGIN * fs) + table.shape[1]
-        padded = np.pad(samples.astype(np.float32), pad, mode="edge")
+        padded = with_ends_held(samples, pad, pad)
         length = int((len(samples) / fs + 2 * MARGIN) * rate)
         values = resample(padded, table, pad - MARGIN * fs, fs / rate, length)
         return cls(values, rate, fs, gain, invalid[:, :2])

@@ -16,6 +16,7 @@ from ..preprocessing import (
     resample,
     running_quantile,
     sinc_table,
+    with_ends_held,
 )
 from ..quality import QualityReport
 
@@ -86,7 +87,7 @@ def _misfits(report: QualityReport, times: Floats, is_usable: Array) -> Floats:
         first = max(0, round((times[beats[0]] - _MARGIN) * fs))
         samples = take(report.signal, first, round((times[beats[-1]] + _MARGIN) * fs))
         condition(samples, fs)
-        padded = np.pad(samples.astype(np.float32), pad, mode="edge")
+        padded = with_ends_held(samples, pad, pad)
         length = int((len(samples) / fs + 2 * _MARGIN) * _RATE)
         wave = resample(padded, table, pad - _MARGIN * fs, fs / _RATE, length)
         # The slope is what times a pulse, and wander hardly changes it.

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import fft
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import make_interp_spline
 from scipy.signal.windows import tukey
 
 from .._validation import Floats
@@ -36,7 +36,8 @@ def lf_hf_powers(times: Floats, nn: Floats, step: float) -> Floats:
 
 def _powers_of_run(times: Floats, nn: Floats, step: float) -> Floats:
     """Return each band's power, and in a second row the part that rounding gives."""
-    tachogram = CubicSpline(times, nn)(np.arange(times[0], times[-1], 1 / _RATE))
+    spline = make_interp_spline(times, nn, check_finite=False)
+    tachogram = spline(np.arange(times[0], times[-1], 1 / _RATE))
     # One periodogram, tapered only at its ends, weighs every minute alike. Welch's segments do
     # not, and summing over a band averages as much as they would.
     n, offsets = len(tachogram), np.arange(len(tachogram)) - (len(tachogram) - 1) / 2

@@ -113,7 +113,7 @@ def hrv_table(
     intervals, report, start_time = intervals_of(x, fs, modality, report, n_jobs, **options)
     edges = _window_edges(report.duration, window, report.fs)
     times = with_clock(pd.DataFrame({"start": edges[:-1], "end": edges[1:]}), start_time)
-    table = times.assign(**hrv_measures(intervals, edges, min_coverage))
+    table = pd.concat([times, pd.DataFrame(hrv_measures(intervals, edges, min_coverage))], axis=1)
     share = report.corrected_share(edges[:-1], edges[1:])
     return table if share is None else table.assign(corrected_share=share)
 

@@ -17,6 +17,7 @@ from ..preprocessing import (
     resample,
     saturated_shares,
     sinc_table,
+    with_ends_held,
 )
 from ._config import WINDOW_SECONDS, Config
 from ._scaling import WINDOW_FEATURES, scaled
@@ -67,9 +68,7 @@ class Inputs(NamedTuple):
         low, passed, stopped = config.band
         table = sinc_table(fs, passed, stopped)
         pad = table.shape[1]
-        padded = np.empty(end - first + 2 * pad, np.float32)
-        padded[pad : pad + len(samples)] = samples
-        padded[:pad], padded[pad + len(samples) :] = samples[0], samples[-1]
+        padded = with_ends_held(samples, pad, pad + end - first - len(samples))
         n = round(len(windows) * WINDOW_SECONDS * config.rate)
         resampled = resample(padded, table, pad + origin - first, fs / config.rate, n)
         wave = band_pass(resampled, config.rate, low)

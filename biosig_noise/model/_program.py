@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .._parallel import in_tiles
 from .._validation import Array
-from ._convolution import Layer, convolve, packed
+from ._convolution import Layer, convolve
 from ._file import mismatch
 
 _Shape = tuple[int, ...]
@@ -42,7 +43,7 @@ class Program:
             if shape != (needed := (taps * x.shape[1] + 1, outputs)):
                 raise mismatch(f"layer {name}", shape, f"the shape {needed}")
             out = np.empty((len(x), outputs)) if onto is None else onto
-            steps.append((x, out, packed(weights[name]), (taps, dilation, rectify, out is onto)))
+            steps.append((x, out, in_tiles(weights[name]), (taps, dilation, rectify, out is onto)))
             return out
 
         outputs = function(record, *inputs)

@@ -23,6 +23,7 @@ from ._ramp import ramp as ramp
 from ._resampling import interpolated as interpolated
 from ._resampling import resample as resample
 from ._resampling import sinc_table as sinc_table
+from ._resampling import with_ends_held as with_ends_held
 from ._running import running_mean as running_mean
 from ._running import running_quantile as running_quantile
 from ._saturation import SATURATION_SECONDS as SATURATION_SECONDS

@@ -23,6 +23,14 @@ def sinc_table(fs: float, passed: float, stopped: float) -> Array:
     return (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
+def with_ends_held(samples: Floats, before: int, after: int) -> Array:
+    """Return the samples as float32, with the first and the last one repeated."""
+    out = np.empty(before + len(samples) + after, np.float32)
+    out[before : len(out) - after] = samples
+    out[:before], out[len(out) - after :] = samples[0], samples[-1]
+    return out
+
+
 @kernel
 def resample(samples: Array, table: Array, first: float, step: float, n_out: int) -> Array:
     """Return float32 `samples`, filtered, at ``first + i * step``. The taps must lie inside."""

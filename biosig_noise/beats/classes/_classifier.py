@@ -12,6 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..._parallel import kernel
 from ..._validation import Array, Floats, check_share, unmasked
 from ...labels import BEAT_CLASSES
 
@@ -179,11 +180,11 @@ class BeatClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _terms(self, X: Floats) -> Iterator[Floats]:
-        for column, knots, curves in zip(X.T, self.knots_, self.curves_, strict=True):
-            yield np.nan_to_num(np.column_stack([np.interp(column, knots, y) for y in curves.T]))
+        for i in range(X.shape[1]):
+            yield _sum_of_curves(X[:, [i]], self.knots_[[i]], self.curves_[[i]])
 
     def _logits(self, X: Floats) -> Floats:
-        return sum(self._terms(X), self.intercept_)
+        return _sum_of_curves(X, self.knots_, self.curves_) + self.intercept_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -194,3 +195,26 @@ class BeatClassifier(ClassifierMixin, BaseEstimator):
 def _hinges(scaled: Floats) -> Floats:
     """Return each value, and its excess over each inner knot, on a last axis."""
     return np.stack([scaled, *(np.maximum(scaled - knot, 0) for knot in _INNER_KNOTS)], axis=-1)
+
+
+def _sum_of_curves(X: Floats, knots: Floats, curves: Floats) -> Floats:
+    """Add up each feature's piecewise-linear curve for each class. A missing one adds nothing."""
+    total = np.zeros((len(X), curves.shape[2]))
+    X, knots, curves = (np.require(x, np.float64, ["C", "W"]) for x in (X, knots, curves))
+    _add_curves(X, knots, curves, total)
+    return total
+
+
+@kernel
+def _add_curves(X: Floats, knots: Floats, curves: Floats, total: Floats) -> None:
+    for row in range(len(X)):
+        for i in range(X.shape[1]):
+            x, k = X[row, i], 0
+            if np.isnan(x):
+                continue
+            for inner in range(1, knots.shape[1] - 1):
+                k += knots[i, inner] <= x
+            width = knots[i, k + 1] - knots[i, k]
+            share = min(max((x - knots[i, k]) / width, 0.0), 1.0) if width > 0 else 1.0
+            for c in range(total.shape[1]):
+                total[row, c] += curves[i, k, c] + share * (curves[i, k + 1, c] - curves[i, k, c])

@@ -6,7 +6,7 @@ from ..._validation import Array, Floats
 from ...preprocessing import ramp
 from .._running import running
 from .._waves import offsets_between
-from ._peers import nearest_beats
+from ._peers import nearest_beats, products
 
 OFFSETS = offsets_between(0.28, 0.33)
 
@@ -21,12 +21,11 @@ def dominant_beats(waves: Floats, rr_ratio: Floats) -> Array:
     It need not be the commonest, which in some patients is ectopic.
     """
     complexes = _unit(_centred(waves[:, _QRS]))
-    # Not by `@`, whose threads would go on spinning beside those of the other blocks.
-    columns = np.ascontiguousarray(complexes.T, np.float32)
-    similar = np.einsum("ki,kj", columns[:, :: -(-len(complexes) // 300)], columns) > 0.93
-    sizes = similar.sum(axis=1).clip(1)
-    score = np.log(sizes) + 5 * np.minimum(_dot(similar, rr_ratio) / sizes, 0)
-    score -= 3 * _dot(similar, np.log(_width(complexes))) / sizes
+    similar = products(complexes[:: -(-len(complexes) // 300)], complexes) > 0.93
+    values = np.array([np.ones_like(rr_ratio), rr_ratio, np.log(_width(complexes))])
+    sizes, ratios, widths = products(similar, values).T
+    sizes = sizes.clip(1)
+    score = np.log(sizes) + 5 * np.minimum(ratios / sizes, 0) - 3 * widths / sizes
     best = similar[np.where(sizes < 0.12 * sizes.max(), -np.inf, score).argmax()]
     return best | (_dot(complexes, _unit(_median(complexes[best]))) > 0.9)
 
@@ -65,7 +64,9 @@ def shape_features(waves: Floats, is_dominant: Array, rr_ratio: Floats) -> dict[
         "p_surprise": relative_distance(p_wave - template_p, 0.005),
         "peer_interval": rr_ratio[peers].mean(axis=1),
         "peer_next_interval": np.r_[rr_ratio[1:], 0][peers].mean(axis=1),
-        "peer_p_likeness": _correlation(p_wave[peers].mean(axis=1), template_p),
+        "peer_p_likeness": _correlation(
+            sum(p_wave[x] for x in peers.T) / peers.shape[1], template_p
+        ),
         "peer_qrs_unlikeness": unlikeness[peers].mean(axis=1),
     }
 
@@ -75,7 +76,7 @@ def _templates(waves: Floats, is_template: Array) -> Floats:
     chosen = np.flatnonzero(is_template)
     parts = np.array_split(chosen, -(-len(chosen) // _NEARBY))
     medians = np.array([_median(waves[part]) for part in parts])
-    places = [part.mean() for part in parts]
+    places = [np.add.reduce(part) / len(part) for part in parts]
     where = np.interp(np.arange(len(waves)), places, np.arange(len(parts)))
     before = where.astype(np.intp)
     changes = np.diff(medians, axis=0, append=medians[-1:])
@@ -83,9 +84,10 @@ def _templates(waves: Floats, is_template: Array) -> Floats:
 
 
 def _median(rows: Floats) -> Floats:
-    # A vectorised sort of so few beats is several times as fast as `np.median`.
-    ordered = np.sort(rows, axis=0)
-    return (ordered[len(rows) // 2] + ordered[(len(rows) - 1) // 2]) / 2
+    # Several times as fast as `np.median`, which partitions at two ranks and is not vectorised.
+    columns, middle = rows.T.copy(), len(rows) // 2
+    columns.partition(middle)
+    return (columns[:, middle] + columns[:, : len(rows) - middle].max(axis=1)) / 2
 
 
 def _centred(rows: Floats) -> Floats:

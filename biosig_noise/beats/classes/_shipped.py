@@ -6,7 +6,6 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..._validation import Array, Floats, Indices
 from ...io import Samples
@@ -90,9 +89,11 @@ def classes_and_p_steadiness(
 ) -> tuple[Array, Floats]:
     """Return those of each beat, without holding all the features of a long recording."""
     classes, steadiness = np.full(len(peaks), "Q"), np.full(len(peaks), np.nan)
+    model = _shipped_classifier()
 
     def classify(rows: Indices, features: Floats) -> None:
-        classes[rows] = _shipped_classifier().predict(pd.DataFrame(features, columns=FEATURES))
+        # Not by `predict`, whose checks would take longer than the rest of it.
+        classes[rows] = model.classes_[model._logits(features).argmax(axis=1)]
         steadiness[rows] = features[:, FEATURES.index("p_steadiness")]
 
     map_features(classify, signal, fs, peaks, n_jobs)
