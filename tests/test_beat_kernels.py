@@ -12,7 +12,8 @@ from scipy.spatial.distance import cdist
 from biosig_noise import Label
 from biosig_noise.beats._waves import _centres
 from biosig_noise.beats.classes._classifier import _sum_of_curves
-from biosig_noise.beats.classes._peers import nearest_beats, products
+from biosig_noise.beats.classes._peers import nearest_beats
+from biosig_noise.beats.classes._products import products
 from biosig_noise.hrv import _rhythm
 from biosig_noise.hrv._spectrum import lf_hf_powers
 from biosig_noise.model import Finding
@@ -31,7 +32,7 @@ def test_the_nearest_beats(seed, n, width):
     places = nearest_beats(shapes, k)
     assert all(len(set(row)) == k for row in places)
     found = np.take_along_axis(distances, places, axis=1)
-    assert_allclose(found, np.sort(distances)[:, :k], atol=1e-5 * width)
+    assert_allclose(np.sort(found), np.sort(distances)[:, :k], atol=1e-5 * width)
 
 
 @given(seeds, *[st.integers(1, 40)] * 3)

@@ -19,7 +19,7 @@ def running(
     chosen = np.flatnonzero(is_known & among if (is_known & among).any() else is_known)
     if not len(chosen):
         return np.full(len(values), np.nan)
-    window = values[chosen], count // 2, (count - 1) // 2
+    window = values[chosen].astype(np.float64), count // 2, (count - 1) // 2
     summary = running_mean(*window) if quantile is None else running_quantile(*window, quantile)
     return np.interp(np.arange(len(values)), chosen, summary)
 

@@ -223,16 +223,20 @@ def _novelty(log_rr: Floats) -> Floats:
 
     Sinus rhythm and patterns of ectopy recur, and fibrillation does not.
     """
-    novelty = np.empty(len(log_rr))
-    for i in range(len(log_rr)):
-        least = np.inf
-        if 0 < i < len(log_rr) - 1:
-            for j in range(max(i - _WIDE, 1), min(i + _WIDE + 1, len(log_rr) - 1)):
-                a, b = abs(log_rr[i - 1] - log_rr[j - 1]), abs(log_rr[i] - log_rr[j])
-                c = abs(log_rr[i + 1] - log_rr[j + 1])
-                if abs(i - j) >= 2 and a < least and b < least and c < least:
-                    least = max(a, b, c)
-        novelty[i] = least if least < np.inf else np.nan
+    n, novelty = len(log_rr), np.empty(len(log_rr))
+    for i in range(n):
+        novelty[i] = np.inf
+    for lag in range(2, min(_WIDE + 1, n - 2)):
+        distances = np.empty(n - 2 - lag)
+        for i in range(len(distances)):
+            a, b = abs(log_rr[i] - log_rr[i + lag]), abs(log_rr[i + 1] - log_rr[i + 1 + lag])
+            c = abs(log_rr[i + 2] - log_rr[i + 2 + lag])
+            distances[i] = max(a, b, c) if a + b + c < np.inf else np.inf
+        for own in novelty[1:], novelty[1 + lag :]:
+            for i in range(len(distances)):
+                own[i] = min(own[i], distances[i])
+    for i in range(n):
+        novelty[i] = novelty[i] if novelty[i] < np.inf else np.nan
     return novelty
 
 

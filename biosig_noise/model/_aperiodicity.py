@@ -39,6 +39,8 @@ def aperiodicity(wave: Array, n_windows: int) -> Array:
                 e, f, g, h = later[lag] - a, second[lag] - b, third[lag] - c, fourth[lag] - d
                 row[lag] += e * e + f * f + g * g + h * h
     span, total = min(_SPAN, n_starts), np.empty(n_lags, np.float32)
+    # In this form the loops are vectorised: no offset in an index, and the least by itself.
+    centres, nexts, vertices = total[1:], total[2:], np.empty(n_lags, np.float32)
     for w in range(n_windows):
         first = min(max(w - (_SPAN + _LONGEST_LAG) // 2 + 1, 0), n_starts - span)
         energy = np.float32(1e-30)
@@ -48,13 +50,15 @@ def aperiodicity(wave: Array, n_windows: int) -> Array:
             row, energy = differences[start], energy + energies[start]
             for lag in range(n_lags):
                 total[lag] += row[lag]
-        least = energy
+        least = vertices[-2] = vertices[-1] = energy
         for lag in range(n_lags - 2):
-            before, here, after = total[lag], total[lag + 1], total[lag + 2]
+            before, here, after = total[lag], centres[lag], nexts[lag]
             is_dip = (here < before) & (here < after)
             slope, curvature = after - before, (before - here) + (after - here)
             curvature = curvature if is_dip else np.float32(1)
             vertex = here - slope * (slope / curvature) / np.float32(8)
-            least = vertex if is_dip & (vertex < least) else least
+            vertices[lag] = vertex if is_dip else energy
+        for lag in range(n_lags):
+            least = vertices[lag] if vertices[lag] < least else least
         out[w] = np.sqrt(least / energy) if least > 0 else 0
     return out

@@ -7,7 +7,7 @@ import numpy as np
 from .._parallel import TILE_COLUMNS, TILE_ROWS, finite_kernel, multiply_tile
 from .._validation import Array, Indices
 
-_BLOCK_ROWS = 16 * TILE_ROWS  # their inputs stay in the fastest caches
+_BLOCK_ROWS = 8 * TILE_ROWS  # their inputs stay in the fastest caches
 _NO_FLOOR = float(np.finfo(np.float32).min)
 
 

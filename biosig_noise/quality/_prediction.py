@@ -95,7 +95,8 @@ class Prediction(NamedTuple):
         beats = times, peaks, outputs.fiducials, at_beats, shipped, findings
         seconds, samples = _own_beats(*beats, fs, origin, first, end, n_samples)
         columns = proba, findings[:, :_N_FINDINGS], inputs.powerline, inputs.saturation[:, None]
-        by_window = np.concatenate(columns, axis=1)[own].astype(np.float16)
+        # The half rounds to the least step of half precision. Underflow would slow the cast down.
+        by_window = (np.concatenate(columns, axis=1)[own] + 0.5 - 0.5).astype(np.float16)
         rest = invalid.copy(), steps, confidence, seconds, samples, outputs.is_inverted
         return cls(by_window, *rest)
 

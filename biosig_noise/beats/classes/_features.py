@@ -91,7 +91,7 @@ def map_features(
 
 
 def _describe(beats: Beats) -> dict[str, Any]:
-    waves = beats.waves / np.median(np.abs(beats.waves).max(axis=1))
+    waves = (beats.waves / np.median(np.abs(beats.waves).max(axis=1))).astype(np.float32)
     intervals = pre_rr_intervals(beats.times, beats.follows_gap)
     rr_ratio = log_rr_ratio(intervals)
     is_dominant = dominant_beats(waves, rr_ratio)

@@ -6,7 +6,8 @@ from ..._validation import Array, Floats
 from ...preprocessing import ramp
 from .._running import running
 from .._waves import offsets_between
-from ._peers import nearest_beats, products
+from ._peers import nearest_beats
+from ._products import products
 
 OFFSETS = offsets_between(0.28, 0.33)
 
@@ -74,20 +75,23 @@ def shape_features(waves: Floats, is_dominant: Array, rr_ratio: Floats) -> dict[
 def _templates(waves: Floats, is_template: Array) -> Floats:
     """Return the median of the template beats near each beat, which follows a change of posture."""
     chosen = np.flatnonzero(is_template)
-    parts = np.array_split(chosen, -(-len(chosen) // _NEARBY))
-    medians = np.array([_median(waves[part]) for part in parts])
-    places = [np.add.reduce(part) / len(part) for part in parts]
-    where = np.interp(np.arange(len(waves)), places, np.arange(len(parts)))
+    n_parts = -(-len(chosen) // _NEARBY)
+    size, n_longer = divmod(len(chosen), n_parts)
+    longer, shorter = np.split(chosen, [n_longer * (size + 1)])
+    parts = longer.reshape(-1, size + 1), shorter.reshape(-1, size)
+    medians = np.concatenate([_median(waves[part]) for part in parts])
+    places = np.concatenate([part.mean(axis=1) for part in parts])
+    where = np.interp(np.arange(len(waves)), places, np.arange(n_parts))
     before = where.astype(np.intp)
     changes = np.diff(medians, axis=0, append=medians[-1:])
-    return medians[before] + (where - before)[:, None] * changes[before]
+    return medians[before] + (where - before)[:, None].astype(waves.dtype) * changes[before]
 
 
 def _median(rows: Floats) -> Floats:
-    # Several times as fast as `np.median`, which partitions at two ranks and is not vectorised.
-    columns, middle = rows.T.copy(), len(rows) // 2
-    columns.partition(middle)
-    return (columns[:, middle] + columns[:, : len(rows) - middle].max(axis=1)) / 2
+    # A vectorised sort is several times as fast as `np.median`.
+    columns, n = rows.swapaxes(-1, -2).copy(), rows.shape[-2]
+    columns.sort()
+    return (columns[..., n // 2] + columns[..., (n - 1) // 2]) / 2
 
 
 def _centred(rows: Floats) -> Floats:
@@ -95,7 +99,7 @@ def _centred(rows: Floats) -> Floats:
 
 
 def _detrended(rows: Floats) -> Floats:
-    line = _unit(_centred(np.arange(rows.shape[1], dtype=float)))
+    line = _unit(_centred(np.arange(rows.shape[1], dtype=rows.dtype)))
     return _centred(rows) - _dot(rows, line)[:, None] * line
 
 
