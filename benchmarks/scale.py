@@ -53,7 +53,8 @@ def run(setup: str, work: str, **variables: str) -> tuple[float, float]:
 def starting(folder: Path) -> None:
     """Print the cost of the first call, and of a later one."""
     cache, out = {"NUMBA_CACHE_DIR": str(folder / "cache")}, str(folder / "demo.png")
-    demo = f"from biosig_noise.cli import main; main(['demo', '--out', {out!r}, '--overwrite'])"
+    arguments = ["demo", "--out", out, "--overwrite"]
+    demo = f"import sys; sys.argv[1:] = {arguments!r}; from biosig_noise.cli import main; main()"
     base = np.median([run("", "import sklearn.cluster, sklearn.pipeline")[0] for _ in range(3)])
     cold, cached = (run("", demo, **cache)[0] for _ in range(2))
     print(f"Importing scikit-learn takes {base:.2f} s. As multiples of that, `demo` takes")

@@ -16,6 +16,7 @@ import wfdb
 import biosig_noise as bn
 from biosig_noise.cli import main
 from biosig_noise.cli._parser import _EXAMPLES, make_parser
+from biosig_noise.cli._run import _COMPILE
 
 
 @pytest.fixture(autouse=True)
@@ -193,6 +194,22 @@ def test_demo_prints_a_table_and_replaces_no_file(modality, capsys):
     assert main(["demo", "--out", str(mine)]) == 1
     assert "--overwrite" in capsys.readouterr().err
     assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize("modality", ["ecg", "ppg"])
+def test_the_demo_s_second_process_compiles_what_assess_calls(modality):
+    check = """
+import biosig_noise as bn
+from biosig_noise.model import _convolution, _intervals, _peaks
+from biosig_noise.quality import _confidence, _prediction, _spans
+modules = _convolution, _intervals, _peaks, _confidence, _prediction, _spans
+kernels = {x for module in modules for x in vars(module).values() if hasattr(x, "signatures")}
+before = sum(len(x.signatures) for x in kernels)
+recording = bn.datasets.make_recording(sys.argv[1], random_state=0)
+bn.assess(recording.signal, recording.fs, sys.argv[1]).summary()
+assert 10 < before == sum(len(x.signatures) for x in kernels)
+"""
+    subprocess.run([sys.executable, "-c", _COMPILE + check, modality, *sys.path], check=True)
 
 
 @pytest.mark.parametrize("command", _EXAMPLES)

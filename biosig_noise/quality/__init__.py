@@ -11,6 +11,7 @@ from ._prediction import THRESHOLD as THRESHOLD
 from ._report import QualityReport
 from ._stream import QualityStream
 from ._usable_windows import usable_windows
+from ._warm_up import compile_from_the_network_on as compile_from_the_network_on
 
 __all__ = [
     "MultichannelReport",
