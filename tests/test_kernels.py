@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, silhouette_samples
 from threadpoolctl import threadpool_limits
 
 from biosig_noise._parallel import threads
@@ -18,7 +18,9 @@ from biosig_noise.cluster import NeighbourTree, Partition, _kmeans, kmeans, ward
 from biosig_noise.features._median import median
 from biosig_noise.features._quality import levels, similarity
 from biosig_noise.io._table.positions import grid_positions
+from biosig_noise.metrics._agreement import _silhouettes
 from biosig_noise.preprocessing import quantile
+from biosig_noise.quality._cancellation import _solved
 
 needs_two_cores = pytest.mark.skipif(threads.thread_count(None) < 2, reason="one core")
 
@@ -208,3 +210,18 @@ def test_grid_positions(steps, period):
     assert gaps.tolist() == np.flatnonzero(advances > 1).tolist()
     line = np.interp(times, times[[0, -1]], positions[[0, -1]])
     assert farthest == pytest.approx(np.abs(line - positions).max(), abs=1e-6)
+
+
+@given(st.integers(0, 1000), st.integers(3, 90), st.integers(1, 5), st.sampled_from([0, 1e6]))
+def test_silhouettes_equal_scikit_learn_s(seed, n, width, offset):
+    rng = np.random.default_rng(seed)
+    X, ids = rng.integers(0, 3, (n, width)).astype(float), np.r_[9, 2, 2, rng.integers(2, 6, n - 3)]
+    assert_allclose(_silhouettes(X + offset, ids), silhouette_samples(X, ids), atol=1e-7)
+
+
+@given(st.integers(0, 1000))
+def test_systems_of_three_are_solved_as_by_lapack(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(4, 5, 4, 3)) + 1j * rng.normal(size=(4, 5, 4, 3))
+    matrices, right = rows[:, :, :3], rows[:, :, 3]
+    assert_allclose(_solved(matrices, right), np.linalg.solve(matrices, right[..., None])[..., 0])

@@ -1,5 +1,7 @@
 """Ward's linkage of weighted points, in linear memory."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -63,10 +65,17 @@ def _link(columns: Floats, weights: Floats) -> tuple[Indices, Floats]:
     return pairs, heights
 
 
+@lru_cache(maxsize=6)
+def _linkage(columns: bytes, weights: bytes) -> tuple[Indices, Floats]:
+    """Link the points, and remember it: a search cuts each fold's tree at many heights."""
+    counts = np.frombuffer(weights).copy()
+    return _link(np.frombuffer(columns).reshape(-1, len(counts)).copy(), counts)
+
+
 def ward_groups(points: Floats, weights: Floats, n_groups: int) -> Indices:
     """Return each point's group. Equal points always share one, so there may be fewer groups."""
     n = len(points)
-    pairs, heights = _link(np.array(points.T, order="C"), np.array(weights, dtype=np.float64))
+    pairs, heights = _linkage(*(np.asarray(x, np.float64).tobytes() for x in (points.T, weights)))
     n_merges = max(n - n_groups, int(np.count_nonzero(heights == 0)))
     joined = pairs[np.argsort(heights, kind="stable")[:n_merges]]
     graph = coo_array((np.ones(n_merges), (joined[:, 0], joined[:, 1])), shape=(n, n))

@@ -72,8 +72,9 @@ class ChannelPCADenoiser(ArrayTransformer):
         y : None
             Ignored.
         """
-        samples = np.concatenate(self._recordings(X), axis=1, dtype=np.float64).T
-        samples = samples[np.isfinite(samples).all(axis=1)]
+        samples = np.concatenate(self._recordings(X), axis=1, dtype=np.float64)
+        # Each channel stays contiguous, since sums across a few columns are slow.
+        samples = samples.compress(np.isfinite(samples).all(axis=0), axis=1).T
         n_samples, n_channels = samples.shape
         wanted = self._check_wanted(n_channels)
         if n_samples < max(n_channels, 2) or not np.ptp(samples, axis=0).any():

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 from scipy.stats import entropy, hypergeom
 from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.metrics import silhouette_samples
 
+from .._parallel import finite_kernel, map_blocks
 from .._validation import Floats, Indices
 
 SILHOUETTE_ROWS = 4000
@@ -78,5 +78,40 @@ def silhouette(X: Floats, ids: Indices, weights: Floats | None = None) -> float:
         rows = np.random.default_rng(0).choice(rows, SILHOUETTE_ROWS, replace=False)
     if not 1 < len(np.unique(ids[rows])) < len(rows):
         return -1.0
-    values = silhouette_samples(X[rows] - X[rows].mean(axis=0), ids[rows])
+    values = _silhouettes(X[rows], ids[rows])
     return float(np.average(values, weights=None if weights is None else weights[rows]))
+
+
+def _silhouettes(X: Floats, ids: Indices) -> Floats:
+    """Return scikit-learn's ``silhouette_samples``, without its matrix of all distances."""
+    _, codes, sizes = np.unique(ids, return_inverse=True, return_counts=True)
+    X, totals = np.ascontiguousarray(X), np.empty((len(X), len(sizes)))
+    columns, borders = X[codes.argsort(kind="stable")].T.copy(), np.append(0, sizes.cumsum())
+
+    def fill(block: slice) -> None:
+        _total_distances(X[block], columns, borders, totals[block])
+
+    map_blocks(fill, len(X), len(X), None)
+    is_own = codes[:, None] == np.arange(len(sizes))
+    within = totals[is_own] / (sizes[codes] - 1).clip(1)
+    nearest = np.where(is_own, np.inf, totals / sizes).min(axis=1)
+    larger = np.maximum(within, nearest)
+    return (nearest - within) / np.where((sizes[codes] > 1) & (larger > 0), larger, np.inf)
+
+
+@finite_kernel
+def _total_distances(rows: Floats, columns: Floats, borders: Indices, totals: Floats) -> None:
+    """Add up each row's distances to the points of each cluster, which lie between `borders`."""
+    squares = np.empty(columns.shape[1])
+    for row in range(len(rows)):
+        for i in range(len(squares)):
+            squares[i] = 0
+        for axis in range(len(columns)):
+            own, others = rows[row, axis], columns[axis]
+            for i in range(len(squares)):
+                squares[i] += (others[i] - own) * (others[i] - own)
+        for cluster in range(len(borders) - 1):
+            part, total = squares[borders[cluster] : borders[cluster + 1]], 0.0
+            for i in range(len(part)):
+                total += np.sqrt(part[i])
+            totals[row, cluster] = total

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._parallel import in_turn
 from .._validation import Array, Floats
 from ..labels import CLASSES
 from ._inputs import Inputs, count_windows
@@ -12,7 +13,9 @@ from ._passes import upright_passes
 def embed(network: Network, excerpts: Floats, fs: float) -> tuple[Array, Array]:
     """Return the embedding and the class logits of each half second of each excerpt."""
     windows = range(count_windows(excerpts.shape[1], fs))
-    passes = upright_passes(network, [Inputs.of(x, fs, windows, network.config) for x in excerpts])
+    with in_turn():
+        each = [Inputs.of(excerpt, fs, windows, network.config) for excerpt in excerpts]
+    passes = upright_passes(network, each)
     embedding, logits = (
         np.array([x.embedding for x in passes]),
         np.array([x.logits for x in passes]),

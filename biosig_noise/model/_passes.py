@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from .._parallel import map_each
 from .._validation import Array
 from ..io import Samples
 from ..labels import CLASSES
@@ -14,7 +15,7 @@ from ._network import Network
 
 DECISIVE_VOTES = 120  # a minute of clean pulses
 _EXCERPT_WINDOWS = 240
-_LEAST_EXCERPTS = 4
+_ROUND_EXCERPTS = 4
 
 
 class Pass(NamedTuple):
@@ -55,22 +56,27 @@ def polarity_votes(as_given: Pass, inverted: Pass) -> Array:
     return votes * votes * votes * as_given.inputs.valid
 
 
-def is_ppg_inverted(signal: Samples, fs: float, network: Network) -> bool:
+def is_ppg_inverted(signal: Samples, fs: float, network: Network, n_jobs: int | None) -> bool:
     """Decide for a whole long recording, since a change would move every beat.
 
-    Excerpts from all over it vote until the total is decisive, or none is left.
+    Excerpts from all over it vote, a round at a time, until the total is decisive or none is left.
     """
     n_windows, total = count_windows(len(signal), fs), 0.0
+
+    def vote(first: int) -> float:
+        windows = range(first, min(first + _EXCERPT_WINDOWS, n_windows))
+        if not (inputs := Inputs.of(signal, fs, windows, network.config)).valid.any():
+            return 0.0
+        return float(polarity_votes(*both_passes(network, [inputs])[0]).sum())
+
     firsts = np.arange(0, n_windows, _EXCERPT_WINDOWS)
     # In the order of the golden ratio, the first few are spread evenly, however many they are.
-    order = np.argsort(np.arange(len(firsts)) * 0.618034 % 1)
-    for count, first in enumerate(firsts[order].tolist(), 1):
-        windows = range(first, min(first + _EXCERPT_WINDOWS, n_windows))
-        if (inputs := Inputs.of(signal, fs, windows, network.config)).valid.any():
-            total += polarity_votes(*both_passes(network, [inputs])[0]).sum()
-        if count >= _LEAST_EXCERPTS and abs(total) > 3 * DECISIVE_VOTES:
+    order = firsts[np.argsort(np.arange(len(firsts)) * 0.618034 % 1)].tolist()
+    for start in range(0, len(order), _ROUND_EXCERPTS):
+        total += sum(map_each(vote, order[start : start + _ROUND_EXCERPTS], n_jobs))
+        if abs(total) > 3 * DECISIVE_VOTES:
             break
-    return bool(total < 0)
+    return total < 0
 
 
 def _passes(network: Network, each: list[Inputs], inverted: list[bool]) -> list[Pass]:

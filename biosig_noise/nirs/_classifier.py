@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._parallel import one_blas_thread
 from .._validation import (
     Array,
     Floats,
@@ -130,7 +131,8 @@ class NIRSArtifactClassifier(BaseEstimator):
         weights = np.sqrt(len(codes) / len(self.classes_) / np.bincount(codes))
         linear = LogisticRegression(C=0.05, class_weight=dict(enumerate(weights)), max_iter=1000)
         models = forest, make_pipeline(StandardScaler(), linear)
-        self.models_ = [model.fit(rows[is_known], codes) for model in models]
+        with one_blas_thread():
+            self.models_ = [model.fit(rows[is_known], codes) for model in models]
         return self
 
     def predict_proba(self, X: Any) -> Floats | list[Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, logit
 
+from .._parallel import one_blas_thread
 from .._validation import Array, Floats, Indices
 from ..model import USABLE_LAYER, WINDOW_SECONDS, Network, sample_at, window_start
 from ..windows import WindowGrid
@@ -52,14 +53,15 @@ def with_classes(network: Network, embedding: Array, labels: Indices) -> Network
         )
     rows = np.column_stack([np.maximum(embedding, 0), np.ones(len(embedding))])
     head = network.layers["answers"].copy()
-    logits, truth = rows @ head[:, classes], np.eye(len(classes))[codes]
+    # A row for each class, since sums along a short last axis are slow.
+    logits, truth = head[:, classes].T @ rows.T, np.eye(len(classes))[:, codes].copy()
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        log_proba = log_softmax(logits + rows @ flat.reshape(-1, len(classes)), axis=1)
-        return -(truth * log_proba).sum(), (rows.T @ (np.exp(log_proba) - truth)).ravel()
+        log_proba = log_softmax(logits + flat.reshape(len(classes), -1) @ rows.T, axis=0)
+        return -(truth * log_proba).sum(), ((np.exp(log_proba) - truth) @ rows).ravel()
 
     change = _penalised_minimum(loss, np.full(rows.shape[1] * len(classes), PENALTY))
-    head[:, classes] += change.reshape(-1, len(classes))
+    head[:, classes] += change.reshape(len(classes), -1).T
     return network.with_layer("answers", head)
 
 
@@ -99,4 +101,5 @@ def _penalised_minimum(loss: Callable[[Floats], tuple[float, Floats]], penalties
         value, gradient = loss(change)
         return value + float(penalties @ change**2) / 2, gradient + penalties * change
 
-    return minimize(penalised, np.zeros(len(penalties)), jac=True, method="L-BFGS-B").x
+    with one_blas_thread():
+        return minimize(penalised, np.zeros(len(penalties)), jac=True, method="L-BFGS-B").x

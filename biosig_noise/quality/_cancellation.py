@@ -31,9 +31,17 @@ def without_motion(pulses: Floats, swings: Array) -> Floats:
     power = np.trace(products[..., 1:], axis1=-2, axis2=-1).real
     ridge = _RIDGE * power.max(axis=1) + (_FLOOR * taper.sum()) ** 2
     covariance = products[..., 1:] + ridge[:, None, None, None] * np.eye(3, dtype=np.float32)
-    explained = (axes * np.linalg.solve(covariance, products[..., :1])[..., 0]).sum(axis=-1)
+    explained = (axes * _solved(covariance, products[..., 0])).sum(axis=-1)
     parts = (fft.irfft(explained, _FRAME) * taper).reshape(len(explained), -1, _HOP)
     artifact = np.zeros((len(pulses) // _HOP, _HOP))
     for shift in range(parts.shape[1]):
         artifact[shift : shift + len(parts)] += parts[:, shift]
     return pulses - artifact.ravel() * _HOP / (taper @ taper)
+
+
+def _solved(matrices: Array, right: Array) -> Array:
+    """Solve many systems of three by Cramer's rule. LAPACK takes far longer over each."""
+    a, b, c = np.moveaxis(matrices, -1, 0)
+    cofactors = np.stack([np.cross(b, c), np.cross(c, a), np.cross(a, b)], axis=-2)
+    determinants = np.einsum("...i,...i", cofactors[..., 0, :], a)
+    return np.einsum("...ij,...j", cofactors / determinants[..., None, None], right)

@@ -163,9 +163,8 @@ class NoiseDetector(BaseEstimator):
         check_length(len(signals[0].samples), signals[0].fs)
         motion = None
         if acceleration is not None:
-            motion = Motion.of(
-                as_acceleration(acceleration, acceleration_fs, signals[0]), signals[0]
-            )
+            axes = as_acceleration(acceleration, acceleration_fs, signals[0])
+            motion = Motion.of(axes, signals[0], self.n_jobs)
         elif acceleration_fs is not None:
             raise ValueError(
                 "acceleration_fs is given without acceleration. Pass both, or neither."

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit
 
+from .._parallel import map_each
 from .._validation import Array, Floats
 from ..io import Acceleration, Samples, Signal, take
 from ..labels import Label
@@ -33,13 +34,14 @@ class Motion:
     movement: Array  # for each window, the RMS in g
 
     @classmethod
-    def of(cls, acceleration: Acceleration, signal: Signal) -> Self:
+    def of(cls, acceleration: Acceleration, signal: Signal, n_jobs: int | None) -> Self:
         """Measure the movement in each of a signal's windows."""
         n = count_windows(len(signal.samples), signal.fs) * _WINDOW
-        powers = [
-            _by_window((_swings(acceleration, piece) ** 2).sum(axis=0)[MARGIN:-MARGIN])
-            for piece in _pieces(n)
-        ]
+
+        def power(piece: range) -> Array:
+            return _by_window((_swings(acceleration, piece) ** 2).sum(axis=0)[MARGIN:-MARGIN])
+
+        powers = map_each(power, _pieces(n), n_jobs)
         return cls(acceleration, np.sqrt(uniform_filter1d(np.concatenate(powers), 3).clip(0)))
 
     def applied(
@@ -51,7 +53,7 @@ class Motion:
             fs, n_samples = signal.fs, len(signal.samples)
             cancelled = _Cancelled(signal, self)
             recovered = predict_recording(cancelled, RATE, network, n_jobs, prediction.is_inverted)
-            follows, still_follows = self._following([prediction.times, recovered.times])
+            follows, still_follows = self._following([prediction.times, recovered.times], n_jobs)
             is_moving = uniform_filter1d(1.0 * (self.movement > MOVING), 9) > 0.1
             follows *= is_moving  # at rest, an accelerometer may well show the heartbeat itself
             witnesses = [
@@ -75,22 +77,25 @@ class Motion:
         named.findings[is_moving, Finding.MOTION] = 1
         return named
 
-    def _following(self, series: list[Floats]) -> Floats:
+    def _following(self, series: list[Floats], n_jobs: int | None) -> Floats:
         """Return for each series of beats and each window the chance that they follow the motion.
 
         That rises with the share of the acceleration's power that keeps one phase to the beats.
         """
-        parts = []
-        for piece in _pieces(len(self.movement) * _WINDOW):
+        counts = [(np.append(-1e9, times), np.arange(len(times) + 1.0)) for times in series]
+
+        def locked_shares(piece: range) -> Floats:
             swings = _swings(self.acceleration, piece)
             seconds = np.arange(piece.start - MARGIN, piece.stop + MARGIN) / RATE
             power = _smoothed((swings**2).sum(axis=0)) + MOVING**2
             shares = []
-            for times in series:
-                phase = np.interp(seconds, np.append(-1e9, times), np.arange(len(times) + 1))
+            for times, count in counts:
+                phase = np.interp(seconds, times, count)
                 locked = _smoothed(swings * np.exp(2j * np.pi * (phase % 1)).astype(np.complex64))
                 shares.append(2 * (np.abs(locked) ** 2).sum(axis=0) / power)
-            parts.append(np.array(shares)[:, MARGIN // _WINDOW : -MARGIN // _WINDOW])
+            return np.array(shares)[:, MARGIN // _WINDOW : -MARGIN // _WINDOW]
+
+        parts = map_each(locked_shares, _pieces(len(self.movement) * _WINDOW), n_jobs)
         return expit(6 * np.log(np.hstack(parts).clip(1e-9) / _LOCKED))
 
 
@@ -134,7 +139,9 @@ def _at_rate(samples: Samples, fs: float, delay: float, piece: range) -> Floats:
     if not len(known := np.flatnonzero(np.isfinite(part))):
         return np.zeros(n)
     level = part[known[0]]  # taken off, so that single precision loses nothing to an offset
-    held = np.interp(wanted - first, known, part[known] - level).astype(np.float32)
+    if len(known) < len(part):
+        part = np.interp(np.arange(len(part)), known, part[known])
+    held = (part - level).take(wanted - first, mode="clip").astype(np.float32)
     return level + resample(held, table, start - wanted[0], fs / RATE, n).astype(np.float64)
 
 

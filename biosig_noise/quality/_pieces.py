@@ -1,12 +1,11 @@
 """Running the network: over a long recording in bounded pieces, and over short ones in batches."""
 
 from collections.abc import Callable
-from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .._parallel import map_each
+from .._parallel import in_turn, map_each
 from ..io import Samples, Signal
 from ..model import (
     Inputs,
@@ -41,9 +40,6 @@ def map_predictions(
     """
     lengths = [count_windows(len(own.samples), own.fs) for own in signals]
     results: list[Any] = [None] * len(signals)
-    # A strip's other steps are many brief calls, in which two threads only pass the GIL to and fro.
-    # So one batch at a time takes those, while the others are in the network.
-    turn = Lock()
 
     def run_alone(i: int, n_jobs: int | None) -> None:
         own = signals[i]
@@ -54,10 +50,10 @@ def map_predictions(
             run_alone(batch[0], 1)
             return
         network, own = networks[batch[0]], [(i, signals[i], range(lengths[i])) for i in batch]
-        with turn:
+        with in_turn():
             each = [Inputs.of(x.samples, x.fs, windows, network.config) for _, x, windows in own]
         passes = upright_passes(network, each)
-        with turn:
+        with in_turn():
             for (i, x, windows), raw in zip(own, passes, strict=True):
                 piece = Piece(windows, windows, Outputs.of(network, raw))
                 results[i] = work(x, Prediction.of(piece, network, x.fs, len(x.samples)), 1)
@@ -122,7 +118,7 @@ def map_pieces(
     """Apply `work` to each piece of a recording, and return the results in order."""
     firsts = range(0, count_windows(len(signal), fs), _PIECE_WINDOWS)
     if is_inverted is None and network.modality == "ppg" and len(firsts) > 1:
-        is_inverted = is_ppg_inverted(signal, fs, network)
+        is_inverted = is_ppg_inverted(signal, fs, network, n_jobs)
     return map_each(lambda i: work(_piece(signal, fs, network, i, is_inverted)), firsts, n_jobs)
 
 

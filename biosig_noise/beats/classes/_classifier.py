@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..._parallel import kernel
+from ..._parallel import kernel, one_blas_thread
 from ..._validation import Array, Floats, check_share, unmasked
 from ...labels import BEAT_CLASSES
 
@@ -100,7 +100,8 @@ class BeatClassifier(ClassifierMixin, BaseEstimator):
         knots = np.column_stack([low, np.tile(_INNER_KNOTS, (len(low), 1)), high])
         scaled = np.nan_to_num((X - mean) / scale).clip(low, high)
         regression = LogisticRegression(C=self.C, max_iter=1000)
-        regression.fit(_hinges(scaled).reshape(len(X), -1), codes[rows], sample_weight=weights)
+        with one_blas_thread():
+            regression.fit(_hinges(scaled).reshape(len(X), -1), codes[rows], sample_weight=weights)
 
         slopes, intercept = regression.coef_, regression.intercept_
         if len(self.classes_) == 2:

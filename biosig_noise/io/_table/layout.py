@@ -35,6 +35,7 @@ MAX_CHANNELS_IN_ROWS, LONG_ROW = 32, 190
 SPARE_CELLS = 64
 PROBED_LINES = 200
 SAMPLED_ROWS = 2000
+_PLAIN_LINE = 1000  # A shorter one with no quote needs no parser, which is slow to set up.
 STRAY_ROWS = 5  # The most lines of a preamble that may look like samples.
 
 _GROUPED = re.compile(r"-?\d{1,3}(?:[.,'\s]\d{3})+(?:[.,]\d+)?")
@@ -134,6 +135,8 @@ def split(line: str, separator: str) -> list[str]:
     """Return a line's cells, without quotes and padding."""
     if separator == " ":
         line = line.replace("\t", " ").strip()
+    elif 0 < len(line) < _PLAIN_LINE and '"' not in line and "\r" not in line:
+        return [cell.strip(PADDING) for cell in line.split(separator)]
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
@@ -185,7 +188,8 @@ def _separator_of_pairs(file: Lines, probe: list[str]) -> str:
 
 def _find_body(file: Lines, rows: Rows, separator: str) -> tuple[int, int]:
     """Return the first line that looks like the last ones, and their number of columns."""
-    numeric = [row for row in rows if any(kind_of(cell) == "number" for cell in row)]
+    with_numbers = (row for row in reversed(rows) if any(kind_of(x) == "number" for x in row))
+    numeric = list(islice(with_numbers, 2 * PROBED_LINES))[::-1]
     probe = numeric[len(numeric) // 2 :][-PROBED_LINES:]
     usual_length = mode(map(len, reversed(probe))) if probe else 0
     is_short = len(numeric) <= MAX_CHANNELS_IN_ROWS and file.is_all_head

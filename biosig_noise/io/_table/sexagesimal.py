@@ -19,7 +19,11 @@ def may_be_times_of_day(numbers: Floats) -> bool:
     """Tell whether numbers jump from 59 to 100 as times of day do, or a gap hides that."""
     numbers = numbers[:500_000][~np.isnan(numbers[:500_000])]
     for scale in SCALES:
-        if (seconds := _seconds(written := numbers / scale)) is not None:
+        written = numbers / scale
+        # Most times show at a glance that they never turn, or that they are no times of day.
+        if not len(written) or written.min() // 100 == written.max() // 100:
+            break
+        if _seconds(written[::101]) is not None and (seconds := _seconds(written)) is not None:
             steps = np.diff(seconds)
             at_turns = steps[np.diff(written // 100) != 0]
             is_seamless = ((at_turns > 0) & (at_turns <= 1.001)).any()
