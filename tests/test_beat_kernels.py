@@ -35,6 +35,13 @@ def test_the_nearest_beats(seed, n, width):
     assert_allclose(np.sort(found), np.sort(distances)[:, :k], atol=1e-5 * width)
 
 
+def test_a_stretch_of_huge_beats_changes_no_other_beat_s_neighbours():
+    shapes = np.random.default_rng(0).normal(1, 0.01, (500, 39))
+    expected = np.sort(nearest_beats(shapes[100:], 12)) + 100
+    shapes[:100] *= 200
+    assert np.array_equal(np.sort(nearest_beats(shapes, 12)[100:]), expected)
+
+
 @given(seeds, *[st.integers(1, 40)] * 3)
 def test_products(seed, n, m, width):
     rows, others = np.split(np.random.default_rng(seed).normal(size=(n + m, width)), [n])

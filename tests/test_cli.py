@@ -212,6 +212,12 @@ assert 10 < before == sum(len(x.signatures) for x in kernels)
     subprocess.run([sys.executable, "-c", _COMPILE + check, modality, *sys.path], check=True)
 
 
+def test_the_demo_does_without_a_second_process():
+    code = "import sys, biosig_noise.cli as cli; sys.executable = ''; sys.exit(cli.main())"
+    subprocess.run([sys.executable, "-c", code, "demo"], check=True, capture_output=True)
+    assert Path("biosig_noise_demo.html").exists()
+
+
 @pytest.mark.parametrize("command", _EXAMPLES)
 def test_help_has_examples_that_parse(command, capsys):
     with pytest.raises(SystemExit, match="0"):

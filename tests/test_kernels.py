@@ -11,16 +11,16 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from biosig_noise._parallel import threads
+from biosig_noise._parallel import one_blas_thread, threads
 from biosig_noise.cluster import NeighbourTree, Partition, _kmeans, kmeans, ward_groups
 from biosig_noise.features._median import median
 from biosig_noise.features._quality import levels, similarity
 from biosig_noise.io._table.positions import grid_positions
 from biosig_noise.metrics._agreement import _silhouettes
 from biosig_noise.preprocessing import quantile
-from biosig_noise.quality._cancellation import _solved
+from biosig_noise.quality._cancellation import _solved, without_motion
 
 needs_two_cores = pytest.mark.skipif(threads.thread_count(None) < 2, reason="one core")
 
@@ -225,3 +225,25 @@ def test_systems_of_three_are_solved_as_by_lapack(seed):
     rows = rng.normal(size=(4, 5, 4, 3)) + 1j * rng.normal(size=(4, 5, 4, 3))
     matrices, right = rows[:, :, :3], rows[:, :, 3]
     assert_allclose(_solved(matrices, right), np.linalg.solve(matrices, right[..., None])[..., 0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_code_in_the_accelerometer_overflows_nothing():
+    pulses, *swings = np.random.default_rng(0).normal(size=(4, 3200)).astype(np.float32)
+    swings = np.array(swings)
+    swings[:, 1600] = 2**31
+    assert np.isfinite(without_motion(pulses, swings)).all()
+
+
+def test_blas_gets_its_threads_back_when_the_first_fit_ends_first():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2, "blas"):
+        before = counts()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert counts() <= {1}
+        assert counts() == before

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 import naive
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import signal
@@ -59,6 +59,8 @@ def test_a_steady_tone_has_no_outliers_at_any_length(period):
 
 
 @given(seeds, st.integers(1000, 200_000))
+@example(2039, 2500)
+@example(1642, 5000)
 def test_a_code_in_one_sample_of_a_hundred_is_missing(seed, n):
     rng = np.random.default_rng(seed)
     samples, is_code = rng.normal(size=n), rng.permutation(n) < n // 100

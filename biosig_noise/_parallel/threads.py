@@ -1,14 +1,12 @@
 """Running a kernel over blocks of rows, on as many threads as the caller may use."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from functools import cache
 from multiprocessing import current_process
 from numbers import Integral
-from threading import RLock, current_thread, main_thread
+from threading import current_thread, main_thread
 from typing import Any, TypeVar
 
 import joblib
@@ -27,32 +25,6 @@ BLOCK_VALUES = 2**18
 def _machine() -> tuple[int, Any]:
     cores = min(joblib.cpu_count(), numba.config.NUMBA_NUM_THREADS)
     return cores, ThreadpoolController().select(user_api="openmp")
-
-
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Return a context for a small regression.
-
-    NumPy and SciPy each have a pool, and where they take turns, each spins in the other's way.
-    """
-    return _blas().limit(limits=1)
-
-
-def in_turn() -> AbstractContextManager[Any]:
-    """Return a context that one thread enters at a time, for a run of many brief calls.
-
-    Two threads would only pass the GIL to and fro in it. Now the others get on with long kernels.
-    """
-    return _lock_of(os.getpid())
-
-
-@cache
-def _lock_of(process: int) -> Any:
-    return RLock()  # not the parent's, which a fork may have copied while it was held
 
 
 def _joblib_jobs() -> int:

@@ -3,8 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from ._parser import make_parser
@@ -42,14 +42,15 @@ def _run(options: dict[str, Any]) -> int:
     return run(**options)
 
 
-@contextmanager
-def _compiling_beside(modality: str) -> Iterator[None]:
-    """Have a second process compile what this one needs last. Nothing depends on its success."""
+def _compiling_beside(modality: str) -> AbstractContextManager[Any]:
+    """Have a second process compile what this one needs last. Nothing depends on its success.
+
+    It is waited for, and never killed, which could leave numba's cache half written.
+    """
     from subprocess import DEVNULL, Popen
 
-    command = [sys.executable, "-c", _COMPILE, modality, *sys.path]
-    with Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL) as process:
-        try:
-            yield
-        finally:
-            process.terminate()
+    command = [sys.executable or "", "-c", _COMPILE, modality, *sys.path]
+    try:
+        return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+    except OSError:
+        return nullcontext()

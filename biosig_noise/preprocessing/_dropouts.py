@@ -10,7 +10,7 @@ FLATLINE_SECONDS = 1.0  # no working sensor repeats one value for this long
 
 _OUTLIER = 1000  # times the usual range: a code for "missing", such as -9999, and no measurement
 _ROUNDING = 1e-11  # of the offset: a range this small is floating-point error
-_MOST_DRAWS = 2000  # of samples, from which the usual range is taken
+_FEW_DRAWS, _MOST_DRAWS = 100, 2000  # of samples, from which the usual range is taken
 _USUAL_RUNS = 256  # more take a second search
 
 
@@ -21,7 +21,10 @@ def condition(samples: Floats, fs: float) -> tuple[Indices, float]:
     `bridge_invalid` does, and the gain that restores the signal's unit.
     """
     low, high = _extremes(samples)
-    least, most = _plausible_range(samples)
+    # The quartiles of a few samples lie within the usual range, and most often settle it.
+    least, most = _plausible_range(samples, _FEW_DRAWS, 0.25)
+    if not least <= low <= high <= most or most == np.inf:
+        least, most = _plausible_range(samples, _MOST_DRAWS, 0.025)
     if not least <= low <= high <= most:
         samples[(samples < least) | (samples > most)] = np.nan
     if len(runs := bridge_invalid(samples, fs)):
@@ -64,14 +67,17 @@ def _extremes(samples: Floats) -> tuple[float, float]:
     return float(np.minimum.reduce(samples)), float(np.maximum.reduce(samples))
 
 
-def _plausible_range(samples: Floats) -> tuple[float, float]:
-    """Return the limits beyond which a sample is an outlier, from some that are not held."""
-    some = np.empty(min(400 + len(samples) // 32, _MOST_DRAWS))
+def _plausible_range(samples: Floats, n_draws: int, share: float) -> tuple[float, float]:
+    """Return the limits beyond which a sample is an outlier, from some that are not held.
+
+    The usual range leaves out `share` of those at each end.
+    """
+    some = np.empty(n_draws)
     some = some[: _changing_values(samples, some)]
-    if len(some) < 100:
+    if len(some) < _FEW_DRAWS:
         return -np.inf, np.inf
     some.sort()
-    low, high = float(some[len(some) // 40]), float(some[-1 - len(some) // 40])
+    low, high = float(some[int(share * len(some))]), float(some[-1 - int(share * len(some))])
     reach = _OUTLIER * (high - low) or np.inf
     return low - reach, high + reach
 

@@ -30,7 +30,8 @@ def without_motion(pulses: Floats, swings: Array) -> Floats:
     products = uniform_filter1d(axes.conj()[..., None] * spectra[..., None, :], _CONTEXT, axis=0)
     power = np.trace(products[..., 1:], axis1=-2, axis2=-1).real
     ridge = _RIDGE * power.max(axis=1) + (_FLOOR * taper.sum()) ** 2
-    covariance = products[..., 1:] + ridge[:, None, None, None] * np.eye(3, dtype=np.float32)
+    products /= ridge[:, None, None, None]  # so that no determinant overflows
+    covariance = products[..., 1:] + np.eye(3, dtype=np.float32)
     explained = (axes * _solved(covariance, products[..., 0])).sum(axis=-1)
     parts = (fft.irfft(explained, _FRAME) * taper).reshape(len(explained), -1, _HOP)
     artifact = np.zeros((len(pulses) // _HOP, _HOP))

@@ -14,7 +14,8 @@ _GROUPS = 4 * TILE_COLUMNS  # no fewer than the neighbours that are asked for
 
 def nearest_beats(shapes: Floats, k: int) -> Indices:
     """Return for each row the `k` nearest rows, itself among them, in no order."""
-    centred = shapes - shapes.mean(axis=0)
+    # On a typical beat, so that single precision still tells the typical ones apart.
+    centred = shapes - np.median(shapes[:: 1 + len(shapes) // 50], axis=0)
     # The nearer y is to x, the higher is x.y - y.y / 2.
     bias = -0.5 * (centred * centred).sum(axis=1)
     block, weights, width = operands(centred, centred, bias, _GROUPS)
