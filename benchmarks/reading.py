@@ -38,7 +38,7 @@ def main() -> None:
             write_table(path, fs, lost)
             ours = partial(bn.read_recording, path, "ECG")
             ratio = time_ratio(ours, partial(pd.read_csv, path), pairs=3)
-            print(f"{name}: {ratio:.2f} times pandas.read_csv (target: at most 2); {ours()}")
+            print(f"{name}: {ratio:.2f} times pandas.read_csv; {ours()}")
 
 
 if __name__ == "__main__":

@@ -305,12 +305,15 @@ class Table(Source):
         """Reconcile the time column, the rates in the header, and `fs`."""
         stated = self._stated_rate
         expected = stated or self._fs
-        by_rows = Timeline.of_rows(len(self._body))
+
+        def by_rows(rate: float | None) -> _Sampling:
+            return _Sampling(rate, Timeline.of_rows(len(self._body)), slice(None))
+
         if clock is None:
-            return _Sampling(expected, by_rows, slice(None))
+            return by_rows(expected)
         clock, times, rows, _ = self._times(clock)
         if _is_too_coarse(times):
-            return _Sampling(expected, by_rows, slice(None))
+            return by_rows(expected)
 
         timeline = find_timeline(times)
         rate = self._measure_rate(clock, times[0], timeline, expected)
@@ -320,7 +323,7 @@ class Table(Source):
                     f"the times in column {clock.column + 1} step by {timeline.period:g}, which is "
                     f"not {expected:g} Hz in any unit. Check fs, or pass their time_unit."
                 )
-            return _Sampling(expected, by_rows, slice(None))
+            return by_rows(expected)
         if rate and stated and rates_agree(rate, stated):
             rate = stated
         elif rate and stated and not (self._fs and rates_agree(self._fs, rate)):
@@ -329,7 +332,7 @@ class Table(Source):
                     f"the header states {stated:g} Hz, but the times give {rate:g} Hz. Pass the "
                     "true one as fs."
                 )
-            return _Sampling(stated, by_rows, slice(None))
+            return by_rows(stated)
         self._refuse_long_gaps(timeline, rows)
         return _Sampling(rate, timeline, rows)
 
