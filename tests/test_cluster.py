@@ -218,3 +218,11 @@ def test_a_coreset_keeps_the_moments_and_every_outlier():
     assert rows[:5].tolist() == [0, 1, 2, 3, 4]
     assert len(rows) < 10_000
     assert_allclose([weights.sum(), *weights @ X[rows] ** 2], [len(X), *(X**2).sum(0)], rtol=0.04)
+
+
+def test_ward_s_tree_is_remembered_only_for_the_same_rows():
+    rows = np.random.default_rng(0).normal(size=(60, 3))
+    for X in rows, rows[::-1], rows.reshape(90, 2), rows * [1, 9, 1]:
+        for k in 2, 5, 3:
+            found = NoiseClusterer(k, method="agglomerative").fit_predict(X)
+            assert adjusted_rand_score(found, AgglomerativeClustering(k).fit_predict(X)) == 1

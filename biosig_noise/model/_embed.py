@@ -16,8 +16,5 @@ def embed(network: Network, excerpts: Floats, fs: float) -> tuple[Array, Array]:
     with in_turn():
         each = [Inputs.of(excerpt, fs, windows, network.config) for excerpt in excerpts]
     passes = upright_passes(network, each)
-    embedding, logits = (
-        np.array([x.embedding for x in passes]),
-        np.array([x.logits for x in passes]),
-    )
-    return np.maximum(embedding, 0), logits[..., : len(CLASSES)]
+    embedding = np.maximum([own.embedding for own in passes], 0)
+    return embedding, np.array([own.logits[:, : len(CLASSES)] for own in passes])

@@ -125,10 +125,8 @@ def _measures(
         strongest = 0.0
         for tone in range(3):
             power = powerline[w, tone] / (size * size)
-            row[6 + tone], strongest = (
-                _log_ratio(np.sqrt(power), 0.002, 0.01),
-                max(strongest, power),
-            )
+            row[6 + tone] = _log_ratio(np.sqrt(power), 0.002, 0.01)
+            strongest = max(strongest, power)
         for tone in range(3):
             powerline[w, tone] /= size * size * max(strongest / _MOST_POWER, 1.0)
         if valid[w] == 0:

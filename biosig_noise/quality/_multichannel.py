@@ -276,10 +276,8 @@ def _best_of_each_window(reports: list[QualityReport], votes: Iterable[Spans]) -
     n_windows = len(reports[0]._prediction.proba)
     best, most = np.zeros(n_windows, np.int8), np.full(n_windows, -1.0)
     for channel, (report, spans) in enumerate(zip(reports, votes, strict=True)):
-        clean, failure = (
-            report._prediction.proba[:, label].astype(np.float32)
-            for label in (Label.CLEAN, Label.SENSOR_FAILURE)
-        )
+        proba = report._prediction.proba
+        clean, failure = proba[:, [Label.CLEAN, Label.SENSOR_FAILURE]].T.astype(np.float32)
         firsts, edges = spans.runs(spans.window)
         quality = spans.totals(spans.quality, firsts) / np.diff(edges)
         # Among channels whose beats are all sure, the one that stays the cleanest is best.
