@@ -314,6 +314,28 @@ def test_strips_of_both_kinds_in_one_call():
         assert_array_equal(proba, bn.assess(strip).sample_proba)
 
 
+@pytest.mark.parametrize(("fs", "mains", "every"), [(256, 50, 69), (500, 60, 400), (130, 50, 73)])
+def test_hum_with_lost_samples_is_no_heart_and_hides_none(fs, mains, every):
+    rng, place = np.random.default_rng(0), np.arange(40 * fs)
+    is_kept, hum = place % every > 0, np.sin(2 * np.pi * mains / fs * place)
+    loose = hum + 0.03 * rng.normal(size=len(hum))
+    assert bn.assess(loose[is_kept], fs).usable_mask.mean() < 0.01
+
+    ecg, beats = datasets.simulate_ecg(40, fs, random_state=0, return_beats=True)
+    report = bn.assess((ecg + 0.2 * np.ptp(ecg) * hum)[is_kept], fs)
+    assert report.usable_mask.mean() > 0.95
+    assert_allclose(place[is_kept][report.peaks], beats, atol=0.04 * fs)
+
+
+def test_a_real_loose_lead_with_lost_samples_gives_no_heart_rate(data_dir):
+    # The electrodes are attached after 108 s. The heart then beats about 115 times a minute.
+    leads = [bn.read_recording(data_dir / "devices/two_lead.edf", i, stop=300) for i in (0, 1)]
+    for signal in leads, *leads:
+        rates = bn.hrv_table(signal, window=20, min_coverage=0.2)["heart_rate"]
+        assert rates[:5].isna().all()
+        assert rates[6:].between(105, 125).all()
+
+
 def test_memory_grows_with_the_windows_and_not_with_the_samples():
     signal = np.tile(heart("ecg", 60, fs=2000).astype(np.float32), 120)
     bn.assess(signal[:9000], 2000)

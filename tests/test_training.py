@@ -11,7 +11,7 @@ pytest.importorskip("neurokit2")
 pytest.importorskip("sleepecg")
 
 from biosig_noise.model import CONFIGS, Network, predict, shipped_network  # noqa: E402
-from training import confidence, fit, manifest, recipe, simulated  # noqa: E402
+from training import confidence, fit, lesson, manifest, recipe, simulated, slips  # noqa: E402
 from training.clip import Clip  # noqa: E402
 from training.draw import Draw  # noqa: E402
 from training.network import WaveNetwork  # noqa: E402
@@ -117,6 +117,27 @@ def test_pytorch_and_the_package_compute_the_same(library, modality):
         expected, _ = twin(*(torch.from_numpy(part)[None] for part in inputs[:2]))
     bumps = network.of_wave(inputs.rows, inputs.measures)[0]
     assert_allclose(bumps, expected[0], atol=2e-3)
+
+
+def test_the_beats_of_a_slipped_clip_stay_on_their_samples():
+    heart, draw = simulated.from_the_package("ecg", 24, Draw(5)), Draw(1)
+    clip = Clip.unknown(np.arange(len(heart.signal)) / heart.fs, heart.fs)
+    clip.beats = heart.beats
+    for _ in range(20):
+        slipped = slips._taken(clip, slips._slipping_places(round(20 * heart.fs), heart.fs, draw))
+        true_times = slipped.signal[np.round(slipped.beats * heart.fs).astype(int)]
+        assert_allclose(true_times, heart.beats[: len(true_times)], atol=3.5 / heart.fs)
+        assert len(true_times) > 0.75 * len(heart.beats)
+
+
+def test_a_lesson_changes_the_weights_and_hardly_the_usual_answers(library):
+    before = shipped_network("ecg")
+    after = lesson.with_slips(before, library, 12)
+    assert after.layers.keys() == before.layers.keys()
+    assert any((after.layers[name] != layer).any() for name, layer in before.layers.items())
+    inputs = recipe.draw_clip(library, "ecg", 9, Draw(2)).inputs(before.config)
+    logits = (own.of_wave(inputs.rows, inputs.measures)[2] for own in (after, before))
+    assert_allclose(*logits, atol=0.2)
 
 
 def test_which_intervals_count_as_right():

@@ -1,6 +1,6 @@
 """Refit every model that ships: python -m training DATA_FOLDER.
 
-It takes about an hour and a half on two cores. Stopped, it goes on from its checkpoints.
+It takes under two hours on two cores. Stopped, it goes on from its checkpoints.
 """
 
 import argparse
@@ -12,12 +12,14 @@ import torch
 from .beat_classifier import fit_beat_classifier
 from .confidence import with_confidence
 from .fit import fit_network
+from .lesson import with_slips
 from .recipe import Library
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SEED = 0
 STEPS = {"ecg": 36_000, "ppg": 33_000}
 FINISHING_STEPS = {"ecg": 12_000, "ppg": 9_000}
+SLIP_STEPS = 7_000
 CONFIDENCE_CLIPS = 60_000
 
 
@@ -29,6 +31,8 @@ def make_network(modality: str, root: Path, checkpoints: Path) -> None:
     library.start_finishing(modality)
     n_steps, checkpoint = FINISHING_STEPS[modality], checkpoints / f"{modality}_finished.pt"
     network = fit_network(library, modality, n_steps, SEED, checkpoint, after=network)
+    if modality == "ecg":
+        network = with_slips(network, library, SLIP_STEPS)
     network = with_confidence(network, library, CONFIDENCE_CLIPS)
     network.save(CHECKOUT / "biosig_noise/model/weights" / f"{modality}.npz")
 

@@ -1,6 +1,7 @@
 """Fitting one modality's network, on a pool of clips that is renewed as the fit goes on."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 
 from biosig_noise.model import CONFIGS, Finding, Network
 
-from .clip import Example
+from .clip import Clip, Example
 from .draw import Draw
 from .network import Descent, WaveNetwork
 from .recipe import Library, draw_clip
@@ -26,10 +27,17 @@ class Pool:
     """The latest clips of one length."""
 
     def __init__(
-        self, library: Library, modality: str, seconds: int, n_steps: int, draw: Draw
+        self,
+        library: Library,
+        modality: str,
+        seconds: int,
+        n_steps: int,
+        draw: Draw,
+        recipe: Callable[[Library, str, float, Draw], Clip] = draw_clip,
+        share: float = 1.0,
     ) -> None:
         self.library, self.modality, self.seconds, self.draw = library, modality, seconds, draw
-        self.batch_size = BATCH_SECONDS // seconds
+        self.recipe, self.batch_size = recipe, max(int(share * BATCH_SECONDS) // seconds, 1)
         self.size = self.batch_size * max(
             1, round(LENGTHS[seconds] * min(_POOL_BATCHES, n_steps / 10))
         )
@@ -58,7 +66,7 @@ class Pool:
     def _renew(self) -> None:
         count = max(self.size // _USES, 1) if self.examples else self.size
         clips = (
-            draw_clip(self.library, self.modality, self.seconds, self.draw) for _ in range(count)
+            self.recipe(self.library, self.modality, self.seconds, self.draw) for _ in range(count)
         )
         self.examples = [
             *self.examples[count:],

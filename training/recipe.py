@@ -149,6 +149,13 @@ def _rare_ecg(library: Library, seconds: float, draw: Draw) -> Clip:
     return clip
 
 
+def powerline_clip(library: Library, n: int, fs: float, draw: Draw) -> Clip:
+    """Return an ECG under powerline interference."""
+    clip, _ = _heart_clip(library, "ecg", n, fs, draw)
+    add_noise(clip, library.noises["ecg"], draw, is_spared=False, has_powerline=True)
+    return clip
+
+
 def _rare_ppg(library: Library, seconds: float, draw: Draw) -> Clip:
     """Return one of the cases that the usual clips show too seldom to be learnt."""
     kinds = {"simulator": 2, "periodic": 3, "filtered": 3, "tremor": 2, "saturation": 1.5}
