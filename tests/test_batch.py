@@ -124,13 +124,14 @@ def test_whatever_a_folder_holds_is_assessed_or_told_of(tmp_path, caplog):
         archive.writestr("xl/workbook.xml", "<workbook/>")
     shutil.copy(tmp_path / "rec.dat", tmp_path / "lone.dat")
     (tmp_path / "link.csv").symlink_to(tmp_path / "unmounted/x.csv")
+    (tmp_path / "link.edf").symlink_to(tmp_path / "unmounted/x.edf")
     (tmp_path / "day2").symlink_to(tmp_path / "unmounted")
     (tmp_path / "g.out").write_text("1.5\n2.5\n")
     others = ["README.txt", "a.json", "plot.png", ".hidden.csv", "a_events.tsv"]
     for name in others:
         (tmp_path / name).write_text("{}")
 
-    failed = {"lone.dat", "link.csv", "day2", "g.out"}
+    failed = {"lone.dat", "link.csv", "link.edf", "day2", "g.out"}
     for job in partial(bn.assess_files, out=tmp_path / "out", formats="csv"), describe_files:
         caplog.clear()
         table = job(tmp_path)
