@@ -317,7 +317,7 @@ def test_strips_of_both_kinds_in_one_call():
 @pytest.mark.parametrize(("fs", "mains", "every"), [(256, 50, 69), (500, 60, 400), (130, 50, 73)])
 def test_hum_with_lost_samples_is_no_heart_and_hides_none(fs, mains, every):
     rng, place = np.random.default_rng(0), np.arange(40 * fs)
-    is_kept, hum = place % every > 0, np.sin(2 * np.pi * mains / fs * place)
+    is_kept, hum = place % every > 0, np.sin(2 * np.pi * (mains + 0.07) / fs * place)
     loose = hum + 0.03 * rng.normal(size=len(hum))
     assert bn.assess(loose[is_kept], fs).usable_mask.mean() < 0.01
 
