@@ -50,7 +50,7 @@ def inputs_of(signal, fs, modality):
     return Inputs.of(signal, fs, range(model.count_windows(len(signal), fs)), CONFIGS[modality])
 
 
-@pytest.mark.parametrize("n", [1, 5, 6, 7, 95, 96, 97, 200])
+@pytest.mark.parametrize("n", [1, 5, 6, 7, 47, 48, 49, 97, 98, 200])
 @given(
     seeds,
     st.sampled_from([1, 3, 9]),

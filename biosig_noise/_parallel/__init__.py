@@ -3,6 +3,7 @@
 from .jit import difference as difference
 from .jit import finite_kernel as finite_kernel
 from .jit import kernel as kernel
+from .jit import less_product as less_product
 from .threads import BLOCK_VALUES as BLOCK_VALUES
 from .threads import check_jobs as check_jobs
 from .threads import map_blocks as map_blocks

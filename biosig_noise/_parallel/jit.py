@@ -42,3 +42,9 @@ def _compiled(function: Function, options: dict[str, Any]) -> Function:
 def difference(a: float, b: float) -> float:
     """Subtract without fastmath, whose reassociation loses precision at a large offset."""
     return a - b
+
+
+@numba.njit(fastmath={"contract"})
+def less_product(total: float, a: float, b: float) -> float:
+    """Subtract a product last, and in one instruction, for a recursion that waits for `b`."""
+    return total - a * b

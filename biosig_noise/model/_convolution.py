@@ -45,25 +45,33 @@ def convolve(memory: Array, lengths: Indices, size: int, layers: Indices, weight
             for start in range(0, n, _BLOCK_ROWS):
                 rows, before = min(_BLOCK_ROWS, n - start), max(reach - start, 0) * n_in
                 given, copy = x[max(start - reach, 0) * n_in :], block[before:]
-                count = min(len(given), len(copy))
-                for i in range(before):
-                    block[i] = 0
-                for i in range(count):
-                    copy[i] = given[i] if given[i] > lowest else lowest
-                after = copy[count : count + (reach + TILE_ROWS) * n_in]
-                for i in range(len(after)):
-                    after[i] = 0
+                out = memory[origin + target * n_frames + start * n_out :]
+                # Most blocks of a linear layer need no copy, on the way in or out.
+                is_inside = not rectifies and not before and len(given) >= len(block)
+                is_direct = not adds and not n_out % TILE_COLUMNS and not rows % TILE_ROWS
+                if not is_inside:
+                    count = min(len(given), len(copy))
+                    for i in range(before):
+                        block[i] = 0
+                    for i in range(count):
+                        copy[i] = given[i] if given[i] > lowest else lowest
+                    after = copy[count : count + (reach + TILE_ROWS) * n_in]
+                    for i in range(len(after)):
+                        after[i] = 0
+                values, results = given if is_inside else block, out if is_direct else sums
                 for tile in range(n_tiles):
                     own = first + tile * (taps * n_in + 1) * TILE_COLUMNS
                     for row in range(0, rows, TILE_ROWS):
                         multiply_tile(
-                            block, weights, sums, (own, row, tile, n_tiles, n_in, taps, dilation)
+                            values,
+                            weights,
+                            results,
+                            (own, row, tile, n_tiles, n_in, taps, dilation),
                         )
                 if n_out % TILE_COLUMNS:  # close the gaps that whole tiles have left
                     for row in range(rows):
                         for i in range(n_out):
                             sums[row * n_out + i] = sums[row * n_tiles * TILE_COLUMNS + i]
-                out = memory[origin + target * n_frames + start * n_out :]
-                for i in range(rows * n_out):
+                for i in range(0 if is_direct else rows * n_out):
                     out[i] = out[i] + sums[i] if adds else sums[i]
             origin += size * n_frames

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.signal import butter, iirnotch
 
-from .._parallel import difference, kernel
+from .._parallel import kernel, less_product
 from .._validation import Array, Floats
 
 
@@ -62,8 +62,8 @@ def _filter(values: Floats, pairs: Floats, step: int) -> None:
         for i in range(len(values)):
             place = np.uintp(first + step * i)
             x = values[place]
-            y = difference(b0 * x + b1 * x1 + b2 * x2 - a2 * y2, a1 * y1)
-            z = difference(d0 * y + d1 * y1 + d2 * y2 - c2 * z2, c1 * z1)
+            y = less_product(less_product(b0 * x + b1 * x1 + b2 * x2, a2, y2), a1, y1)
+            z = less_product(less_product(d0 * y + d1 * y1 + d2 * y2, c2, z2), c1, z1)
             x1, x2, y1, y2, z1, z2 = x, x1, y, y1, z, z1
             values[place] = z
 
