@@ -134,13 +134,13 @@ class NoiseDetector(BaseEstimator):
                 "each kind, and give it its modality."
             )
         refuse_stock_scorers(takes_labels=is_single)
+        labels = None if y is None else labels_of(signals, y)
         if is_single:
-            codes = None if y is None else encode_labels(labels_of(signals, y)[0])[1]
+            codes = None if labels is None else encode_labels(labels[0])[1]
             refuse_shuffled_folds(len(signals[0].samples), round(signals[0].fs), codes)
         network = shipped_network(modality)
-        if y is not None:
-            labels = map(known_labels, labels_of(signals, y))
-            examples = self._examples(class_examples, signals, labels, network)
+        if labels is not None:
+            examples = self._examples(class_examples, signals, map(known_labels, labels), network)
             network = with_classes(network, *examples)
         if usable is not None:
             examples = self._examples(mark_examples, signals, marks_of(signals, usable), network)

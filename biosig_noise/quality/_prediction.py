@@ -137,22 +137,16 @@ def _own_beats(
 ) -> tuple[Floats, Indices]:
     """Return the recording's seconds and samples of the beats from sample `first` to `end`."""
     seconds, samples = np.empty(len(times)), np.empty(len(times), np.intp)
+    earliest, latest = first / fs - _SAME_FIDUCIAL, end / fs + _SAME_FIDUCIAL
     beat = n = 0
     for k in range(len(at_beats)):
         if at_beats[k]:
-            sample, fiducial = (
-                math.floor((origin + peaks[beat]) * fs + 0.5),
-                origin + fiducials[beat],
-            )
-            is_own = (fiducial > first / fs - _SAME_FIDUCIAL) & (
-                fiducial < end / fs + _SAME_FIDUCIAL
-            )
+            sample = math.floor((origin + peaks[beat]) * fs + 0.5)
+            is_own = earliest < origin + fiducials[beat] < latest and 0 <= sample < n_samples
             # A ventricular rhythm that shows no single beats gives none.
-            is_single = (confidence[k] >= THRESHOLD) | (confidence[k + 1] >= THRESHOLD)
-            is_single |= (
-                findings[int(times[beat] / WINDOW_SECONDS), _VENTRICULAR] <= VENTRICULAR_FROM
-            )
+            ventricular = findings[int(times[beat] / WINDOW_SECONDS), _VENTRICULAR]
+            is_sure = max(confidence[k], confidence[k + 1]) >= THRESHOLD
             seconds[n], samples[n] = origin + times[beat], sample
-            n += is_own & is_single & (sample >= 0) & (sample < n_samples)
+            n += is_own and (is_sure or ventricular <= VENTRICULAR_FROM)
             beat += 1
     return seconds[:n], samples[:n]
