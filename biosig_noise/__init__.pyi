@@ -61,6 +61,7 @@ from .io import read_beat_table as read_beat_table
 from .io import read_labels as read_labels
 from .io import read_quality_annotations as read_quality_annotations
 from .io import read_recording as read_recording
+from .labels import Grade as Grade
 from .labels import Label as Label
 from .labels import NIRSArtifact as NIRSArtifact
 from .metrics import Evaluation as Evaluation

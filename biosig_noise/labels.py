@@ -1,4 +1,4 @@
-"""The classes of noise, and labels in the forms that users give them."""
+"""The classes of noise, the grades of quality, and labels in the forms that users give them."""
 
 from collections.abc import Iterable
 from enum import IntEnum
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-__all__ = ["Label", "NIRSArtifact"]
+__all__ = ["Grade", "Label", "NIRSArtifact"]
 
 ClassName = int | str
 
@@ -41,6 +41,23 @@ class Label(_Worded):
     def text(self) -> str:
         """The label as tables and plots write it."""
         return "baseline wander" if self is Label.WANDER else super().text
+
+
+class Grade(_Worded):
+    """What a stretch of signal is good for. A higher number is worse.
+
+    In a readable stretch the waves can be measured, after an ordinary filter. In one of beats
+    only, the beats are right and the waves are not to be trusted. Both are usable.
+
+    Examples
+    --------
+    >>> Grade(2).text
+    'beats only'
+    """
+
+    READABLE = 1
+    BEATS_ONLY = 2
+    UNUSABLE = 3
 
 
 class NIRSArtifact(_Worded):
