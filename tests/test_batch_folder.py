@@ -23,6 +23,9 @@ from biosig_noise.report import ReportContent, _summary, index_page
 FS = 125
 # Written by version 0.1.0 in two batches, from a simulated ECG. It is never to be written anew.
 FORMAT_1 = Path(__file__).parent / "data/results_format_1"
+# Two simulated recordings, and in ``out`` what version 0.2.0 made of them with assess and hrv,
+# under a file of corrections. It is never to be written anew either.
+VERSION_0_2 = Path(__file__).parent / "data/results_0.2.0"
 
 
 def save(path, seconds=8, names=("II",)):
@@ -37,8 +40,8 @@ def run(paths, **options):
     return bn.assess_files(paths, "out", **{"formats": "csv"} | options)
 
 
-def listed():
-    return pd.read_csv("out/summary.csv", keep_default_na=False, dtype=str)
+def listed(name="summary.csv"):
+    return pd.read_csv(f"out/{name}", keep_default_na=False, dtype=str)
 
 
 def failed():
@@ -333,6 +336,45 @@ def test_results_of_format_1_are_resumed_only_by_their_own_version(monkeypatch):
     assert contents("out/walk", "II.*") == before
     assert run(file, overwrite=True)["version"].tolist() == ["7.0", "7.0"]
     assert "II.qual" not in contents("out/walk")
+
+
+def test_a_folder_of_version_0_2_opens_whole():
+    shutil.copytree(VERSION_0_2 / "out", "out")
+    before = {name: listed(name) for name in ("summary.csv", "hrv.csv")}
+    assert [len(table) for table in before.values()] == [5, 4]
+    run(save("new.csv")), bn.hrv_files("new.csv", "out")
+    for name, old in before.items():
+        now = listed(name)
+        assert list(now)[: old.shape[1]] == list(old), "a program may count the columns"
+        kept = now.query("file != 'new.csv'")
+        assert sorted(kept[old.columns].to_numpy().tolist()) == sorted(old.to_numpy().tolist())
+        assert set(kept.query("error == ''")["version"]) == {"0.2.0"}
+        assert now.query("file == 'new.csv'")["version"].item() == bn.__version__
+    assert 'href="./wrist/Pleth.html"' in Path("out/index.html").read_text()
+    for name in "night", "wrist", "hrv.parts/night", "hrv.parts/wrist":
+        assert contents(f"out/{name}") == contents(VERSION_0_2 / "out" / name)
+
+
+@pytest.mark.parametrize(
+    ("batch", "table", "folder"),
+    [(bn.assess_files, "summary.csv", "night"), (bn.hrv_files, "hrv.csv", "hrv.parts/night")],
+)
+def test_results_of_version_0_2_are_never_passed_off_as_current(batch, table, folder):
+    shutil.copytree(VERSION_0_2, ".", dirs_exist_ok=True)
+    options = {"together": True} | ({"window": 10} if batch is bn.hrv_files else {})
+    refused = batch("night.csv", "out", **options)
+    assert "made by another version (0.2.0)" in refused["error"].item()
+    assert refused.select_dtypes("number").isna().all(axis=None)
+    assert set(listed(table).query("error == ''")["version"]) == {"0.2.0"}
+    assert contents(f"out/{folder}", "II*") == contents(VERSION_0_2 / "out" / folder, "II*")
+
+    batch("night.csv", "out", overwrite=True, **options)
+    now = listed(table)
+    assert set(now.query("file == 'night.csv'")["version"]) == {bn.__version__}
+    assert set(now.query("channel == 'Pleth'")["version"]) == {"0.2.0"}
+    assert contents("out", "*.corrections.csv") == contents(VERSION_0_2 / "out", "night.*")
+    corrected = listed().query("file == 'night.csv' and channel == 'II'")["corrected_s"]
+    assert corrected.item() == "2.0"
 
 
 def test_results_that_lack_a_class_are_listed_whole():

@@ -53,7 +53,7 @@ def save_empatica(folder, acc_seconds=24):
 
 
 def written(name="hrv.csv"):
-    texts = ["file", "channel", "modality", "start_time", "end_time", "error"]
+    texts = ["file", "channel", "modality", "start_time", "end_time", "error", "version"]
     table = pd.read_csv(f"out/{name}")
     return table.assign(**{x: table[x].astype(object).fillna("") for x in texts if x in table})
 
@@ -75,7 +75,8 @@ def test_a_cohort_is_one_table_that_resumes(monkeypatch):
 
     axes = bn.io.read_acceleration("in/c/BVP.csv")
     own = bn.hrv.hrv_table(bn.read_recording("in/c/BVP.csv"), window=12, acceleration=axes)
-    assert list(table) == ["file", "channel", "modality", *own, "corrected_share", "error"]
+    after = ["corrected_share", "error", "version"]
+    assert list(table) == ["file", "channel", "modality", *own, *after]
     numbers = own.drop(columns=["start_time", "end_time"])
     assert_same(table.loc[3:4, numbers.columns].reset_index(drop=True), numbers)
     assert table["start_time"][[0, 4]].tolist() == ["", "2020-09-13T12:26:52.000000+00:00"]

@@ -24,11 +24,12 @@ from ._settings import Settings
 from ._store import Writers
 
 _ENDING = ".hrv.json"
-_OF_RESULT = ["file", "channel", "modality", "error"]
+_NAMES, _NOTES = ["file", "channel", "modality"], ["error", "version"]
+_OF_RESULT = [*_NAMES, *_NOTES]
 _TIMES = ["start_time", "end_time"]
 _MEASURES = ["heart_rate", "sdnn", "rmssd", "pnn50", "lf", "hf", "lf_hf", "sd1", "sd2"]
 _OF_WINDOW = ["start", "end", *_TIMES, "coverage", "n_intervals", *_MEASURES, "corrected_share"]
-_COLUMNS = [*_OF_RESULT[:-1], *_OF_WINDOW, "error"]
+_COLUMNS = [*_NAMES, *_OF_WINDOW, *_NOTES]
 
 Columns = dict[str, list[Any]]  # a table as JSON holds it, with None for NaN
 
@@ -79,9 +80,10 @@ def hrv_files(
     -------
     pandas.DataFrame
         A row for each window, in the order of `paths`: ``file``, ``channel``, ``modality``, the
-        columns of `hrv_table`, and ``error`` (empty if there was none). Since a cohort may mix
-        zones, ``start_time`` and ``end_time`` are ISO 8601 text, empty where a file has no start.
-        ``corrected_share`` is 0 where it has no corrections.
+        columns of `hrv_table`, ``error`` (empty if there was none), and the package's ``version``
+        that made the row. Since a cohort may mix zones, ``start_time`` and ``end_time`` are
+        ISO 8601 text, empty where a file has no start. ``corrected_share`` is 0 where it has no
+        corrections.
 
     Examples
     --------
