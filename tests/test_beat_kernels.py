@@ -19,7 +19,7 @@ from biosig_noise.hrv._spectrum import lf_hf_powers
 from biosig_noise.model import Finding
 from biosig_noise.quality._confidence import _class_probabilities, _interval_means, confidence_steps
 from biosig_noise.quality._prediction import N_WINDOW_COLUMNS, Prediction, _own_beats
-from biosig_noise.quality._spans import NO_SINGLE_BEATS, VALID, Spans
+from biosig_noise.quality._verdicts import NO_SINGLE_BEATS, VALID, Verdicts
 
 seeds = st.integers(0, 9999)
 
@@ -171,10 +171,11 @@ def test_spans_hold_what_each_sample_would(seed, n_windows, n_runs, short_by):
     invalid, sure = invalid[rng.random(len(invalid)) < 0.6], rng.random(len(steps), "f") ** 0.3
     prediction = Prediction(by_window.astype(np.float16), invalid, steps, sure, None, None, False)
 
-    spans = Spans.of(prediction, 10.0, int(samples[-1]) + 1, 3)
+    spans = Verdicts.of(prediction, 10.0, int(samples[-1]) + 1, 3)
     assert spans.edges[[0, -1]].tolist() == [first, samples[-1] + 1]
     assert (spans.lengths > 0).all()
-    found = zip(*(column.repeat(spans.lengths) for column in spans[1:]), strict=True)
+    columns = spans.window, spans.state, spans.label, spans.quality, spans.confidence
+    found = zip(*map(spans.per_sample, columns), strict=True)
     for sample, own in zip(samples, found, strict=True):
         window, confidence = (sample - first) // 5, sure[steps <= sample][-1]
         proba, findings = (x[window].astype(float) for x in (prediction.proba, prediction.findings))

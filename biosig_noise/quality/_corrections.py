@@ -1,4 +1,4 @@
-"""A user's marks, laid over the model's verdicts."""
+"""A user's marks on one channel, and what those on several say of them together."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -7,9 +7,12 @@ import numpy as np
 
 from .._validation import Array, Indices
 from ..io import UNCHANGED, Correction
-from ..labels import Label, run_edges
-from ..preprocessing import DROPOUT
-from ._spans import Spans
+from ..labels import run_edges
+
+
+def rows_at(edges: Indices, samples: Indices) -> Indices:
+    """Return the row that holds each sample, where row i lasts from edge i to edge i + 1."""
+    return edges.searchsorted(samples, side="right") - 1
 
 
 class Marks(NamedTuple):
@@ -25,18 +28,14 @@ class Marks(NamedTuple):
         blank = np.full(1, UNCHANGED, np.int8)
         return cls(np.array([0, n_samples]), blank, blank)
 
-    @property
-    def is_marked(self) -> Array:
-        """Whether the user said anything of each stretch."""
-        return (self.usable != UNCHANGED) | (self.label != UNCHANGED)
-
-    def labels_over(self, labels: Array) -> Array:
-        """Return the user's label of each stretch, or else the one given."""
-        return np.where(self.label == UNCHANGED, labels, self.label)
+    @classmethod
+    def of_verdicts(cls, edges: Indices, usable: Array) -> Self:
+        """Return marks that change no label."""
+        return cls(edges, usable.astype(np.int8), np.full(len(usable), UNCHANGED, np.int8)).merged()
 
     def on(self, edges: Indices) -> Self:
         """Return the same marks between borders that include their own."""
-        rows = self.edges.searchsorted(edges[:-1], side="right") - 1
+        rows = rows_at(self.edges, edges[:-1])
         return type(self)(edges, self.usable[rows], self.label[rows])
 
     def merged(self) -> Self:
@@ -59,7 +58,8 @@ class Marks(NamedTuple):
     def rows(self, fs: float) -> list[Correction]:
         """Undo `with_rows`."""
         columns = self.edges[:-1] / fs, self.edges[1:] / fs, self.usable, self.label
-        marked = (column[self.is_marked].tolist() for column in columns)
+        is_marked = (self.usable != UNCHANGED) | (self.label != UNCHANGED)
+        marked = (column[is_marked].tolist() for column in columns)
         return [Correction(*row) for row in zip(*marked, strict=True)]
 
     def per_sample(self) -> tuple[Array, Array]:
@@ -68,39 +68,26 @@ class Marks(NamedTuple):
         return self.usable.repeat(lengths), self.label.repeat(lengths)
 
 
-def cut_spans(spans: Spans, marks: Marks) -> tuple[Spans, Marks]:
-    """Return the model's spans cut at the marks, and the marks that hold in each."""
-    edges = np.union1d(spans.edges, marks.edges)
-    rows = spans.edges.searchsorted(edges[:-1], side="right") - 1
-    spans, marks = Spans(edges, *(column[rows] for column in spans[1:])), marks.on(edges)
-    # Missing samples stay as they are: whoever takes what is usable relies on finite values.
-    marks.usable[spans.state == DROPOUT] = marks.label[spans.state == DROPOUT] = UNCHANGED
-    is_failure = marks.labels_over(spans.label) == Label.SENSOR_FAILURE
-    marks.label[is_failure & (marks.usable == 1)] = Label.CLEAN
-    return spans, marks
-
-
-def dissents(channels: Sequence[Marks]) -> list[Marks]:
-    """Return each channel's verdicts but those that all share, which favour none in their vote."""
-    edges = np.unique(np.concatenate([own.edges for own in channels]))
-    verdicts = np.array([own.on(edges).usable for own in channels])
+def differing_marks(channels: Sequence[Marks]) -> list[Marks]:
+    """Return each channel's verdicts, less those that all share, which favour none in a vote."""
+    edges = np.unique(np.concatenate([marks.edges for marks in channels]))
+    verdicts = np.array([marks.on(edges).usable for marks in channels])
     verdicts[:, (verdicts == verdicts[0]).all(axis=0)] = UNCHANGED
-    return [Marks(edges, own, np.full_like(own, UNCHANGED)).merged() for own in verdicts]
+    return [Marks.of_verdicts(edges, usable) for usable in verdicts]
 
 
-def joint_marks(
-    channels: Sequence[Marks], standings: Sequence[Marks], spans: Spans, threshold: float
-) -> Marks:
+def joint_marks(channels: Sequence[Marks], outcomes: Sequence[Marks], vote: Marks) -> Marks:
     """Return what the marks of several channels say of them together.
 
-    A channel's standing is 0 where it is unusable, and 1 where the user's mark makes it usable.
-    `spans` are those of the channels' vote.
+    A channel's outcome is 0 where it is unusable, and 1 where a mark makes it usable. `vote` is 1
+    where the channels' vote makes the whole usable.
     """
-    edges = np.unique(np.concatenate([spans.edges, *(x.edges for x in (*channels, *standings))]))
-    passes = spans.is_usable(threshold)[spans.edges.searchsorted(edges[:-1], side="right") - 1]
-    _, verdicts, labels = map(np.array, zip(*(own.on(edges) for own in channels), strict=True))
-    standing = np.array([own.on(edges).usable for own in standings])
-    is_bad = (verdicts == 0).any(axis=0) & ((standing == 0).all(axis=0) | ~passes)
-    usable = np.select([(standing == 1).any(axis=0), is_bad], [1, 0], UNCHANGED).astype(np.int8)
+    edges = np.unique(np.concatenate([marks.edges for marks in (*channels, *outcomes, vote)]))
+    _, verdicts, labels = map(np.array, zip(*(x.on(edges) for x in channels), strict=True))
+    outcome = np.array([marks.on(edges).usable for marks in outcomes])
+    # A rejection holds for the whole, unless other channels make up for it.
+    is_lost = (outcome == 0).all(axis=0) | (vote.on(edges).usable == 0)
+    is_rejected = (verdicts == 0).any(axis=0) & is_lost
+    usable = np.select([(outcome == 1).any(axis=0), is_rejected], [1, 0], UNCHANGED)
     label = np.where((labels == labels[0]).all(axis=0), labels[0], np.int8(UNCHANGED))
-    return Marks(edges, usable, label).merged()
+    return Marks(edges, usable.astype(np.int8), label).merged()

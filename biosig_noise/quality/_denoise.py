@@ -17,11 +17,12 @@ from ..io import take
 from ..labels import Label
 from ..model import Finding
 from ..preprocessing import POWERLINE_HZ, line_powers
-from ._lookup import channel_reports, report_of
+from ._lookup import report_of
 from ._noise_estimates import baseline_of, muscle_in, powerline_in, tremor_in
 from ._reasons import POWERLINE_THRESHOLD
 from ._report import QualityReport
-from ._usable_windows import judges_of, passing_stretches, true_runs
+from ._tables import true_runs
+from ._usable_windows import judges_of, passing_stretches
 
 # Windows either way, over which a finding holds too unless they are clean, since findings flicker.
 _WANDER_REACH, _FAST_REACH = 6, 2
@@ -95,7 +96,7 @@ def denoise(
     True
     """
     own, given = report_of(x, fs, modality, report, n_jobs)
-    channels = channel_reports(own)
+    channels = own._channel_reports()
     out = np.full((len(channels), len(own.signal)), np.nan)
     for samples, channel, judge in zip(out, channels, judges_of(channels, given), strict=True):
         _denoise_channel(samples, channel, passing_stretches([channel, judge]))
@@ -128,8 +129,8 @@ def _denoise_channel(samples: Floats, report: QualityReport, usable: Indices) ->
             stop = min(start + BLOCK_VALUES, end)
             samples[start:stop] = take(report.signal, start, stop)
 
-    spans, findings = report._spans, report._prediction.findings
-    is_noisy = report._is_usable & (spans.label != Label.CLEAN)
+    spans, findings = report._verdicts, report._prediction.findings
+    is_noisy = spans.is_usable & (spans.label != Label.CLEAN)
     edges = np.union1d(spans.edges, usable)
     span = spans.edges.searchsorted(edges[:-1], side="right") - 1
     is_inside = usable.ravel().searchsorted(edges[:-1], side="right") % 2 == 1
@@ -157,7 +158,7 @@ def _denoise_channel(samples: Floats, report: QualityReport, usable: Indices) ->
 
 def _named_lines(report: QualityReport, is_noisy: Array) -> Array:
     """Tell in a row for each powerline frequency which spans hold it."""
-    spans, powers = report._spans, report._prediction.powerline.astype(np.float64)
+    spans, powers = report._verdicts, report._prediction.powerline.astype(np.float64)
     counts = np.zeros((len(powers), 1))
     counts[spans.window[is_noisy]] = 1
     size = 2 * _WANDER_REACH + 1

@@ -38,13 +38,14 @@ from ..metrics import weighted_macro_f1
 from ..model import Network, shipped_network
 from ._adapt import class_examples, mark_examples, with_classes, with_marks
 from ._motion import Motion
-from ._multichannel import MultichannelReport
+from ._multichannel import report_on_all
 from ._pieces import map_pieces, map_predictions
 from ._prediction import THRESHOLD, Piece, Prediction, check_length
 from ._report import QualityReport
 from ._saved import read_adapted, write_adapted
 from ._stream import QualityStream
 from ._targets import known_labels, labels_of, marks_of
+from ._verdicts import Verdicts
 
 _Examples = Callable[[Array, float, Network, Piece], tuple[Array, Array]]
 
@@ -171,10 +172,7 @@ class NoiseDetector(BaseEstimator):
             )
         options = {"acceleration": acceleration, "acceleration_fs": acceleration_fs}
         options["model"] = copy(self).set_params(fs=None) if hasattr(self, "network_") else None
-        reports = self._reports(signals, motion)
-        for report in reports:
-            report._options = options
-        return reports[0] if len(reports) == 1 else MultichannelReport(reports)
+        return report_on_all(self._reports(signals, motion, options))
 
     def stream(self, delay: float = 5.0) -> QualityStream:
         """Start assessing a live signal.
@@ -251,7 +249,8 @@ class NoiseDetector(BaseEstimator):
         weights = weights_per_sample(sample_weight, lengths, is_single)
         reports, scores = self._reports(signals), []
         if y is not None:
-            labels = np.concatenate([report._labels_at_threshold() for report in reports])
+            tables = (report._verdicts for report in reports)
+            labels = np.concatenate([_labels_at_threshold(verdicts) for verdicts in tables])
             scores.append(weighted_macro_f1(np.concatenate(labels_of(signals, y)), labels, weights))
         if usable is not None:
             marks = np.concatenate(marks_of(signals, usable))
@@ -315,6 +314,7 @@ class NoiseDetector(BaseEstimator):
         self,
         signals: list[Signal],
         motion: Motion | None = None,
+        options: dict[str, Any] | None = None,
         keep: Callable[[QualityReport], Any] = lambda report: report,
     ) -> list[Any]:
         """Return the report of each signal, or what to `keep` of it."""
@@ -323,7 +323,7 @@ class NoiseDetector(BaseEstimator):
             if motion is not None:
                 network = self._network(signal.modality)
                 prediction = motion.applied(prediction, signal, network, n_jobs)
-            return keep(QualityReport(prediction, signal, self.threshold))
+            return keep(QualityReport(prediction, signal, self.threshold, options))
 
         networks = [self._network(signal.modality) for signal in signals]
         return map_predictions(work, signals, networks, self.n_jobs)
@@ -363,6 +363,12 @@ class NoiseDetector(BaseEstimator):
         tags.requires_fit = False
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _labels_at_threshold(verdicts: Verdicts) -> Array:
+    """Return each sample's label, where only what passes the threshold can be clean."""
+    proba = verdicts.proba(clean_from=verdicts.threshold)
+    return verdicts.per_sample(proba.argmax(axis=1).astype(np.int8))
 
 
 def as_detector(model: PathLike | NoiseDetector | None) -> NoiseDetector:

@@ -1,13 +1,34 @@
-"""A report as WFDB and MNE annotations."""
+"""A report for other programs: as plain values, and as WFDB and MNE annotations."""
 
 from typing import Any
 
 import pandas as pd
 
 from .._files import PathLike, local_path
-from ..io import quality_annotations, select_assessed, write_annotations
+from ..io import Signal, quality_annotations, select_assessed, write_annotations
 from ..labels import Label
-from ..report import Columns
+from ..preprocessing import DROPOUT
+from ..report import Columns, ReportContent
+from ._intervals import interval_columns
+from ._tables import summary_entries
+from ._verdicts import Verdicts
+
+
+def report_content(
+    signal: Signal, verdicts: Verdicts, uncorrected: Columns | None
+) -> ReportContent:
+    """Return what a report's files and page are made from. `uncorrected` is the model's table."""
+    fs, modality, invalid = signal.fs, signal.modality, verdicts.prediction.invalid
+    return ReportContent(
+        *(signal.samples, fs, modality, signal.channel, signal.unit, verdicts.threshold),
+        start_time=signal.start_time,
+        summary=summary_entries(verdicts, fs),
+        intervals=interval_columns(verdicts, fs, modality),
+        beat_times=verdicts.prediction.times,
+        dropouts=invalid[invalid[:, 2] == DROPOUT, :2],
+        corrections=[] if verdicts.marks is None else verdicts.marks.rows(fs),
+        uncorrected=uncorrected,
+    )
 
 
 def export_wfdb(

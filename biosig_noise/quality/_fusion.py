@@ -10,7 +10,7 @@ from ..model import Finding, long_gaps, sample_at
 from ..preprocessing import merged, nearest, running_quantile
 from ._confidence import confidence_steps
 from ._prediction import THRESHOLD, Prediction
-from ._spans import Spans
+from ._verdicts import Verdicts
 
 _SAME_BEAT = {"ecg": 0.12, "ppg": 0.15}  # seconds by which channels may differ, once aligned
 _SAME_TIME = {"ecg": 0.012, "ppg": 0.04}  # seconds within which two timings are averaged
@@ -32,7 +32,7 @@ class Witness(NamedTuple):
 
     @classmethod
     def of(
-        cls, prediction: Prediction, spans: Spans, fs: float, trust: Floats | None = None
+        cls, prediction: Prediction, spans: Verdicts, fs: float, trust: Floats | None = None
     ) -> "Witness":
         """Take a channel's prediction. `trust` has a factor for each window's confidence."""
         gaps = long_gaps(prediction.invalid, fs).ravel()

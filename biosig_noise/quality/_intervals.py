@@ -11,10 +11,8 @@ from ..labels import CLASSES, run_edges
 from ..model import WINDOW_SECONDS, Finding
 from ..preprocessing import DROPOUT, FLATLINE, line_powers
 from ..report import CORRECTION_REASONS, Columns
-from ._corrections import Marks
-from ._prediction import Prediction
 from ._reasons import IntervalMeans, reason
-from ._spans import NO_SINGLE_BEATS, Spans
+from ._verdicts import NO_SINGLE_BEATS, Verdicts
 
 _FINDINGS = Finding.MOTION, Finding.WANDER, Finding.MUSCLE, Finding.OTHER_MODALITY, Finding.TOO_FAST
 _NAMES = np.array([label.text for label in CLASSES], object)
@@ -33,17 +31,13 @@ class QualityIntervals(NamedTuple):
     measures: Array  # of the valid samples: as `IntervalMeans`, but with three powers
 
     @classmethod
-    def of(
-        cls, prediction: Prediction, spans: Spans, threshold: float, marks: Marks | None = None
-    ) -> Self:
-        """Merge the model's consecutive spans of one kind. `marks` has the user's for each."""
-        is_usable, state = usable_spans(spans, threshold, marks), spans.state
-        label, correction = spans.label, np.zeros_like(state)
-        if marks is not None:
-            label = marks.labels_over(label)
-            correction[:] = np.where(marks.usable == UNCHANGED, marks.is_marked, marks.usable + 2)
+    def of(cls, verdicts: Verdicts) -> Self:
+        """Merge the consecutive spans of one kind."""
+        prediction, label, state = verdicts.prediction, verdicts.label, verdicts.state
+        is_usable, marked = verdicts.is_usable, verdicts.marked_usable
+        correction = np.where(marked == UNCHANGED, verdicts.is_corrected, marked + 2)
         kinds = label, is_usable, is_usable & (state == NO_SINGLE_BEATS), correction
-        firsts, edges = spans.runs(_key(*kinds))
+        firsts, edges = verdicts.runs(_key(*kinds))
         states = np.column_stack([state == FLATLINE, state == DROPOUT, state < 0])
         findings = (prediction.findings[:, finding] for finding in _FINDINGS)
         follows = (
@@ -52,17 +46,19 @@ class QualityIntervals(NamedTuple):
             else prediction.motion[:, 1]
         )
         columns = *findings, *prediction.powerline.T, prediction.saturation, follows
-        lengths = spans.lengths * states[:, 2]
+        lengths = verdicts.lengths * states[:, 2]
         # A column at a time, since a week has a million spans.
-        measures = [np.add.reduceat(column[spans.window] * lengths, firsts) for column in columns]
+        measures = [
+            np.add.reduceat(column[verdicts.window] * lengths, firsts) for column in columns
+        ]
         return cls(
             edges[:-1],
             kinds[0][firsts],
             kinds[1][firsts],
             kinds[2][firsts],
             kinds[3][firsts],
-            spans.totals(states, firsts),
-            spans.totals(spans.quality, firsts),
+            verdicts.totals(states, firsts),
+            verdicts.totals(verdicts.quality, firsts),
             np.array(measures).T,
         )
 
@@ -109,12 +105,11 @@ class QualityIntervals(NamedTuple):
         return table | {"reason": np.array(reasons, object)}
 
 
-def usable_spans(spans: Spans, threshold: float, marks: Marks | None) -> Array:
-    """Tell which of the model's spans are usable: by the user's verdict where there is one."""
-    is_usable = spans.is_usable(threshold)
-    if marks is None:
-        return is_usable
-    return np.where(marks.usable == UNCHANGED, is_usable, marks.usable == 1)
+def interval_columns(verdicts: Verdicts, fs: float, modality: Modality) -> Columns:
+    """Return the columns of `QualityReport.intervals`, without clock times."""
+    intervals = QualityIntervals.of(verdicts)
+    corrected = {} if verdicts.marks is None else {"corrected": intervals.correction > 0}
+    return intervals.columns(fs, modality) | corrected
 
 
 def _key(label: Array, is_usable: Array, lacks_beats: Array, correction: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from .._parallel import BLOCK_VALUES
 from ..io import Signal, as_signals, take
 from ._assess import assess
-from ._multichannel import MultichannelReport
+from ._multichannel import report_on_all
 from ._report import QualityReport
 
 
@@ -26,26 +26,22 @@ def report_of(
     """
     options = {name: value for name, value in options.items() if value is not None}
     if report is None:
-        return (own := assess(x, fs, modality, n_jobs=n_jobs, **options)), own
+        report = assess(x, fs, modality, n_jobs=n_jobs, **options)
+        return report, report
     if options:
         raise ValueError(
             f"{next(iter(options))} cannot change a report that is already made. Pass it to "
             "assess, or leave report out."
         )
     signals = as_signals(x, fs, modality, report=report)
-    channels = channel_reports(report)
+    channels = report._channel_reports()
     if len(signals) == len(channels) and all(map(_is_of, channels, signals)):
         return report, report
-    found = [next((own for own in channels if _is_of(own, signal)), None) for signal in signals]
+    found = [next((x for x in channels if _is_of(x, signal)), None) for signal in signals]
     if all(found):  # some of its channels, or all in another order
-        some = [own for own in found if own]
-        return (own := MultichannelReport(some) if len(some) > 1 else some[0]), own
+        report = report_on_all([channel for channel in found if channel])
+        return report, report
     return assess(signals, threshold=report.threshold, n_jobs=n_jobs, **report._options), report
-
-
-def channel_reports(report: QualityReport) -> list[QualityReport]:
-    """Return the report of each channel, be there one or several."""
-    return list(report.channels.values()) if isinstance(report, MultichannelReport) else [report]
 
 
 def _is_of(report: QualityReport, signal: Signal) -> bool:
@@ -60,4 +56,4 @@ def _is_of(report: QualityReport, signal: Signal) -> bool:
     else:
         step, length = len(one) // 16 + 1, 1000
     pairs = ([take(x, i, i + length) for x in (one, other)] for i in range(0, len(one), step))
-    return all(np.array_equal(own, others, equal_nan=True) for own, others in pairs)
+    return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)

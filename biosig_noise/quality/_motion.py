@@ -17,7 +17,7 @@ from ._cancellation import MARGIN, RATE, without_motion
 from ._fusion import Witness, fuse_beats
 from ._pieces import predict_recording
 from ._prediction import Prediction
-from ._spans import Spans
+from ._verdicts import Verdicts
 
 MOVING = 0.05  # g, RMS: more than a resting limb's tremor, and less than a slow walk
 _WINDOW = round(RATE * WINDOW_SECONDS)
@@ -116,7 +116,7 @@ class _Cancelled:
 
 
 def _witness(prediction: Prediction, fs: float, n_samples: int, trust: Floats) -> Witness:
-    return Witness.of(prediction, Spans.of(prediction, fs, n_samples), fs, trust)
+    return Witness.of(prediction, Verdicts.of(prediction, fs, n_samples), fs, trust)
 
 
 def _pieces(n: int) -> list[range]:

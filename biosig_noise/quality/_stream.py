@@ -23,7 +23,7 @@ from ..model import (
 from ._intervals import QualityIntervals
 from ._pieces import CONTEXT_WINDOWS
 from ._prediction import Piece, Prediction, check_length
-from ._spans import Spans
+from ._verdicts import Verdicts
 
 _SHORTEST_DELAY = 3.0  # a step of a second, and two beyond it, which hold a beat at 30 a minute
 _LONGEST_DELAY = 1 + CONTEXT_WINDOWS * WINDOW_SECONDS
@@ -152,9 +152,9 @@ class QualityStream:
         end = min(window_start(stop, fs), len(self._tail))
         prediction = Prediction.of(piece, network, fs, end)
         self._n_assessed = stop
-        spans = Spans.of(prediction, fs, end, windows.start)
-        self._is_degraded = bool(spans.label.any())
-        return QualityIntervals.of(prediction, spans, self._threshold)
+        verdicts = Verdicts.of(prediction, fs, end, windows.start, self._threshold)
+        self._is_degraded = bool(verdicts.label.any())
+        return QualityIntervals.of(verdicts)
 
     def _table(self, intervals: QualityIntervals) -> pd.DataFrame:
         if not len(intervals.start):

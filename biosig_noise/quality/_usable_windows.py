@@ -7,12 +7,13 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._parallel import BLOCK_VALUES
-from .._validation import Array, Floats, Indices
+from .._validation import Floats, Indices
 from ..io import Samples, take, with_clock
-from ..labels import Label, run_edges
+from ..labels import Label
 from ..windows import WindowGrid
-from ._lookup import channel_reports, report_of
+from ._lookup import report_of
 from ._report import QualityReport
+from ._tables import true_runs
 
 
 def usable_windows(
@@ -85,7 +86,7 @@ def usable_windows(
         raise TypeError(f"clean must be True or False; got {clean!r}.")
     own, given = report_of(x, fs, modality, report, n_jobs)
     grid = WindowGrid.from_seconds(own.fs, window, step, 0)
-    channels = channel_reports(own)
+    channels = own._channel_reports()
     judges = judges_of(channels, given)
     stretches = passing_stretches(list({*channels, *judges}), clean=clean)
     stretches = stretches[stretches[:, 1] - stretches[:, 0] >= grid.length].tolist()
@@ -114,7 +115,7 @@ def usable_windows(
 
 def judges_of(channels: list[QualityReport], given: QualityReport) -> list[QualityReport]:
     """Return for each channel its counterpart in a report, or the whole report if it has none."""
-    others = channel_reports(given)
+    others = given._channel_reports()
     by_name = {own.channel: own for own in others if own.channel}
     if len(others) > 1 and all(own.channel in by_name for own in channels):
         return [by_name[own.channel] for own in channels]
@@ -123,19 +124,13 @@ def judges_of(channels: list[QualityReport], given: QualityReport) -> list[Quali
 
 def passing_stretches(reports: list[QualityReport], *, clean: bool = False) -> Indices:
     """Return the start and stop of each stretch that all reports call usable, or also clean."""
-    edges = np.unique(np.concatenate([report._spans.edges for report in reports]))
+    edges = np.unique(np.concatenate([report._verdicts.edges for report in reports]))
     passes = np.ones(len(edges) - 1, bool)
     for report in reports:
-        spans = report._spans
-        is_good = report._is_usable & ((spans.label == Label.CLEAN) | (not clean))
+        spans = report._verdicts
+        is_good = spans.is_usable & ((spans.label == Label.CLEAN) | (not clean))
         passes &= is_good[spans.edges.searchsorted(edges[:-1], side="right") - 1]
     return true_runs(passes, edges)
-
-
-def true_runs(values: Array, edges: Indices) -> Indices:
-    """Return the start and stop of each run of True, where value i lasts from edge i to i + 1."""
-    borders = run_edges(values)
-    return np.column_stack([edges[borders[:-1]], edges[borders[1:]]])[values[borders[:-1]]]
 
 
 def _read_windows(signal: Samples, starts: Indices, out: Floats) -> None:
@@ -151,7 +146,7 @@ def _read_windows(signal: Samples, starts: Indices, out: Floats) -> None:
 
 def _quality(report: QualityReport, starts: Indices, ends: Indices) -> tuple[Floats, Floats]:
     """Return the mean and the lowest SQI from each start to its end."""
-    spans = report._spans
+    spans = report._verdicts
     quality = spans.quality.astype(np.float64)
     so_far = np.append(0, np.cumsum(quality * spans.lengths))
     before, after = np.interp([starts, ends], spans.edges, so_far)

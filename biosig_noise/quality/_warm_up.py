@@ -5,7 +5,7 @@ import numpy as np
 from .._validation import Modality
 from ..model import WINDOW_FEATURES, WINDOW_SECONDS, Inputs, predict, shipped_network
 from ._prediction import Piece, Prediction
-from ._spans import Spans
+from ._verdicts import Verdicts
 
 
 def compile_from_the_network_on(modality: Modality) -> None:
@@ -21,4 +21,4 @@ def compile_from_the_network_on(modality: Modality) -> None:
         gaps=np.empty((0, 2), np.intp),
     )
     piece = Piece(windows, windows, predict(network, inputs, is_inverted=False))
-    Spans.of(Prediction.of(piece, network, fs, n), fs, n)
+    Verdicts.of(Prediction.of(piece, network, fs, n), fs, n)

@@ -1,0 +1,61 @@
+"""A report's windows, stretches and summary, read from its verdicts."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._validation import Array, Indices
+from ..labels import CLASSES, run_edges
+from ..report import SUMMARY_ENTRIES, totals_by_class
+from ._intervals import as_frame, labelled_columns
+from ._verdicts import Verdicts
+
+
+def window_table(verdicts: Verdicts, fs: float) -> pd.DataFrame:
+    """Return `QualityReport.windows`, without clock times."""
+    firsts, edges = verdicts.runs(verdicts.window)
+    worst, times = _worst_spans(verdicts, firsts), (edges[:-1] / fs, edges[1:] / fs)
+    columns = verdicts.label[worst], verdicts.quality[worst], verdicts.is_usable[worst]
+    table = as_frame(labelled_columns(*times, *columns))
+    table["usable_share"] = verdicts.totals(verdicts.is_usable, firsts) / np.diff(edges)
+    table[[f"p_{label.name.lower()}" for label in CLASSES]] = verdicts.proba(worst)
+    if verdicts.marks is not None:
+        table["corrected"] = verdicts.totals(verdicts.is_corrected, firsts) > 0
+    if (motion := verdicts.prediction.motion) is not None:
+        table["movement"] = motion[:, 0]
+    return table
+
+
+def _worst_spans(verdicts: Verdicts, firsts: Indices) -> Indices:
+    """Return each window's span of the lowest SQI, among its valid ones if it has any."""
+    # What the user rejects is worse than any SQI, and what they accept is better.
+    marked = verdicts.marked_usable
+    rank = np.select([marked == 0, marked == 1], [-0.5, 1.25], verdicts.quality)
+    return np.lexsort([rank + (verdicts.state >= 0) * np.float32(2), verdicts.window])[firsts]
+
+
+def true_runs(values: Array, edges: Indices) -> Indices:
+    """Return the start and stop of each run of True, where value i lasts from edge i to i + 1."""
+    borders = run_edges(values)
+    return np.column_stack([edges[borders[:-1]], edges[borders[1:]]])[values[borders[:-1]]]
+
+
+def stretch_table(stretches: Indices, fs: float, min_duration: float) -> pd.DataFrame:
+    """Return the stretches that are long enough, in seconds and in samples."""
+    starts, ends = stretches[np.diff(stretches)[:, 0] >= min_duration * fs - 1e-6].T
+    seconds = {"start": starts, "end": ends, "duration": ends - starts}
+    return (pd.DataFrame(seconds) / fs).assign(start_sample=starts, end_sample=ends)
+
+
+def summary_entries(verdicts: Verdicts, fs: float) -> dict[str, float]:
+    """Return the entries of `QualityReport.summary`."""
+    is_usable, lengths, n_samples = verdicts.is_usable, verdicts.lengths, verdicts.edges[-1]
+    seconds = totals_by_class(verdicts.label, is_usable, lengths).sum(axis=1) / fs
+    longest_usable = np.diff(true_runs(is_usable, verdicts.edges)).max(initial=0) / fs
+    usable_share, quality = (x @ lengths / n_samples for x in (is_usable, verdicts.quality))
+    measures: list[Any] = [n_samples / fs, usable_share, longest_usable, quality, *seconds]
+    summary = dict(zip(SUMMARY_ENTRIES, map(float, measures), strict=True))
+    if verdicts.marks is not None:
+        summary["corrected_s"] = float(verdicts.is_corrected @ lengths / fs)
+    return summary

@@ -1,0 +1,229 @@
+"""The one table of a channel's verdicts, from which every result of a report is read."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .._parallel import kernel
+from .._validation import Array, Floats, Indices
+from ..io import UNCHANGED
+from ..labels import CLASSES, Label, run_edges
+from ..model import WINDOW_SECONDS, Finding, sample_at
+from ..preprocessing import DROPOUT
+from ._confidence import VENTRICULAR_FROM
+from ._corrections import Marks, rows_at
+from ._prediction import THRESHOLD, Prediction
+
+# The states of a span, beside `DROPOUT` and `FLATLINE`.
+VALID, NO_SINGLE_BEATS = -1, -2
+_UNNAMED = -1
+_MODEL_COLUMNS = {
+    "window": np.int32,
+    "state": np.int8,
+    "model_label": np.int8,
+    "quality": np.float32,
+    "confidence": np.float32,
+}
+# NumPy compares and indexes far more slowly with an enum.
+_CLEAN, _FAILURE, _VENTRICULAR = map(int, (Label.CLEAN, Label.SENSOR_FAILURE, Finding.VENTRICULAR))
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """What the model and the user say of each span of a recording. It cannot be changed.
+
+    The spans are the half-second windows, cut at the beats, the dropouts, the flatlines and the
+    user's marks. So nothing changes within one.
+    """
+
+    prediction: Prediction
+    threshold: float
+    edges: Indices  # the spans' borders in samples
+
+    # The model's columns.
+    window: Array  # the row of `prediction`
+    state: Array
+    model_label: Array
+    quality: Array
+    confidence: Array  # of the RR interval, which a ventricular rhythm does not raise
+
+    # The user's columns, which hold `UNCHANGED` where they said nothing.
+    marked_usable: Array
+    marked_label: Array
+    marks: Marks | None = None  # the same as they were given, if any were
+
+    def __post_init__(self) -> None:
+        for name in "edges", *_MODEL_COLUMNS, "marked_usable", "marked_label":
+            _frozen(getattr(self, name))
+
+    @classmethod
+    def of(
+        cls,
+        prediction: Prediction,
+        fs: float,
+        end: int,
+        first_window: int = 0,
+        threshold: float = THRESHOLD,
+    ) -> Self:
+        """Return the model's verdicts on the samples before `end`."""
+        windows = np.arange(first_window, first_window + len(prediction.proba))
+        failure = prediction.proba[:, _FAILURE].astype(np.float32)
+        ventricular = prediction.findings[:, _VENTRICULAR].astype(np.float32)
+        labels = prediction.proba.argmax(axis=1).astype(np.int8)
+        by_window = sample_at(windows * WINDOW_SECONDS, fs), labels, failure, ventricular
+        most = len(windows) + len(prediction.steps) + 2 * len(prediction.invalid) + 1
+        edges = np.empty(most, np.intp)
+        columns: list[Array] = [np.empty(most, dtype) for dtype in _MODEL_COLUMNS.values()]
+        others = prediction.steps, prediction.confidence, prediction.invalid
+        n, n_unnamed = _cut(*by_window, *others, end, edges, *columns)
+        window, state, label, quality, confidence = (column[:n] for column in columns)
+        if n_unnamed:
+            (rows,) = (label == _UNNAMED).nonzero()
+            proba = _proba(prediction, window[rows], state[rows], quality[rows] >= THRESHOLD)
+            label[rows] = proba.argmax(axis=1)
+        unmarked = np.broadcast_to(np.int8(UNCHANGED), n)
+        model = window, state, label, quality, confidence
+        return cls(prediction, threshold, edges[: n + 1], *model, unmarked, unmarked)
+
+    def with_marks(self, marks: Marks | None) -> Self:
+        """Return the table with these marks as the user's columns."""
+        if marks is None:
+            return self
+        edges = np.union1d(self.edges, marks.edges)
+        rows = rows_at(self.edges, edges[:-1])
+        model = {name: getattr(self, name)[rows] for name in _MODEL_COLUMNS}
+        _, usable, label = marks.on(edges)
+        # Missing samples stay as they are: whoever takes what is usable relies on finite values.
+        is_missing = model["state"] == DROPOUT
+        usable[is_missing] = label[is_missing] = UNCHANGED
+        return replace(
+            self, edges=edges, marked_usable=usable, marked_label=label, marks=marks, **model
+        )
+
+    @cached_property
+    def label(self) -> Array:
+        """The user's label, or else the model's. A failed sensor that is marked usable is clean."""
+        if self.marks is None:
+            return self.model_label
+        label = np.where(self.marked_label == UNCHANGED, self.model_label, self.marked_label)
+        label[(label == _FAILURE) & (self.marked_usable == 1)] = _CLEAN
+        return _frozen(label)
+
+    @cached_property
+    def is_usable(self) -> Array:
+        """The user's verdict, or else the model's. At no threshold is a failed sensor usable."""
+        passes = (self.quality >= self.threshold) & (self.model_label != _FAILURE)
+        return _frozen(passes & (self.marked_usable != 0) | (self.marked_usable == 1))
+
+    @property
+    def is_corrected(self) -> Array:
+        """Whether the user said anything of each span."""
+        return (self.marked_usable != UNCHANGED) | (self.marked_label != UNCHANGED)
+
+    @property
+    def lengths(self) -> Indices:
+        """The samples in each span."""
+        return self.edges[1:] - self.edges[:-1]
+
+    def proba(self, rows: Indices | slice = slice(None), clean_from: float = THRESHOLD) -> Array:
+        """Return the classes' probabilities in some spans. A label from the user is certain."""
+        may_be_clean = self.quality[rows] >= clean_from
+        proba = _proba(self.prediction, self.window[rows], self.state[rows], may_be_clean)
+        if self.marks is not None:
+            label = self.label[rows]
+            is_given = (self.marked_label[rows] != UNCHANGED) | (label != self.model_label[rows])
+            proba[is_given] = np.equal.outer(label[is_given], CLASSES)
+        return proba
+
+    def per_sample(self, values: Array) -> Array:
+        """Repeat each span's value for its samples."""
+        return values.repeat(self.lengths, axis=0)
+
+    def all_between(self, values: Array, first: Array, last: Array) -> Array:
+        """Tell whether all spans from each of the samples `first` to each of `last` are True."""
+        failures = np.concatenate([[0, 1], 1 + np.cumsum(~values), [2 + np.sum(~values)]])
+        before, after = (self.edges.searchsorted(at, side="right") for at in (first, last))
+        return failures[after + 1] == failures[before]
+
+    def mean_between(self, values: Array, starts: Array, ends: Array) -> Floats:
+        """Return the mean of the spans' values from each of the samples `starts` to its end."""
+        so_far = np.append(0, np.cumsum(values * self.lengths))
+        before, after = np.interp([starts, ends], self.edges, so_far)
+        return (after - before) / (ends - starts)
+
+    def runs(self, values: Array) -> tuple[Indices, Indices]:
+        """Return the first span of each run of equal values, and the runs' borders in samples."""
+        spans = run_edges(values)
+        return spans[:-1], self.edges[spans]
+
+    def totals(self, values: Array, firsts: Indices) -> Array:
+        """Add up the spans' values, sample by sample, over the groups that start at `firsts`."""
+        return np.add.reduceat(values.T * self.lengths, firsts, axis=-1).T
+
+
+def _frozen(column: Array) -> Array:
+    column.flags.writeable = False
+    return column
+
+
+def _proba(prediction: Prediction, window: Array, state: Array, may_be_clean: Array) -> Array:
+    """Return the model's probabilities of the classes in some spans.
+
+    A span of low SQI is not clean: that probability goes to the likelier of motion and muscle.
+    """
+    proba = prediction.proba[window].astype(np.float32)
+    proba /= proba.sum(axis=1, keepdims=True)
+    noises = proba[:, Label.MOTION : Label.MUSCLE + 1]
+    keeps_label = may_be_clean | (proba.argmax(axis=1) != _CLEAN)
+    moved = np.where(keeps_label, 0, proba[:, _CLEAN])
+    noises[np.arange(len(noises)), noises.argmax(axis=1)] += moved
+    proba[:, _CLEAN] -= moved
+    proba[state >= 0] = np.equal(CLASSES, _FAILURE)
+    return proba
+
+
+@kernel
+def _cut(
+    window_starts: Indices,
+    labels: Array,
+    failure: Array,
+    ventricular: Array,
+    steps: Indices,
+    step_confidence: Array,
+    invalid: Indices,
+    end: int,
+    edges: Indices,
+    window: Array,
+    state: Array,
+    label: Array,
+    quality: Array,
+    confidence: Array,
+) -> tuple[int, int]:
+    """Fill the model's columns. Count the spans, and those that their window cannot name."""
+    n = n_unnamed = w = k = run = 0
+    edges[0] = window_starts[0]
+    while edges[n] < end:
+        stop, kind, sure = end, VALID, step_confidence[k]
+        if w + 1 < len(window_starts):
+            stop = min(stop, window_starts[w + 1])
+        if k + 1 < len(steps):
+            stop = min(stop, steps[k + 1])
+        if run < len(invalid):
+            is_inside = invalid[run, 0] <= edges[n]
+            stop = min(stop, invalid[run, np.intp(is_inside)])
+            kind = invalid[run, 2] if is_inside else kind
+        sqi = min(sure, np.float32(1) - failure[w]) if kind < 0 else np.float32(0)
+        # Disease is not noise: a ventricular rhythm is usable, whether or not it shows beats.
+        if kind < 0 and ventricular[w] > VENTRICULAR_FROM:
+            kind = NO_SINGLE_BEATS if sure < THRESHOLD else kind
+            sqi += (np.float32(1) - sqi) * ventricular[w]
+        is_unnamed = (kind >= 0) | (sqi < THRESHOLD) & (labels[w] == _CLEAN)
+        window[n], state[n], label[n] = w, kind, _UNNAMED if is_unnamed else labels[w]
+        quality[n], confidence[n], edges[n + 1] = sqi, sure, stop
+        n, n_unnamed = n + 1, n_unnamed + is_unnamed
+        w += w + 1 < len(window_starts) and window_starts[w + 1] == stop
+        k += k + 1 < len(steps) and steps[k + 1] == stop
+        run += run < len(invalid) and invalid[run, 1] == stop
+    return n, n_unnamed
