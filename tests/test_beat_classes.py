@@ -100,7 +100,7 @@ def test_a_models_file_keeps_its_answers_and_its_seed(tmp_path):
     ecg, peaks, classes = holter("NNVNNS", 10)
     X = bn.beat_features(ecg, FS, peaks)
     model = bn.BeatClassifier(7).fit(X, classes)
-    _shipped.write_classifier(model, tmp_path / "beats.npz")
+    _shipped.write_classifier(model, tmp_path / "beats.npz", {"seed": model.random_state})
     read = _shipped.read_classifier(tmp_path / "beats.npz")
     assert read.random_state == 7
     assert_array_equal(read.predict_proba(X), model.predict_proba(X))

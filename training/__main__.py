@@ -1,58 +1,73 @@
 """Refit every model that ships: python -m training DATA_FOLDER.
 
-It takes under two hours on two cores. Stopped, it goes on from its checkpoints.
+It takes about an hour on two cores. If it is stopped, the same command goes on from its checkpoints
+and draws the same clips.
 """
 
 import argparse
+import subprocess
 from pathlib import Path
 
 import joblib
 import torch
 
+from biosig_noise.model import Network
+
 from .beat_classifier import fit_beat_classifier
 from .confidence import with_confidence
-from .fit import fit_network
-from .lesson import with_slips
-from .recipe import Library
+from .fit import fit_layers
+from .library import Library
+from .manifest import data_digest
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-SEED = 0
-STEPS = {"ecg": 36_000, "ppg": 33_000}
-FINISHING_STEPS = {"ecg": 12_000, "ppg": 9_000}
-SLIP_STEPS = 7_000
-CONFIDENCE_CLIPS = 60_000
+STEPS = {"ecg": 90_000, "ppg": 90_000}
+CONFIDENCE_CLIPS = 80_000
 
 
-def make_network(modality: str, root: Path, checkpoints: Path) -> None:
-    """Fit one modality's network, and put it into the package."""
+def make_network(modality: str, root: Path, checkpoints: Path, origin: dict) -> None:
+    """Fit and calibrate one modality's network, and put it into the package."""
     torch.set_num_threads(1)
-    library = Library(root)
-    network = fit_network(library, modality, STEPS[modality], SEED, checkpoints / f"{modality}.pt")
-    library.start_finishing(modality)
-    n_steps, checkpoint = FINISHING_STEPS[modality], checkpoints / f"{modality}_finished.pt"
-    network = fit_network(library, modality, n_steps, SEED, checkpoint, after=network)
-    if modality == "ecg":
-        network = with_slips(network, library, SLIP_STEPS)
-    network = with_confidence(network, library, CONFIDENCE_CLIPS)
+    library, seed = Library.read(root), origin["seed"]
+    # A checkpoint of other code or other data is never taken up.
+    checkpoint = checkpoints / f"{modality}-{joblib.hash(origin)}.pt"
+    layers = fit_layers(library, modality, STEPS[modality], seed, checkpoint)
+    network = with_confidence(Network(modality, layers, origin), library, CONFIDENCE_CLIPS, seed)
     network.save(CHECKOUT / "biosig_noise/model/weights" / f"{modality}.npz")
+
+
+def current_commit() -> str:
+    """Return the checkout's commit, or stop if the code differs from it."""
+
+    def git(*arguments: str) -> str:
+        return subprocess.check_output(["git", *arguments], cwd=CHECKOUT, text=True).strip()
+
+    if changed := git("status", "--porcelain", "--", "training", "biosig_noise/*.py"):
+        raise SystemExit(
+            f"The weights record the commit that made them, so commit these first:\n{changed}"
+        )
+    return git("rev-parse", "HEAD")
 
 
 def main() -> None:
     """Fit the two networks side by side, and then the classifier at the new network's beats."""
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that sources.toml's paths lie in")
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument(
         "--checkpoints",
         type=Path,
         default=CHECKOUT / "build/checkpoints",
-        help="delete this folder to start anew (default: build/checkpoints)",
+        help="default: build/checkpoints",
     )
     options = parser.parse_args()
+    origin = {"seed": options.seed, "commit": current_commit(), "data": data_digest(options.data)}
     options.checkpoints.mkdir(parents=True, exist_ok=True)
-    fits = (joblib.delayed(make_network)(name, options.data, options.checkpoints) for name in STEPS)
-    joblib.Parallel(len(STEPS))(fits)
+    joblib.Parallel(len(STEPS))(
+        joblib.delayed(make_network)(modality, options.data, options.checkpoints, origin)
+        for modality in STEPS
+    )
     fit_beat_classifier(
-        options.data, SEED, CHECKOUT / "biosig_noise/beats/classes/models/beats.npz"
+        options.data, origin, CHECKOUT / "biosig_noise/beats/classes/models/beats.npz"
     )
 
 

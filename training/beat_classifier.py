@@ -13,7 +13,7 @@ from scipy.signal import resample_poly
 import biosig_noise as bn
 from biosig_noise.beats import write_classifier
 
-from .manifest import Source, sources
+from .manifest import Source, read_sources
 from .pairing import matches
 
 # The lead and the rate of each copy of a record.
@@ -30,16 +30,19 @@ class Annotated(NamedTuple):
     classes: NDArray
 
 
-def fit_beat_classifier(root: Path, seed: int, file: Path) -> None:
+def fit_beat_classifier(root: Path, origin: dict, file: Path) -> None:
     """Fit on the manifest's `beats` and on simulated ones, and write the model."""
-    recorded = (_READERS[source.reader](source, root) for source in sources("beats"))
+    sources, seed = read_sources(root, "beats"), origin["seed"]
+    recorded = (_READERS[source.reader](source) for source in sources)
     tables, classes = zip(*map(_detected, chain(*recorded, _simulated(seed))), strict=True)
-    write_classifier(bn.BeatClassifier(seed).fit(pd.concat(tables), np.concatenate(classes)), file)
+    write_classifier(
+        bn.BeatClassifier(seed).fit(pd.concat(tables), np.concatenate(classes)), file, origin
+    )
 
 
-def _mitdb(source: Source, root: Path) -> Iterator[Annotated]:
+def _mitdb(source: Source) -> Iterator[Annotated]:
     """Yield each record in each lead and rate, with the cardiologists' annotations."""
-    for header in source.files(root, "*.hea"):
+    for header in (source.folder / f"{name}.hea" for name in source.records):
         for lead, fs in _VIEWS:
             ecg, notes = bn.read_recording(header, lead), bn.read_beat_annotations(header, lead)
             signal = resample_poly(ecg.signal, fs, round(ecg.fs), padtype="line")

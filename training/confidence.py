@@ -17,21 +17,22 @@ from biosig_noise.model import (
 
 from .clip import Clip
 from .draw import Draw
+from .fit import LENGTHS
+from .library import Library
 from .network import Weights, known_cross_entropy
-from .recipe import Library, draw_clip
+from .scenarios import draw_clip
 
 # Seconds by which a beat, and an interval's length, may be off and still be correct.
-TOLERANCES = {"ecg": (0.08, 0.16), "ppg": (0.1, 0.05)}
-_LENGTHS = {3: 0.1, 9: 0.3, 20: 0.6}
+TOLERANCES = {"ecg": (0.08, 0.05), "ppg": (0.1, 0.05)}
 _ROWS, _BATCH, _EPOCHS = 256, 8, 12
 
 
-def with_confidence(network: Network, library: Library, n_clips: int) -> Network:
+def with_confidence(network: Network, library: Library, n_clips: int, seed: int) -> Network:
     """Return the network with the layers that score its intervals."""
-    draw, features, targets = Draw(network.seed, 0, 1), [], []
+    draw, features, targets = Draw(seed, 1), [], []
     for _ in range(n_clips):
-        clip = draw_clip(library, network.modality, draw.weighted(_LENGTHS), draw)
-        outputs = predict(network, clip.inputs(network.config), is_inverted=False)
+        clip = draw_clip(library, network.modality, draw.one_of(LENGTHS), draw)
+        outputs = predict(network, clip.inputs(), is_inverted=False)
         # As beyond the ends of a recording, zeros keep one clip out of the next one's context.
         features += [outputs.features, np.zeros((INTERVAL_NEIGHBOURS, len(INTERVAL_FEATURES)))]
         targets += [rightness(outputs, clip, network), np.full(INTERVAL_NEIGHBOURS, np.nan)]
@@ -39,7 +40,7 @@ def with_confidence(network: Network, library: Library, n_clips: int) -> Network
     x, y = (part[: len(y) // _ROWS * _ROWS].unflatten(0, (-1, _ROWS)) for part in (x, y))
     y[:, :INTERVAL_NEIGHBOURS] = y[:, -INTERVAL_NEIGHBOURS:] = torch.nan
 
-    torch.manual_seed(network.seed)
+    torch.manual_seed(seed)
     weights = Weights()
     interval_logits(weights, x[:1])
     batches = [batch for _ in range(_EPOCHS) for batch in torch.randperm(len(x)).split(_BATCH)]
@@ -50,7 +51,7 @@ def with_confidence(network: Network, library: Library, n_clips: int) -> Network
         known_cross_entropy(interval_logits(weights, x[batch]), y[batch]).mean().backward()
         optimiser.step()
         schedule.step()
-    return Network(network.modality, network.layers | weights.arrays(), network.seed)
+    return Network(network.modality, network.layers | weights.arrays(), network.origin)
 
 
 def rightness(outputs: Outputs, clip: Clip, network: Network) -> NDArray:

@@ -1,35 +1,52 @@
 """Real ECGs, with their beats and what is known of their noise.
 
 Where a source annotates no beats they are model-labelled: those on which the detectors of sleepecg
-and NeuroKit2 agree, over all leads. Where it annotates no noise, clean stretches are model-labelled
-too.
+and NeuroKit2 agree, over all leads. The levels of their own noise are model-labelled too.
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import neurokit2 as nk
 import numpy as np
 import wfdb
 from numpy.typing import NDArray
 from scipy.io import loadmat
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.signal import butter, find_peaks, resample_poly, sosfiltfilt
 from sleepecg import detect_heartbeats
 
-from biosig_noise.preprocessing import band_pass, condition, powerline_powers
+from biosig_noise.preprocessing import (
+    band_pass,
+    condition,
+    line_powers,
+    powerline_powers,
+    without_powerline,
+)
 
-from .manifest import CleanSource, Source, around, between, flags, likeness, marked
+from .heart import (
+    Heart,
+    Known,
+    Recorded,
+    around,
+    beat_size,
+    between,
+    flags,
+    likeness,
+    measure_noise,
+    power_at,
+)
+from .manifest import Source, marked
 
-NOISE_RATE = 360
 _TRUE_ALARMS = ("Ventricular_Tachycardia, true alarm", "Ventricular_Flutter_Fib, true alarm")
 _FIBRILLATION = ("(VF", "(VFIB", "ventricular flutter/fibrillation")
+# SNRs in dB: the least of what people left unmarked, and the most of what they rejected.
+_UNMARKED, _REJECTED = 23, 9
 
 
-def mitdb(source: Source, root: Path) -> Iterator[CleanSource]:
+def mitdb(source: Source) -> Iterator[Heart]:
     """Yield both leads and two mixtures of them, with the cardiologists' annotations."""
-    for header in source.files(root, "*.hea"):
-        path = str(header.with_suffix(""))
+    for name in source.records:
+        path = str(source.folder / name)
         leads, notes = wfdb.rdrecord(path).p_signal.T, wfdb.rdann(path, "atr")
         unmarked, flutter = np.ones(leads.shape, bool), np.zeros(leads.shape[1], bool)
         is_readable = np.ones(leads.shape, bool)
@@ -42,24 +59,28 @@ def mitdb(source: Source, root: Path) -> Iterator[CleanSource]:
         symbols = np.array(notes.symbol)
         is_beat = np.isin(symbols, list("NLRejAaJSVEF/fQ"))
         beats, symbols = notes.sample[is_beat] / 360, symbols[is_beat]
-        for weights in (1, 0), (1, 0), (0, 1), (0.7, 0.7), (0.7, -0.7):
+        for weights in (1, 0), (0, 1), (0.7, 0.7), (0.7, -0.7):
             used = np.flatnonzero(weights)
-            yield _heart(
+            heart = _heart(
                 weights @ leads,
                 360,
                 beats,
                 ~flutter,
-                may_be_clean=unmarked[used].all(axis=0),
-                trust_clean=weights == (1, 0),
+                is_unmarked=unmarked[used].all(axis=0),
                 is_readable=is_readable[used].all(axis=0),
                 ventricular=flutter,
                 symbols=symbols,
             )
+            if weights == (1, 0):  # the lead that the cardiologists judged best counts twice
+                heart.known |= flags(clean=unmarked[0])
+                heart.bound_noise(heart.where(Known.CLEAN), at_least_db=_UNMARKED)
+                yield heart
+            yield heart
 
 
-def with_beats(source: Source, root: Path) -> Iterator[CleanSource]:
-    """Yield each lead of the corpus's records."""
-    for record in source.records(root):
+def with_beats(source: Source) -> Iterator[Heart]:
+    """Yield each lead of .npz records, with their beats if they have any marked."""
+    for record in source.npz_records():
         fs, leads = record["fs"], record["signal"]
         if "beats" in record:
             beats = record["beats"] / fs
@@ -72,65 +93,60 @@ def with_beats(source: Source, root: Path) -> Iterator[CleanSource]:
         for i, lead in enumerate(leads):
             is_readable = ~marked(record, i, "unreadable", "(NOISE")
             ventricular = marked(record, i, "(VT", "(VFL", *_FIBRILLATION) & is_readable
-            own = listed & ~ventricular & is_readable
+            is_listed = listed & ~ventricular & is_readable
             if "beats" not in record:
-                own &= _shows(lead, fs, beats)
+                is_listed &= _shows(lead, fs, beats)
             chaotic = marked(record, i, *_FIBRILLATION) & ventricular
             if chaotic.any():
-                own |= chaotic & ~_repeats(lead, fs)
+                is_listed |= chaotic & ~_repeats(lead, fs)
             outside = beats[~ventricular.take((beats * fs).astype(int), mode="clip")]
             yield _heart(
                 lead,
                 fs,
                 outside,
-                own,
-                may_be_clean=~marked(record, i, "noisy") & is_readable,
+                is_listed,
+                is_unmarked=~marked(record, i, "noisy") & is_readable,
                 is_readable=is_readable,
                 ventricular=ventricular,
                 symbols=record.get("beat_symbols") if len(outside) == len(beats) else None,
             )
 
 
-def ptbxl(source: Source, root: Path) -> Iterator[CleanSource]:
-    """Yield each lead, with the expert's notes of static noise."""
-    for record in source.records(root):
-        beats, listed = agreed_beats(record["signal"], record["fs"])
-        for i, lead in enumerate(record["signal"]):
-            may_be_clean = ~marked(record, i, "burst_noise", "electrodes_problems")
-            heart = _heart(lead, record["fs"], beats, listed, may_be_clean, trust_clean=True)
-            heart.known |= flags(mild_muscle=marked(record, i, "static_noise") & may_be_clean)
-            yield heart
-
-
-def cinc2011(source: Source, root: Path) -> Iterator[CleanSource]:
-    """Yield each lead that its graders accepted, and those that they rejected."""
-    rows = np.loadtxt(root / source.path / "lead_labels.csv", delimiter=",", dtype=int)
+def cinc2011(source: Source) -> Iterator[Heart]:
+    """Yield each lead with its graders' verdict, and with the beats of those that they accepted."""
+    rows = np.loadtxt(source.folder / "lead_labels.csv", delimiter=",", dtype=int)
     grades = {str(name): np.array(grade, bool) for name, *grade in rows}
-    for path in source.files(root, "*.txt.gz"):
-        leads, is_rejected = np.loadtxt(path, delimiter=",")[:, 1:].T, grades[path.name[:-7]]
-        beats, listed = agreed_beats(leads[~is_rejected], 500)
-        for lead in leads[~is_rejected]:
+    for name in source.records:
+        leads = np.loadtxt(source.folder / f"{name}.txt.gz", delimiter=",")[:, 1:].T
+        beats, listed = agreed_beats(leads[~grades[name]], 500)
+        for lead, is_rejected in zip(leads, grades[name], strict=True):
+            if np.ptp(lead) == 0:
+                continue
             heart = _heart(lead, 500, beats, listed & _shows(lead, 500, beats))
-            heart.known |= flags(heart=True)
-            yield heart
-        for lead in leads[is_rejected]:
-            if np.ptp(lead) > 0:
-                yield from [_rejected(lead, 500, 0.68)] * 4
+            if is_rejected:
+                heart.reject("ecg", 0.65, _REJECTED)
+                yield from [heart] * 2  # they are few
+            else:
+                heart.known |= flags(heart=True, accepted=True)
+                yield heart
 
 
-def cinc2017(source: Source, root: Path) -> Iterator[CleanSource]:
+def cinc2017(source: Source) -> Iterator[Heart]:
     """Yield the handheld records that could be classified, and those too noisy for that."""
-    for name, label in np.loadtxt(root / source.path / "labels.csv", delimiter=",", dtype=str):
-        lead = loadmat(root / source.path / f"{name}.mat")["val"].astype(float)
-        if label == "~":
-            yield _rejected(lead[0], 300, 0.4)
+    labels = dict(np.loadtxt(source.folder / "labels.csv", delimiter=",", dtype=str))
+    for name in source.records:
+        lead = loadmat(source.folder / f"{name}.mat")["val"].astype(float)
+        heart = _heart(lead[0], 300, *agreed_beats(lead, 300))
+        if labels[name] == "~":
+            heart.reject("ecg", 0.6, _REJECTED)
         else:
-            yield _heart(lead[0], 300, *agreed_beats(lead, 300))
+            heart.known |= flags(accepted=True)
+        yield heart
 
 
-def ecgnext(source: Source, root: Path) -> Iterator[CleanSource]:
+def ecgnext(source: Source) -> Iterator[Heart]:
     """Yield the wrist's ECG in each activity, with the beats of the lead at the collarbone."""
-    for path in source.files(root, "*.mat"):
+    for path in source.paths():
         file = loadmat(path, simplify_cells=True)
         for activity in file["ECG_Wrist"]:
             wrist, reference = (
@@ -138,25 +154,24 @@ def ecgnext(source: Source, root: Path) -> Iterator[CleanSource]:
                 for lead in ("ECG_Wrist", "ECG_REF")
             )
             is_rest, is_tapped = "NoMot" in activity, activity == "ElectTap"
-            beats, listed = agreed_beats(reference[None], 500)
-            heart = _heart(wrist, 500, beats, listed, is_rest, trust_clean=True)
-            heart.known |= flags(motion=is_tapped, muscle=not (is_rest or is_tapped))
+            heart = _heart(wrist, 500, *agreed_beats(reference[None], 500))
+            heart.known |= flags(clean=is_rest, motion=is_tapped, muscle=not (is_rest or is_tapped))
             yield heart
 
 
-def nstdb(source: Source, root: Path) -> dict[str, list[NDArray]]:
-    """Return the recorded noises at `NOISE_RATE`, in mixtures of their two channels."""
-    with np.load(root / source.path) as file:
-        high_pass = butter(2, 10, "high", fs=NOISE_RATE, output="sos")
+def nstdb(source: Source) -> dict[str, Recorded]:
+    """Return the recorded noises, in mixtures of their two channels."""
+    with np.load(*source.paths()) as file:
+        high_pass = butter(2, 10, "high", fs=360, output="sos")
         records = {
-            "motion": file["em"],
+            "electrode": file["em"],
             "wander": file["bw"],
             "muscle": sosfiltfilt(high_pass, file["ma"], axis=0),
             "muscle and motion": file["ma"],
         }
     angles = np.linspace(0, np.pi, 8, endpoint=False)
     return {
-        name: [noise @ [np.cos(angle), np.sin(angle)] for angle in angles]
+        name: Recorded([noise @ [np.cos(angle), np.sin(angle)] for angle in angles], 360)
         for name, noise in records.items()
     }
 
@@ -186,13 +201,6 @@ def agreed_beats(leads: NDArray, fs: float) -> tuple[NDArray, NDArray]:
     return times[is_sure], between(times, is_plain, n, fs, 0.12)
 
 
-def _rejected(lead: NDArray, fs: float, share: float) -> CleanSource:
-    """Return a lead that was rejected as a whole, with only its noisiest share marked so."""
-    activity = gaussian_filter1d(np.abs(band_pass(_bridged(lead, fs), fs, 0.3, 40)), fs)
-    known = flags(rejected=activity >= np.quantile(activity, 1 - share))
-    return CleanSource((lead - lead.mean()) / np.ptp(lead), fs, np.empty(0), known)
-
-
 def _bridged(lead: NDArray, fs: float) -> NDArray:
     lead = lead.astype(np.float64)
     condition(lead, fs)
@@ -218,35 +226,43 @@ def _heart(
     fs: float,
     beats: NDArray,
     listed: NDArray,
-    may_be_clean: NDArray | bool = True,
     *,
-    trust_clean: bool = False,
+    is_unmarked: NDArray | bool = True,
     is_readable: NDArray | bool = True,
     ventricular: NDArray | bool = False,
     symbols: NDArray | None = None,
-) -> CleanSource:
-    """Return a lead with its beats centred, and with its clean stretches measured or trusted."""
+) -> Heart:
+    """Return a lead with its beats centred, its hum taken out, and its noise measured."""
     signal = lead.astype(np.float64)
     is_valid = np.ones(len(signal), bool)
     for start, stop, _ in condition(signal, fs)[0]:
         is_valid[start:stop] = False
-    is_clean = may_be_clean & is_valid
     if len(beats) > 3:
         beats = _centred(signal, fs, beats)
-        is_clean &= trust_clean or _is_quiet(signal, fs, beats) & listed
-    else:
-        is_clean &= False
+    # Played at another speed, hum would become a noise that no device has.
+    if _has_hum(signal, fs, beats):
+        signal = without_powerline(signal, fs).astype(np.float64)
     if symbols is not None and len(beats) > 3:
         # Three ventricular beats in a row, at over 100 a minute, are a tachycardia.
         is_fast = (symbols[:-1] == "V") & (symbols[1:] == "V") & (np.diff(beats) < 0.6)
         is_run = is_fast & (np.roll(is_fast, 1) | np.roll(is_fast, -1))
         ventricular = ventricular | between(beats, is_run, len(signal), fs, 0.15)
     has_heart = (listed | ventricular) & is_readable & is_valid
-    is_clean |= may_be_clean & ventricular & is_valid
-    known = flags(
-        beats=listed & is_valid, heart=has_heart, clean=is_clean, ventricular=ventricular & is_valid
-    )
-    return CleanSource(signal, fs, beats, known, None if symbols is None else beats[symbols == "V"])
+    known = flags(beats=listed & is_valid, heart=has_heart, ventricular=ventricular & is_valid)
+    noise = measure_noise(signal, fs, "ecg", beats, listed & is_valid & ~np.asarray(ventricular))
+    ventricular_beats = None if symbols is None else beats[symbols == "V"]
+    heart = Heart(signal, fs, beats, known, noise, ventricular_beats)
+    # A ventricular rhythm does not repeat well enough to measure its noise.
+    is_plain = heart.at_noise_rate(np.broadcast_to(is_unmarked, signal.shape))
+    heart.bound_noise(heart.where(Known.VENTRICULAR) & is_plain, at_least_db=_UNMARKED)
+    return heart
+
+
+def _has_hum(signal: NDArray, fs: float, beats: NDArray) -> bool:
+    starts = np.arange(0, len(signal) - fs, fs).astype(np.intp)
+    powers = powerline_powers(signal.astype(np.float32), starts, int(fs / 2), fs).mean(axis=0)
+    hum = line_powers(powers, len(starts)).max()
+    return hum > power_at(34) * beat_size(signal, fs, "ecg", beats) ** 2 / 8
 
 
 def _centred(signal: NDArray, fs: float, beats: NDArray) -> NDArray:
@@ -264,22 +280,3 @@ def _centred(signal: NDArray, fs: float, beats: NDArray) -> NDArray:
     background = np.median(around(energy, fs, beats, 0.25, 0.25), axis=1)
     is_plain = around(energy, fs, moved, 0.05, 0.05).max(axis=1) > 12 * background
     return np.sort(beats + np.where(is_plain, shifts, np.median(shifts)))
-
-
-def _is_quiet(signal: NDArray, fs: float, beats: NDArray) -> NDArray:
-    """Return where muscle noise and powerline interference are low, and the beats repeat."""
-    wave = band_pass(signal, fs, 0.7, 40)
-    power = median_filter(np.ptp(around(wave, fs, beats, 0.06, 0.06), axis=1), 15) ** 2 / 8
-    hiss = np.median(around(band_pass(signal, fs, 20, 45), fs, beats + 0.25, 0.15, 0.15) ** 2, 1)
-    starts = np.clip(beats * fs, 0, len(signal) - fs).astype(np.intp)
-    powerline = powerline_powers(signal.astype(np.float32), starts, int(fs / 2), fs)
-    shapes = around(uniform_filter1d(wave, round(0.04 * fs)), fs, beats, 0.15, 0.35)
-    mismatch = np.min(
-        [np.var(shapes - np.roll(shapes, by, axis=0), axis=1) for by in (-3, -2, -1, 1, 2, 3)], 0
-    )
-    is_quiet = (
-        (median_filter(hiss, 3) < power / 10**3.3)
-        & (median_filter(powerline[:, :2].max(axis=1) - powerline[:, 2], 5) < power / 10**2.7)
-        & (median_filter(mismatch, 3) < power / 10**2.1)
-    )
-    return between(beats, is_quiet[:-1] & is_quiet[1:], len(signal), fs, 0.1)

@@ -1,60 +1,49 @@
 """Fitting one modality's network, on a pool of clips that is renewed as the fit goes on."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from biosig_noise.model import CONFIGS, Finding, Network
+from biosig_noise.model import CONFIGS, Finding
 
-from .clip import Clip, Example
+from .clip import Example
 from .draw import Draw
+from .library import Library
 from .network import Descent, WaveNetwork
-from .recipe import Library, draw_clip
+from .scenarios import draw_clip
 
-# Each length of clip in seconds, and its share of the steps. Short ones train the edges.
-LENGTHS = {3: 0.06, 9: 0.34, 20: 0.6}
+#: The clips' seconds in each of some steps, which then repeat. Short clips train the edges.
+LENGTHS = [20, 9, 20, 4, 20, 9, 20, 9, 20, 3, 20, 9, 20, 6, 20, 9]
 BATCH_SECONDS = 400
-_USES = 5  # how often a clip is shown, on average
-_POOL_BATCHES = 3000
-_CHECKPOINT_STEPS = 1000
-_FINISHING_RATE = 0.25
+_USES = 6  # how often a clip is shown, on average
+_POOL_STEPS = 600  # the pools hold the clips of this many steps
+_CHECKPOINT_STEPS = 2000
 
 
 class Pool:
-    """The latest clips of one length."""
+    """The clips of one length. Each is made from its number, so a step always has the same."""
 
-    def __init__(
-        self,
-        library: Library,
-        modality: str,
-        seconds: int,
-        n_steps: int,
-        draw: Draw,
-        recipe: Callable[[Library, str, float, Draw], Clip] = draw_clip,
-        share: float = 1.0,
-    ) -> None:
-        self.library, self.modality, self.seconds, self.draw = library, modality, seconds, draw
-        self.recipe, self.batch_size = recipe, max(int(share * BATCH_SECONDS) // seconds, 1)
-        self.size = self.batch_size * max(
-            1, round(LENGTHS[seconds] * min(_POOL_BATCHES, n_steps / 10))
-        )
-        self.examples: list[Example] = []
-        self.order: list[int] = []
+    def __init__(self, library: Library, modality: str, seconds: int, seed: int) -> None:
+        self.library, self.modality, self.seconds, self.seed = library, modality, seconds, seed
+        self.batch_size = max(BATCH_SECONDS // seconds, 1)
+        self.clips_a_step = self.batch_size * LENGTHS.count(seconds) / len(LENGTHS)
+        self.examples: dict[int, Example] = {}
+        self.oldest = 0
 
-    def batch(self) -> Example:
-        """Return some clips, some of them with inverted polarity."""
-        if len(self.order) < self.batch_size:
-            self._renew()
-        chosen = [self.examples[self.order.pop()] for _ in range(self.batch_size)]
-        batch = Example(
-            *(torch.from_numpy(np.stack(part)).float() for part in zip(*chosen, strict=True))
-        )
-        is_inverted = torch.from_numpy(
-            self.draw.random(self.batch_size) < (0.5 if self.modality == "ecg" else 0.1)
-        )
+    def batch(self, step: int) -> Example:
+        """Return some of the latest clips, some of them with inverted polarity."""
+        draw, oldest = Draw(self.seed, 0, step), int(step * self.clips_a_step / _USES)
+        for number in range(self.oldest, oldest):
+            self.examples.pop(number, None)
+        self.oldest = oldest
+        numbers = oldest + draw.integers(_POOL_STEPS * self.clips_a_step, size=self.batch_size)
+        chosen = map(self._example, numbers.tolist())
+        batch = Example(*(torch.from_numpy(np.stack(x)).float() for x in zip(*chosen, strict=True)))
+        chance = 0.5 if self.modality == "ecg" else 0.1
+        is_inverted = torch.from_numpy(draw.random(self.batch_size) < chance)
         batch.rows[is_inverted] *= -1
         batch.measures[is_inverted, :, 0] *= -1
         if self.modality == "ppg":
@@ -63,53 +52,39 @@ class Pool:
             batch.findings[is_inverted, :, Finding.UPRIGHT] *= 0
         return batch
 
-    def _renew(self) -> None:
-        count = max(self.size // _USES, 1) if self.examples else self.size
-        clips = (
-            self.recipe(self.library, self.modality, self.seconds, self.draw) for _ in range(count)
-        )
-        self.examples = [
-            *self.examples[count:],
-            *(clip.example(CONFIGS[self.modality]) for clip in clips),
-        ]
-        self.order = self.draw.permutation(self.size).tolist()
+    def _example(self, number: int) -> Example:
+        if number not in self.examples:
+            draw = Draw(self.seed, self.seconds, number)
+            clip = draw_clip(self.library, self.modality, self.seconds, draw)
+            self.examples[number] = clip.example()
+        return self.examples[number]
 
 
-def fit_network(
-    library: Library,
-    modality: str,
-    n_steps: int,
-    seed: int,
-    checkpoint: Path,
-    after: Network | None = None,
-) -> Network:
-    """Return a fitted network: a new one, or the one given as `after`, fitted further and gently.
-
-    A fit that was stopped goes on from its checkpoint, on new clips.
-    """
+def fit_layers(
+    library: Library, modality: str, n_steps: int, seed: int, checkpoint: Path
+) -> dict[str, NDArray]:
+    """Return a new network's weights. A fit that was stopped goes on, and ends with the same."""
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     network = WaveNetwork(CONFIGS[modality])
-    if after is not None:
-        network.weights.take(after.layers)
-    descent = Descent(network, n_steps, 1 if after is None else _FINISHING_RATE)
+    descent = Descent(network, n_steps)
     stateful = [network, *descent.optimisers]
     if checkpoint.exists():
         descent.n_taken, states = torch.load(checkpoint)
         for part, state in zip(stateful, states, strict=True):
             part.load_state_dict(state)
-    draw = Draw(seed, descent.n_taken, *([] if after is None else [2]))
-    pools = {seconds: Pool(library, modality, seconds, n_steps, draw) for seconds in LENGTHS}
+    pools = {seconds: Pool(library, modality, seconds, seed) for seconds in LENGTHS}
     recent, started = [], time.monotonic()
-    while descent.n_taken < n_steps:
-        recent.append(descent.step(pools[draw.weighted(LENGTHS)].batch()))
+    while (step := descent.n_taken) < n_steps:
+        recent.append(descent.step(pools[LENGTHS[step % len(LENGTHS)]].batch(step)))
         if descent.n_taken % _CHECKPOINT_STEPS == 0 or descent.n_taken == n_steps:
-            torch.save((descent.n_taken, [part.state_dict() for part in stateful]), checkpoint)
+            # Written beside it first, so that a stop at this moment spoils nothing.
+            draft = checkpoint.with_suffix(".draft")
+            torch.save((descent.n_taken, [part.state_dict() for part in stateful]), draft)
+            draft.replace(checkpoint)
             means = " ".join(f"{loss:.4f}" for loss in torch.stack(recent).mean(dim=0))
             minutes = (time.monotonic() - started) / 60
-            print(
-                f"{modality} step {descent.n_taken}, {minutes:.1f} min: losses {means}", flush=True
-            )
+            print(f"{modality} step {step + 1}, {minutes:.1f} min: losses {means}", flush=True)
             recent = []
     torch.set_flush_denormal(False)
-    return Network(modality, network.weights.arrays(), seed)
+    return network.layers()

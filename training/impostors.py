@@ -42,7 +42,7 @@ def failed_sensor(n: int, fs: float, modality: str, draw: Draw) -> NDArray:
 def periodic_shape(n: int, fs: float, modality: str, draw: Draw) -> NDArray:
     """Return a test signal, a counter, a looped buffer, gain steps or another organ's rhythm."""
     kind = draw.weighted(
-        {"edges": 5, "smooth": 9, "sine": 3, "tremor": 1, "digital": 1.3, "body": 1.5}
+        {"edges": 5, "smooth": 9, "sine": 3, "tremor": 1, "digital": 1.6, "body": 1.5}
     )
     time = np.arange(n) / fs
     rate = draw.scale(0.45, 4.5) if draw.chance(0.8) else draw.scale(0.15, 12)
@@ -149,7 +149,8 @@ def _digital(n: int, draw: Draw) -> NDArray:
     """Return a digital artifact: a counter, or rounding errors."""
     count = np.arange(n) + draw.integers(9999) * draw.chance(0.7)
     if draw.chance(0.35):  # the rounding errors of a sine that is sampled at its zeros
-        return np.sin(np.pi * draw.integers(1, 5) * count)
+        fs = draw.one_of([1, 100, 120, 125])  # they depend on how the time is computed
+        return np.sin(2 * np.pi * (draw.integers(1, 7) * fs / 2) * (count / fs))
     count = (
         count
         // draw.one_of([1, 1, 2, 5, 8])
@@ -157,12 +158,6 @@ def _digital(n: int, draw: Draw) -> NDArray:
         % 2 ** draw.integers(4, 10)
     )
     return 1.0 * (count ^ count >> 1 if draw.chance(0.4) else count)
-
-
-def rounding_errors(n: int, fs: float, draw: Draw) -> NDArray:
-    """Return what is left of a sine that is sampled at its zeros."""
-    time = (np.arange(n) + draw.integers(round(60 * fs)) * draw.chance(0.7)) / fs
-    return unit(np.sin(2 * np.pi * (draw.integers(1, 7) * fs / 2) * time))
 
 
 def filtered_noise(n: int, fs: float, modality: str, draw: Draw) -> NDArray:

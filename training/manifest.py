@@ -1,50 +1,79 @@
-"""The sources that `sources.toml` lists, and the annotated signals that are read from them."""
+"""The data sets that `sources.toml` lists, their records, and a digest of their files."""
 
+import hashlib
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import IntFlag, auto
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+MANIFEST = Path(__file__).with_name("sources.toml")
+Part = Literal["fit", "validation"]
+
 
 @dataclass(frozen=True)
 class Source:
-    """One data set."""
+    """The records of one data set that serve for fitting, or those that serve for validation."""
 
     name: str
-    path: str
+    folder: Path
     reader: str
     credit: str
     terms: str
+    records: list[str]
     share: float = 0.0
-    finishing_share: float | None = None
-    held_out: tuple[str, ...] = ()
+    files: list[str] = field(default_factory=lambda: ["{record}.npz"])
 
-    def files(self, root: Path, pattern: str) -> list[Path]:
-        """Return the records that may be fitted on."""
-        paths = sorted((root / self.path).glob(pattern))
-        if not paths:
-            raise FileNotFoundError(f"{root / self.path} holds no {pattern} of {self.name}.")
-        return [path for path in paths if path.name.split(".")[0] not in self.held_out]
+    def paths(self) -> list[Path]:
+        """Return every file that is read, or raise if one is missing."""
+        names = {file.format(record=record) for file in self.files for record in self.records}
+        paths = [self.folder / name for name in sorted(names)]
+        if missing := [path for path in paths if not path.is_file()]:
+            raise FileNotFoundError(
+                f"{len(missing)} files of {self.name} are missing, such as {missing[0]}. Add "
+                "them, or take their records out of the manifest."
+            )
+        return paths
 
-    def records(self, root: Path) -> Iterator[dict]:
-        """Yield each .npz record, with `signal` as floats of shape (channels, time)."""
-        for path in self.files(root, "*.npz"):
-            with np.load(path) as file:
-                record = dict(file)
-            raw = record["signal"]
-            is_missing = (raw == -32768) & (raw.dtype == np.int16) & ("/ecg/" in self.path)
-            signal = np.where(is_missing, np.nan, raw).astype(np.float64)
-            yield record | {"signal": signal, "fs": float(record["fs"])}
+    def npz_records(self) -> Iterator[dict]:
+        """Yield each record as `read_record` gives it."""
+        return map(read_record, self.paths())
 
 
-def sources(part: str) -> list[Source]:
-    """Return the sources of one part of the manifest, such as "ecg" or "ecg_noise"."""
-    manifest = tomllib.loads(Path(__file__).with_name("sources.toml").read_text("utf-8"))
-    return [Source(**entry) for entry in manifest[part]]
+def read_sources(
+    root: Path, section: str, part: Part = "fit", manifest: Path = MANIFEST
+) -> list[Source]:
+    """Return the sources of one section of the manifest, such as "ecg" or "ecg_noise"."""
+    sources = []
+    for entry in tomllib.loads(manifest.read_text("utf-8"))[section]:
+        records = {name: entry.pop(name, "").split() for name in ("fit", "validation")}
+        if records[part]:
+            sources.append(Source(folder=root / entry.pop("path"), records=records[part], **entry))
+    return sources
+
+
+def data_digest(root: Path, manifest: Path = MANIFEST) -> str:
+    """Return the SHA-256 of the manifest and of all files that a model is fitted on."""
+    text = manifest.read_text("utf-8")
+    digest = hashlib.sha256(text.encode())
+    for section in tomllib.loads(text):
+        for source in read_sources(root, section, "fit", manifest):
+            for path in source.paths():
+                digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def read_record(path: Path) -> dict:
+    """Return the arrays of an .npz record, with `signal` as floats of shape (channels, time)."""
+    with np.load(path) as file:
+        record = dict(file)
+    raw = np.atleast_2d(record["signal"])
+    # This is WFDB's code for a missing sample.
+    signal = np.where((raw == -32768) & (raw.dtype == np.int16), np.nan, raw).astype(np.float64)
+    return record | {"signal": signal, "fs": float(record["fs"])}
 
 
 def marked(record: dict, channel: int, *names: str) -> NDArray:
@@ -54,63 +83,3 @@ def marked(record: dict, channel: int, *names: str) -> NDArray:
         if which in (-1, channel) and record["span_names"][code] in names:
             mask[start:stop] = True
     return mask
-
-
-class Known(IntFlag):
-    """What is known of a sample."""
-
-    BEATS = auto()  # every beat here is listed
-    HEART = auto()
-    CLEAN = auto()  # but for baseline wander, which is measured
-    MOTION = auto()
-    MUSCLE = auto()
-    MILD_MUSCLE = auto()
-    VENTRICULAR = auto()
-    REJECTED = auto()  # by the people who graded it
-
-
-@dataclass
-class CleanSource:
-    """One annotated source channel to make clips of. A PPG's pulses point up."""
-
-    signal: NDArray
-    fs: float
-    beats: NDArray  # seconds: the middle of each QRS complex, or each pulse's steepest rise
-    known: NDArray  # a `Known` for each sample
-    ventricular_beats: NDArray | None = None
-
-    def __post_init__(self) -> None:
-        self.signal = self.signal.astype(np.float32)
-        self.known = np.broadcast_to(self.known, self.signal.shape).astype(np.uint8)
-
-    @property
-    def seconds(self) -> float:
-        """The length."""
-        return len(self.signal) / self.fs
-
-
-def flags(**masks: NDArray | bool) -> NDArray:
-    """Return a `Known` for each sample, from a mask for some of its members."""
-    return sum(np.uint8(Known[name.upper()]) * np.asarray(mask) for name, mask in masks.items())
-
-
-def between(times: NDArray, chosen: NDArray, n: int, fs: float, margin: float = 0.0) -> NDArray:
-    """Return which samples lie in the chosen intervals between `times`, or that near to one."""
-    changes = np.zeros(n + 1, int)
-    np.add.at(changes, np.clip((times[:-1][chosen] - margin) * fs, 0, n).astype(int), 1)
-    np.add.at(changes, np.clip((times[1:][chosen] + margin) * fs, 0, n).astype(int), -1)
-    return changes.cumsum()[:-1] > 0
-
-
-def around(values: NDArray, fs: float, times: NDArray, before: float, after: float) -> NDArray:
-    """Return a row of samples around each time."""
-    offsets = np.arange(-round(before * fs), round(after * fs) + 1)
-    return values.take(np.rint(times * fs).astype(int)[:, None] + offsets, mode="clip")
-
-
-def likeness(rows: NDArray) -> NDArray:
-    """Return each row's correlation with the median row."""
-    rows = rows - rows.mean(axis=1, keepdims=True)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
-    usual = np.median(rows, axis=0)
-    return rows @ usual / (np.linalg.norm(usual) + 1e-12)

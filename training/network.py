@@ -2,15 +2,29 @@
 
 import math
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from biosig_noise.labels import CLASSES
-from biosig_noise.model import WINDOW_FEATURES, Config, Finding, forward, window_logits
+from biosig_noise.model import (
+    SNR_RANGE,
+    WINDOW_FEATURES,
+    Config,
+    Finding,
+    finding_logits,
+    forward,
+    noise_levels,
+)
 
 from .clip import Example
+
+_HEADS = "bumps", "findings", "levels"
+# The levels are fitted in steps of this many dB from this middle, so that they are near 1.
+_DB_STEP, _MIDDLE_DB = 15.0, 20.0
+# Where the processor has it, bfloat16 halves the time of a fit. Elsewhere it is very slow.
+_HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 class Weights(nn.Module):
@@ -33,7 +47,7 @@ class Weights(nn.Module):
     ) -> Tensor:
         """Apply one layer."""
         if name not in self.kernels:
-            spread = (0.3 if onto is not None or name in ("bumps", "answers") else 1) / math.sqrt(
+            spread = (0.3 if onto is not None or name in _HEADS else 1) / math.sqrt(
                 taps * x.shape[-1]
             )
             self.kernels[name] = nn.Parameter(spread * torch.randn(outputs, taps * x.shape[-1]))
@@ -56,14 +70,6 @@ class Weights(nn.Module):
             for name, kernel in self.kernels.items()
         }
 
-    @torch.no_grad()
-    def take(self, layers: dict[str, NDArray]) -> None:
-        """Copy in what `arrays` gave."""
-        for name, kernel in self.kernels.items():
-            layer = torch.from_numpy(layers[name])
-            kernel.copy_(layer[:-1].T)
-            self.biases[name].copy_(layer[-1])
-
 
 class WaveNetwork(nn.Module):
     """The part that works on the waveform."""
@@ -75,29 +81,46 @@ class WaveNetwork(nn.Module):
         with torch.no_grad():
             self.weights.biases["bumps"] -= 3
 
-    def forward(self, rows: Tensor, measures: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the logits of the beat heatmap, and of each window's classes and findings."""
-        bumps, embedding = forward(self.weights, rows, measures, self.config)
-        return bumps, window_logits(self.weights, embedding)
+    def forward(self, rows: Tensor, measures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the logits of the beat heatmap and of the findings, and the levels in dB."""
+        with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
+            bumps, embedding = forward(self.weights, rows, measures, self.config)
+        embedding = embedding.float()
+        snr = _MIDDLE_DB + _DB_STEP * noise_levels(self.weights, embedding)
+        return bumps.float(), finding_logits(self.weights, embedding), snr
+
+    def layers(self) -> dict[str, NDArray]:
+        """Return the weights as the package takes them, with the levels in plain dB."""
+        layers = self.weights.arrays()
+        levels = _DB_STEP * layers["levels"]
+        levels[-1] += _MIDDLE_DB
+        return layers | {"levels": levels.astype(np.float16).astype(np.float32)}
 
 
 def losses(network: WaveNetwork, batch: Example) -> Tensor:
-    """Return the losses of the beat heatmap, the classes and the findings."""
-    bumps, logits = network(batch.rows, batch.measures)
-    log_proba = logits[..., : len(CLASSES)].log_softmax(dim=-1)
-    log_allowed = log_proba.masked_fill(batch.allowed == 0, -1e4).logsumexp(dim=-1)
-    rest = (1 - batch.classes.sum(dim=-1)).clamp(0) * batch.allowed.amax(dim=-1)
-    naming = -((batch.classes * log_proba).sum(dim=-1) + rest * log_allowed).mean()
+    """Return the losses of the beat heatmap, the findings and the levels."""
+    bumps, logits, snr = network(batch.rows, batch.measures)
     importance = torch.ones_like(batch.findings)
-    importance[..., Finding.HEART] = 3
+    importance[..., [Finding.HEART, Finding.FAILURE]] = 3
     # Rejecting a ventricular rhythm as noise is the worse error.
-    importance[..., Finding.VENTRICULAR] = 2 + 30 * (batch.findings[..., Finding.VENTRICULAR] == 1)
-    findings = (
-        known_cross_entropy(logits[..., len(CLASSES) :], batch.findings) * importance
-    ).mean()
+    importance[..., Finding.VENTRICULAR] = 4 + 14 * (batch.findings[..., Finding.VENTRICULAR] == 1)
+    findings = (known_cross_entropy(logits, batch.findings) * importance).mean()
+    levels = (level_errors(snr, batch.snr) * torch.tensor([1.5, 1, 1, 0.35, 0.35])).mean()
     return torch.stack(
-        [10 * known_cross_entropy(bumps, batch.bumps).mean(), 0.3 * naming, 0.8 * findings]
+        [10 * known_cross_entropy(bumps, batch.bumps).mean(), 0.7 * findings, 0.12 * levels]
     )
+
+
+def level_errors(snr: Tensor, bounds: Tensor) -> Tensor:
+    """Return about the dB by which each level lies outside its bounds.
+
+    The error is absolute, so that the answer is the median of what the level might be. At an end
+    of `SNR_RANGE`, anything beyond is as right.
+    """
+    highest, lowest = bounds[..., 0], bounds[..., 1]
+    too_high = (snr - highest.clamp(min=SNR_RANGE[0])).relu() * (highest < SNR_RANGE[1])
+    too_low = (lowest.clamp(max=SNR_RANGE[1] - 5) - snr).relu() * (lowest > SNR_RANGE[0])
+    return functional.smooth_l1_loss(too_high + too_low, torch.zeros_like(snr), reduction="none")
 
 
 def known_cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
@@ -143,15 +166,13 @@ class Muon(torch.optim.Optimizer):
 class Descent:
     """The optimisers of one network, with a learning rate that is constant and then decays."""
 
-    def __init__(self, network: WaveNetwork, n_steps: int, rate: float = 1.0) -> None:
-        inner = [
-            k for name, k in network.weights.kernels.items() if name not in ("bumps", "answers")
-        ]
+    def __init__(self, network: WaveNetwork, n_steps: int) -> None:
+        inner = [k for name, k in network.weights.kernels.items() if name not in _HEADS]
         others = [p for p in network.parameters() if not any(p is k for k in inner)]
         self.network, self.n_steps, self.n_taken = network, n_steps, 0
         self.optimisers = [
-            Muon(inner, 0.008 * rate, 0.02),
-            torch.optim.AdamW(others, 0.003 * rate, (0.9, 0.98), weight_decay=0, fused=True),
+            Muon(inner, 0.008, 0.02),
+            torch.optim.AdamW(others, 0.003, (0.9, 0.98), weight_decay=0, fused=True),
         ]
 
     def step(self, batch: Example) -> Tensor:

@@ -6,21 +6,21 @@ from numpy.typing import NDArray
 from biosig_noise import datasets
 
 from .draw import Draw, played, shape_time, train, unit, wave
-from .ecg_sources import NOISE_RATE
-from .ppg_sources import RATE
+from .heart import Recorded
 
 
 class Noises:
     """Draws `n` samples at `fs` of each kind of noise."""
 
-    def __init__(self, modality: str, recorded: dict[str, list[NDArray]]) -> None:
+    def __init__(self, modality: str, recorded: dict[str, Recorded]) -> None:
         self.modality, self.recorded = modality, dict(recorded)
-        self.rate = NOISE_RATE if modality == "ecg" else RATE
+        rate = 360 if modality == "ecg" else 125
         for kind in "motion", "muscle":
-            self.recorded[f"package's {kind}"] = [
-                datasets.simulate_noise(kind, 40, self.rate, modality=modality, random_state=seed)
+            records = [
+                datasets.simulate_noise(kind, 40, rate, modality=modality, random_state=seed)
                 for seed in range(100)
             ]
+            self.recorded[f"package's {kind}"] = Recorded(records, rate)
 
     def motion(self, n: int, fs: float, draw: Draw) -> NDArray:
         """Return one or two kinds of motion artifact."""
@@ -32,9 +32,9 @@ class Noises:
     def muscle(self, n: int, fs: float, draw: Draw) -> NDArray:
         """Return muscle (EMG) noise, or in a PPG tremor and the detector's own noise."""
         if self.modality == "ecg" and draw.chance(0.55):
-            return self._recorded("muscle", n, fs, draw)
+            return self.replayed("muscle", n, fs, draw)
         if draw.chance(0.3):
-            return self._recorded("package's muscle", n, fs, draw)
+            return self.replayed("package's muscle", n, fs, draw)
         if draw.chance(0.2 if self.modality == "ecg" else 0.7):
             return draw.normal(size=n)
         low = draw.scale(6, 30) if self.modality == "ecg" else draw.uniform(4, 0.4 * min(fs, 25))
@@ -44,8 +44,8 @@ class Noises:
     def wander(self, n: int, fs: float, draw: Draw) -> NDArray:
         """Return baseline wander: drift, or respiration."""
         time = np.arange(n) / fs
-        if "wander" in self.recorded and draw.chance(0.4):
-            return self._recorded("wander", n, fs, draw)
+        if self.modality == "ecg" and draw.chance(0.4):
+            return self.replayed("wander", n, fs, draw)
         if draw.chance(0.4):
             highest = 0.55 if self.modality == "ecg" else 0.4
             phase = 2 * np.pi * draw.scale(0.08, highest) * time + draw.uniform(0, 7)
@@ -67,11 +67,30 @@ class Noises:
 
     def acceleration(self, n: int, fs: float, draw: Draw) -> NDArray:
         """Return one axis of a wrist's accelerometer."""
-        return self._recorded("acceleration", n, fs, draw)
+        return self.replayed("acceleration", n, fs, draw)
+
+    def strides(self, n: int, fs: float, draw: Draw) -> NDArray:
+        """Return the motion of running: it follows the steps, and no two of them are alike."""
+        time = np.arange(n) / fs
+        kinds = {"cadence": 4, "wrist": 2.5, "acceleration": 1.5}
+        if self.modality == "ecg":
+            kinds |= {"wrist": 1, "taps": 1.5, "flapping": 2, "electrode": 1.5}
+        match kind := draw.weighted(kinds):
+            case "cadence":
+                noise = cadence(time, draw)
+            case "taps":
+                noise = _transients(kind, n, fs, 1, draw)
+            case "flapping":  # a strap that shakes at each step
+                shaking = draw.band(n, fs, draw.scale(1.5, 6), draw.scale(8, 30))
+                noise = unit(shaking * np.exp(draw.uniform(0, 0.9) * cadence(time, draw)))
+            case _:
+                speed = draw.scale(1, 2.2) if self.modality == "ecg" else 1
+                noise = self.replayed(kind, n, fs, draw, speed)
+        noise *= np.exp(draw.uniform(0, 0.6) * draw.curve(time, draw.scale(0.4, 5)))
+        return unit(noise + draw.scale(0.1, 1) * self._motion(n, fs, draw) * draw.chance(0.6))
 
     def _motion(self, n: int, fs: float, draw: Draw) -> NDArray:
         kinds = {
-            "motion": 4,
             "package's motion": 0.7,
             "band": 1.2,
             "transients": 1.6,
@@ -79,12 +98,12 @@ class Noises:
             "steps": 0.6,
         }
         if self.modality == "ecg":
-            kinds |= {"muscle and motion": 0.5, "cadence": 0.6}
+            kinds |= {"electrode": 4, "muscle and motion": 0.4, "cadence": 0.6}
         else:
-            kinds |= {"motion": 2.5, "cadence": 3, "band": 2.5, "taps": 0.4, "acceleration": 0.6}
+            kinds |= {"wrist": 2.5, "cadence": 3, "band": 2.5, "taps": 0.4, "acceleration": 0.6}
         kind, time = draw.weighted(kinds), np.arange(n) / fs
         if kind in self.recorded:
-            return self._recorded(kind, n, fs, draw)
+            return self.replayed(kind, n, fs, draw)
         if kind == "cadence":
             return cadence(time, draw)
         if kind == "band":
@@ -101,9 +120,10 @@ class Noises:
             return unit(noise * np.exp(draw.uniform(0, 0.9) * draw.curve(time, draw.scale(0.5, 3))))
         return _transients(kind, n, fs, 1 if self.modality == "ecg" else 4, draw)
 
-    def _recorded(self, name: str, n: int, fs: float, draw: Draw) -> NDArray:
-        record = draw.one_of(self.recorded[name])
-        step = draw.scale(0.7, 1.4) * self.rate / fs
+    def replayed(self, name: str, n: int, fs: float, draw: Draw, speed: float = 1) -> NDArray:
+        """Return a stretch of one of the recorded noises, a little faster or slower."""
+        records, rate = self.recorded[name]
+        record, step = draw.one_of(records), speed * draw.scale(0.7, 1.4) * rate / fs
         record = record[::-1] if self.modality == "ecg" and draw.chance(0.2) else record
         return draw.sign() * unit(played(record, draw.uniform(0, len(record) - n * step), step, n))
 
@@ -121,6 +141,23 @@ def cadence(time: NDArray, draw: Draw) -> NDArray:
             swell = np.interp(time, coarse, np.exp(depth * draw.curve(coarse, swell_seconds)))
             swing += height * swell * np.sin(k * phase + draw.uniform(0, 7))
     return unit(swing)
+
+
+def machine_spikes(n: int, fs: float, draw: Draw) -> NDArray:
+    """Return spikes of height 1 that keep exact time, and have no P wave or T wave."""
+    time, width = shape_time(0.3, 0.5), max(draw.scale(0.003, 0.03), 0.8 / fs)
+    match draw.weighted({"biphasic": 3, "single": 1.5, "ringing": 2, "burst": 1}):
+        case "biphasic":
+            shape = np.gradient(wave(time, 0, width, width * draw.one_of([1, draw.scale(0.5, 2)])))
+        case "single":
+            shape = wave(time, 0, width, width * draw.scale(1, 3))
+        case "ringing":
+            shape = wave(time, 0, width, 3 * width) * np.sin(time / width * draw.uniform(0.6, 2))
+        case _:
+            shape = wave(time, 0, draw.scale(0.01, 0.05)) * draw.band(len(time), 1000, 8, 0.3 * fs)
+    times = draw.events(n / fs, draw.scale(0.45, 3.5), 0)
+    gains = draw.sign() * draw.normal(1, draw.scale(0.001, 0.06), len(times))
+    return train(n, fs, times, gains, time, shape / np.ptp(shape))
 
 
 def _transients(kind: str, n: int, fs: float, slowness: float, draw: Draw) -> NDArray:

@@ -6,23 +6,25 @@ real noise, and otherwise where the pulses are clear enough for a simple rule.
 
 from collections.abc import Iterator
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 from scipy.signal import find_peaks, resample_poly
 
 from biosig_noise.preprocessing import band_pass, condition
 
-from .manifest import CleanSource, Known, Source, around, between, flags, likeness
+from .heart import Heart, Known, Recorded, around, between, flags, likeness, measure_noise
+from .manifest import Source
 
 RATE = 125
+_NAMED_RHYTHM, _ACCEPTED, _REJECTED = 19, 18, 8  # SNRs in dB: the least, the least and the most
+_ALIGNED_DELAY = 0.2  # seconds from a reference beat to its pulse, where a source has aligned them
 
 
-def with_ecg(source: Source, root: Path) -> Iterator[CleanSource]:
+def with_ecg(source: Source) -> Iterator[Heart]:
     """Yield the oximeters' records, with a beat wherever the ECG has one."""
-    for record in source.records(root):
+    for record in source.npz_records():
         signal, is_valid = _at_rate(record["signal"][0], record["fs"])
         rises, plainness = _rises(signal, 0.15)
         beats, is_listed = record["beat_times"], record["interval_ok"]
@@ -41,19 +43,30 @@ def with_ecg(source: Source, root: Path) -> Iterator[CleanSource]:
         lag = _to_nearest(plain, beats)
         is_met = np.abs(lag) < 0.035
         beats += lag * is_met
-        n = len(signal)
         is_near = maximum_filter1d(is_met, 3)
-        known = flags(
-            beats=between(beats, is_listed, n, RATE, 0.08) & is_valid,
-            heart=between(beats, is_near[:-1] & is_near[1:], n, RATE) & is_valid,
-            clean=_is_clean(signal, beats) & is_valid,
-        )
-        yield CleanSource(signal, RATE, np.sort(beats), known)
+        yield _heart(signal, is_valid, np.sort(beats), is_listed, is_near[:-1] & is_near[1:])
 
 
-def without_ecg(source: Source, root: Path) -> Iterator[CleanSource]:
+def weak_pulses(source: Source) -> Iterator[Heart]:
+    """Yield each channel of records whose pulses are too poor to be found without their ECG."""
+    for record in source.npz_records():
+        for channel in record["signal"]:
+            signal, is_valid = _at_rate(channel, record["fs"])
+            beats = record["beat_times"] + _ALIGNED_DELAY
+            slopes = around(pulse_slope(signal, RATE), RATE, beats, 0.14, 0.22)
+            slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-30
+            # The mean over all beats shows the pulse, and so its polarity.
+            mean = slopes.mean(axis=0)
+            if np.linalg.norm(mean) < 0.15:
+                continue
+            signal *= np.sign(mean[round(0.14 * RATE)])
+            shows = uniform_filter1d(slopes @ mean / np.linalg.norm(mean), 7) > 0.55
+            yield _heart(signal, is_valid, beats, record["interval_ok"], shows[:-1] & shows[1:])
+
+
+def without_ecg(source: Source) -> Iterator[Heart]:
     """Yield each channel, with its beats where they are clear and regular."""
-    for record in source.records(root):
+    for record in source.npz_records():
         for channel in record["signal"]:
             signal, is_valid = _at_rate(channel, record["fs"])
             lean = _lean(signal)
@@ -63,41 +76,57 @@ def without_ecg(source: Source, root: Path) -> Iterator[CleanSource]:
                     yield heart
 
 
-def arrhythmia(source: Source, root: Path) -> Iterator[CleanSource]:
+def arrhythmia(source: Source) -> Iterator[Heart]:
     """Yield the strips whose rhythm cardiologists could name, so that each has a cardiac signal."""
-    for record in source.records(root):
+    for record in source.npz_records():
         for strip in record["signal"]:
             heart = _by_rule(*_at_rate(strip, record["fs"]), is_regular=False)
-            heart.known |= flags(heart=True, clean=True)
+            heart.known |= flags(heart=True)
+            heart.bound_noise(heart.where(Known.HEART), at_least_db=_NAMED_RHYTHM)
             yield heart
 
 
-def graded(source: Source, root: Path) -> Iterator[CleanSource]:
-    """Yield the strips of 3 s, of which those graded C are rejected."""
-    for path in source.files(root, "*.npz"):
-        with np.load(path) as file:
-            for strip, grade in zip(file["signal"], file["grade"], strict=True):
-                signal, is_valid = _at_rate(strip, float(file["fs"]))
-                if grade == "C":
-                    yield from [CleanSource(signal, RATE, np.empty(0), flags(rejected=True))] * 4
-                else:
-                    heart = _by_rule(signal, is_valid, is_regular=True)
-                    heart.known |= flags(heart=True, clean=True)
-                    yield heart
+def graded(source: Source) -> Iterator[Heart]:
+    """Yield the strips of 3 s of the subjects listed. Those graded C are rejected."""
+    with np.load(*source.paths()) as file:
+        for strip, grade, subject in zip(
+            *map(file.get, ("signal", "grade", "subject")), strict=True
+        ):
+            if str(subject) not in source.records:
+                continue
+            signal, is_valid = _at_rate(strip, float(file["fs"]))
+            if grade == "C":
+                heart = _heart(signal, is_valid, *np.empty((3, 0), int))
+                heart.reject("ppg", 0.7, _REJECTED)
+                yield from [heart] * 2  # they are few
+            else:
+                heart = _by_rule(signal, is_valid, is_regular=True)
+                heart.known |= flags(heart=True, accepted=True)
+                heart.bound_noise(heart.where(Known.HEART), at_least_db=_ACCEPTED)
+                yield heart
 
 
-def wrist_motion(source: Source, root: Path) -> dict[str, list[NDArray]]:
-    """Return a wrist's PPG and its acceleration in exercise, as noises at `RATE`.
+def wrist_motion(source: Source) -> dict[str, Recorded]:
+    """Return a wrist's PPG and its acceleration in exercise, as noises.
 
     The PPG is time-reversed, so that its residual pulses do not have a real pulse's shape.
     """
-    records = list(source.records(root))
-    return {
-        "motion": [_at_rate(r["signal"][0], r["fs"])[0][::-1] for r in records],
-        "acceleration": [
-            _at_rate(axis, float(r["acc_fs"]))[0] for r in records for axis in r["acc"]
-        ],
-    }
+    records = list(source.npz_records())
+    pulses = [_at_rate(record["signal"][0], record["fs"])[0][::-1] for record in records]
+    axes = [_at_rate(x, float(record["acc_fs"]))[0] for record in records for x in record["acc"]]
+    return {"wrist": Recorded(pulses, RATE), "acceleration": Recorded(axes, RATE)}
+
+
+def _heart(
+    signal: NDArray, is_valid: NDArray, beats: NDArray, is_listed: NDArray, shows_pulses: NDArray
+) -> Heart:
+    """Return a channel with its noise measured. The last two have a value for each RR interval."""
+    listed, has_heart = (
+        between(beats, chosen.astype(bool), len(signal), RATE, 0.09) & is_valid
+        for chosen in (is_listed, shows_pulses)
+    )
+    noise = measure_noise(signal, RATE, "ppg", beats, listed)
+    return Heart(signal, RATE, beats, flags(beats=listed, heart=has_heart), noise)
 
 
 def _at_rate(channel: NDArray, fs: float) -> tuple[NDArray, NDArray]:
@@ -139,10 +168,10 @@ def _rises(signal: NDArray, least: float) -> tuple[NDArray, NDArray]:
     return times, likeness(around(slope, RATE, times, 0.14, 0.22))
 
 
-def _by_rule(signal: NDArray, is_valid: NDArray, *, is_regular: bool) -> CleanSource:
+def _by_rule(signal: NDArray, is_valid: NDArray, *, is_regular: bool) -> Heart:
     beats, plainness = _rises(signal, 0.3 if is_regular else 0.15)
     if len(beats) < 2:
-        return CleanSource(signal, RATE, beats, flags(beats=False))
+        return _heart(signal, is_valid, *np.empty((3, 0), int))
     is_plain = plainness > (0.88 if is_regular else 0.7)
     is_listed = is_plain[:-1] & is_plain[1:]
     intervals = np.diff(beats)
@@ -150,22 +179,7 @@ def _by_rule(signal: NDArray, is_valid: NDArray, *, is_regular: bool) -> CleanSo
         is_listed &= np.abs(np.log(intervals / median_filter(intervals, 9, mode="mirror"))) < 0.25
     else:  # a long interval may hide a beat that gave no pulse
         is_listed &= intervals < 1.55 * np.median(intervals)
-    listed = between(beats, is_listed, len(signal), RATE, 0.1) & is_valid
-    known = flags(beats=listed, heart=listed, clean=listed & _is_clean(signal, beats))
-    return CleanSource(signal, RATE, beats, known)
-
-
-def _is_clean(signal: NDArray, beats: NDArray) -> NDArray:
-    """Return where each pulse has a near copy among its neighbours."""
-    shapes = around(band_pass(signal, RATE, 0.5, 12), RATE, beats, 0.15, 0.4)
-    spread = median_filter(shapes.var(axis=1), 9, mode="mirror")
-    differences = [
-        np.var(shapes - np.roll(shapes, by, axis=0), axis=1) for by in (-3, -2, -1, 1, 2, 3)
-    ]
-    is_like = median_filter(np.min(differences, axis=0), 3, mode="mirror") < 0.04 * spread
-    return between(
-        beats, is_like[:-1] & is_like[1:] & (np.diff(beats) < 2.5), len(signal), RATE, 0.1
-    )
+    return _heart(signal, is_valid, beats, is_listed, is_listed)
 
 
 def _to_nearest(marks: NDArray, times: NDArray) -> NDArray:

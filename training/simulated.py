@@ -6,11 +6,16 @@ from numpy.typing import NDArray
 from biosig_noise import datasets
 
 from .draw import SHAPE_RATE, Draw, played, shape_time, train, wave
-from .manifest import CleanSource, flags
+from .heart import Heart, flags, power_at, unknown_noise
 from .ppg_sources import RATE, pulse_slope
 
 ECG_RATE = 360
-_PLAIN = flags(beats=True, heart=True, clean=True)
+_PLAIN = flags(beats=True, heart=True)
+
+
+def _heart(signal: NDArray, fs: float, beats: NDArray, known: NDArray, snr: float = 36) -> Heart:
+    """Return a heart whose own faint noise is at this SNR in dB, or a higher one."""
+    return Heart(signal, fs, beats, known, unknown_noise(len(signal) / fs, power_at(snr)))
 
 
 def rhythm(seconds: float, rate: float, modality: str, draw: Draw) -> tuple[NDArray, NDArray, str]:
@@ -53,9 +58,9 @@ def _rate(highest: float, draw: Draw) -> float:
     )
 
 
-def ecg(seconds: float, draw: Draw) -> CleanSource:
+def ecg(seconds: float, draw: Draw, rate: float | None = None) -> Heart:
     """Return an ECG of any lead, rate and rhythm."""
-    rate, n = _rate(310, draw), round(seconds * ECG_RATE)
+    rate, n = rate or _rate(310, draw), round(seconds * ECG_RATE)
     times, is_ectopic, kind = rhythm(seconds, rate, "ecg", draw)
     stretch, time = min(60 / rate, 1.3) ** 0.5, shape_time(0.4, 0.8)
     gains = 1 + draw.scale(0.01, 0.2) * draw.curve(times, 2) * (kind != "exact")
@@ -98,10 +103,10 @@ def ecg(seconds: float, draw: Draw) -> CleanSource:
         heights = np.full(len(p_times), draw.uniform(0.06, 0.25))
         signal += train(n, ECG_RATE, p_times, heights, time, wave(time, 0, 0.024))
     signal += draw.scale(0.0005, 0.012) * draw.normal(size=n) * draw.chance(0.9)
-    return CleanSource(signal, ECG_RATE, times, _PLAIN)
+    return _heart(signal, ECG_RATE, times, _PLAIN, 30)
 
 
-def tachycardia(seconds: float, heart: CleanSource, draw: Draw) -> CleanSource:
+def tachycardia(seconds: float, heart: Heart, draw: Draw) -> Heart:
     """Return a run of one real ventricular beat."""
     time, n = shape_time(0.16, 0.5), round(seconds * ECG_RATE)
     rate = draw.uniform(115, 270)
@@ -120,10 +125,10 @@ def tachycardia(seconds: float, heart: CleanSource, draw: Draw) -> CleanSource:
     )
     signal = train(n, ECG_RATE, times, gains, time, shape / np.ptp(shape))
     signal += draw.scale(0.005, 0.04) * draw.band(n, ECG_RATE, 0.5, draw.scale(3, 20))
-    return CleanSource(signal, ECG_RATE, times, _PLAIN | flags(ventricular=True))
+    return _heart(signal, ECG_RATE, times, _PLAIN | flags(ventricular=True), 24)
 
 
-def fibrillation(seconds: float, draw: Draw) -> CleanSource:
+def fibrillation(seconds: float, draw: Draw) -> Heart:
     """Return ventricular flutter, torsades or fibrillation: one rotor's waves, or two."""
     time, signal = np.arange(round(seconds * ECG_RATE)) / ECG_RATE, 0.0
     rate, chaos = draw.scale(2.8, 7), draw.uniform(0.12, 1)
@@ -141,19 +146,20 @@ def fibrillation(seconds: float, draw: Draw) -> CleanSource:
         )
         signal = signal + height * waves * np.exp(swell)
     signal += draw.scale(0.02, 0.25) * draw.band(len(time), ECG_RATE, 0.4, draw.scale(2, 15))
-    known = flags(beats=chaos > 0.5, heart=True, clean=True, ventricular=True)
-    return CleanSource(signal, ECG_RATE, np.empty(0), known)
+    known = flags(beats=chaos > 0.5, heart=True, ventricular=True)
+    return _heart(signal, ECG_RATE, np.empty(0), known, 24)
 
 
-def ppg(seconds: float, draw: Draw) -> CleanSource:
+def ppg(seconds: float, draw: Draw, rate: float | None = None) -> Heart:
     """Return a PPG of any site, from a finger's notched pulse to a runner's round one."""
-    rate, n = _rate(250, draw), round(seconds * RATE)
-    if draw.chance(0.2):
-        rate = draw.uniform(100, 180)
+    rate, n = rate or _rate(250, draw), round(seconds * RATE)
     times, is_ectopic, kind = rhythm(seconds, rate, "ppg", draw)
     stretch, time = min(60 / rate, 1.2) ** 0.55, shape_time(0.5, 2.2)
     rise = draw.scale(0.04, 0.11) * stretch
-    shape = wave(time, 0, rise, draw.scale(0.07, 0.2) * stretch)
+    # A warm finger's pulse can fall as fast as it rose. Its long, flat foot shows which way is up.
+    falls_fast = rate < 110 and draw.chance(0.12)
+    fall = rise * draw.uniform(0.6, 1.2) if falls_fast else draw.scale(0.07, 0.2) * stretch
+    shape = wave(time, 0, rise, fall)
     shape += draw.uniform(0, 0.8) * draw.chance(0.4) * wave(time, 0.13 * stretch, 0.05, 0.07)
     reflection = draw.one_of([0.3, 0.6, 0.95]) * draw.random() * min(stretch, 1) ** 2
     if kind == "exact":  # only its dicrotic wave tells a patient simulator from a test signal
@@ -163,7 +169,8 @@ def ppg(seconds: float, draw: Draw) -> CleanSource:
         time, late, draw.uniform(0.05, 0.09) * stretch, draw.uniform(0.09, 0.2) * stretch
     )
     run_off = wave(time, 0.05 * draw.random(), rise, draw.uniform(0.25, 0.6) * max(60 / rate, 0.6))
-    shape += draw.scale(0.1, 3) * draw.chance(0.8) * run_off * np.interp(time, [1.5, 2.2], [1, 0])
+    run_off *= draw.scale(0.03, 0.3) if falls_fast else draw.scale(0.1, 3) * draw.chance(0.8)
+    shape += run_off * np.interp(time, [1.5, 2.2], [1, 0])
     filling = (np.diff(times, prepend=times[0] - 60 / rate) * rate / 60).clip(0, 1.5)
     # A beat that comes very early may give no pulse at all. In bigeminy, so weak a pulse
     # would look like the diastolic wave, which is far commoner.
@@ -176,10 +183,10 @@ def ppg(seconds: float, draw: Draw) -> CleanSource:
         )
     signal = train(n, RATE, times, gains, time, shape / shape.max())
     signal += draw.scale(0.0003, 0.01) * draw.normal(size=n)
-    return CleanSource(signal, RATE, times + time[np.gradient(shape)[:520].argmax()], _PLAIN)
+    return _heart(signal, RATE, times + time[np.gradient(shape)[:520].argmax()], _PLAIN, 30)
 
 
-def from_the_package(modality: str, seconds: float, draw: Draw) -> CleanSource:
+def from_the_package(modality: str, seconds: float, draw: Draw, rate: float | None = None) -> Heart:
     """Return a signal from `biosig_noise.datasets`."""
     simulate, fs = (
         (datasets.simulate_ecg, ECG_RATE) if modality == "ecg" else (datasets.simulate_ppg, RATE)
@@ -187,7 +194,7 @@ def from_the_package(modality: str, seconds: float, draw: Draw) -> CleanSource:
     signal, peaks = simulate(
         seconds,
         fs,
-        heart_rate=max(_rate(220, draw), 30),
+        heart_rate=rate or max(_rate(220, draw), 30),
         irregularity=draw.random() * draw.chance(0.3),
         ectopic_share=draw.uniform(0, 0.5) * draw.chance(0.3),
         random_state=int(draw.integers(2**31)),
@@ -196,4 +203,4 @@ def from_the_package(modality: str, seconds: float, draw: Draw) -> CleanSource:
     if modality == "ppg":
         near = (peaks[:, None] - np.arange(round(0.16 * fs))).clip(0)
         peaks = peaks - pulse_slope(signal, fs)[near].argmax(axis=1)
-    return CleanSource(signal, fs, peaks / fs, _PLAIN)
+    return _heart(signal, fs, peaks / fs, _PLAIN, 32)

@@ -1,100 +1,122 @@
-"""Adding noise and a device's filter to a source signal, and the labels that follow."""
+"""Adding noise and a device's filter to a heart, and counting the levels that follow."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.signal import butter, sosfilt
-from scipy.special import expit
 
-from biosig_noise import Label
-from biosig_noise.model import Finding
+from biosig_noise.model import Noise
 from biosig_noise.preprocessing import band_pass
 
 from .clip import Clip
 from .draw import Draw
+from .heart import LEAST, MOST, UNBOUNDED, beat_size, in_band
 from .noises import Noises
 from .ppg_sources import pulse_slope
 
-
-class Layer(NamedTuple):
-    """One kind of noise. Levels are SNRs in dB, for a signal power of amplitude squared / 8."""
-
-    label: Label
-    chance: float
-    levels: tuple[float, float]
-    band: tuple[float, float | None] | None  # in which its level is measured; None is the baseline
-    named_below: float
-
-
-LAYERS = {
+#: For each kind of noise: how often a noisy clip has it, and the range of its SNR in dB.
+USUAL_NOISES = {
     "ecg": {
-        "motion": Layer(Label.MOTION, 0.5, (-13, 25), (0.5, None), 23),
-        "muscle": Layer(Label.MUSCLE, 0.4, (-6, 36), (8, 45), 27),
-        "powerline": Layer(Label.INTERFERENCE, 0.12, (-12, 32), (30, None), 22),
-        "wander": Layer(Label.WANDER, 0.35, (-22, 18), None, 7),
+        Noise.MOTION: (0.55, (-13, 28)),
+        Noise.MUSCLE: (0.45, (-8, 32)),
+        Noise.WANDER: (0.35, (-22, 22)),
+        Noise.POWERLINE: (0.12, (-12, 32)),
     },
     "ppg": {
-        "motion": Layer(Label.MOTION, 0.62, (-14, 20), (0.6, None), 5),
-        "muscle": Layer(Label.MUSCLE, 0.35, (0, 36), (4, None), 17),
-        "powerline": Layer(Label.INTERFERENCE, 0.15, (-12, 32), (30, None), 18),
-        "wander": Layer(Label.WANDER, 0.45, (-28, 10), None, -4),
+        Noise.MOTION: (0.66, (-14, 23)),
+        Noise.MUSCLE: (0.35, (-3, 32)),
+        Noise.WANDER: (0.45, (-28, 14)),
+        Noise.POWERLINE: (0.12, (-12, 32)),
     },
 }
-_FINDINGS = {"motion": Finding.MOTION, "muscle": Finding.MUSCLE, "wander": Finding.WANDER}
-_DOUBT = 1.5  # dB, over which a noise goes from unlabelled to labelled
+_LOWEST_HUM_RATE = 100  # Hz; below it hum is aliased, and looks like any other tone
+_WANDER_WINDOWS = 13  # over which the baseline's variance is taken
 
 
-def beat_size(signal: NDArray, fs: float, modality: str) -> float:
-    """Return the median peak-to-peak amplitude of a QRS complex or a pulse."""
-    wave, length = band_pass(signal, fs, 1.5 if modality == "ecg" else 0.5), int(1.5 * fs)
-    swings = np.sort(np.ptp(wave[: len(wave) // length * length].reshape(-1, length), axis=1))
-    return float(swings[len(swings) // 2]) + 1e-9
+def usual_noise(
+    clip: Clip, noises: Noises, draw: Draw, kind: Noise | None = None, often: float = 1.0
+) -> dict[Noise, NDArray]:
+    """Draw noises for a clip: each kind by its chance times `often`, and this `kind` for sure."""
+    drawn = {}
+    for noise, (chance, levels) in USUAL_NOISES[clip.modality].items():
+        is_possible = noise != Noise.POWERLINE or clip.fs >= _LOWEST_HUM_RATE
+        if is_possible and (noise == kind or draw.chance(often * chance)):
+            samples = getattr(noises, noise.name.lower())(len(clip.signal), clip.fs, draw)
+            drawn[noise] = at_level(clip, noise, samples, levels, draw)
+    return drawn
 
 
-def add_noise(
+def at_level(
     clip: Clip,
-    noises: Noises,
+    kind: Noise,
+    samples: NDArray,
+    levels: tuple[float, float],
     draw: Draw,
-    *,
-    is_spared: bool,
-    is_reduced: bool = False,
-    has_powerline: bool = False,
-    has_tremor: bool = False,
-) -> None:
-    """Filter a clip whose beat amplitude is about 1, and add noise unless `is_spared`."""
-    modality, n, fs = noises.modality, len(clip.signal), clip.fs
-    layers, parts = LAYERS[modality], {"heart": clip.signal}
-    for name, layer in layers.items():
-        # At a low rate, powerline interference is aliased and looks like any other tone.
-        is_drawn = not is_spared and draw.chance(layer.chance)
-        if (is_drawn or has_powerline) and fs >= 100 if name == "powerline" else is_drawn:
-            noise = getattr(noises, name)(n, fs, draw)
-            if name == "motion":
-                noise = noise / (band_pass(noise, fs, *layer.band).std() + 0.05)
-            parts[name] = noise * _bursts(n, fs, layer, draw) / 8**0.5
-    if has_tremor:
-        time, sway = np.arange(n) / fs, draw.uniform(0, 1.5) * draw.chance(0.5)
-        tone = np.sin(2 * np.pi * draw.uniform(6, 11.5) * time + sway * draw.curve(time, 0.5))
-        parts["muscle"] = tone / 2 * 10 ** (-draw.uniform(2, 20) / 20)
-    if is_reduced or draw.chance(0.3 if modality == "ecg" else 0.45):
-        rows = device_filter(np.array(list(parts.values())), fs, modality, draw, is_reduced)
-        parts = dict(zip(parts, rows / beat_size(rows[0], fs, modality), strict=True))
-    heart = parts.pop("heart")
-    if modality == "ppg":
-        clip.beats = _at_steepest_rise(heart, fs, clip.beats)
-        if "motion" in parts and draw.chance(0.3):  # pressure on the sensor changes the pulse too
-            swing = np.abs(band_pass(parts["motion"], fs, 0.1, 1))
-            heart = band_pass(heart, fs, 0.2) * np.exp(-np.tanh(draw.scale(0.3, 3) * swing))
-    clip.signal = heart + sum(parts.values())
+    steady: float = 0.45,
+) -> NDArray:
+    """Scale noise of unit variance to an SNR in this range.
 
-    parts["wander"] = heart + parts.get("wander", 0)
-    excess = {
-        name: _excess(clip, parts.get(name), layer, modality) for name, layer in layers.items()
-    }
-    _name_windows(clip, layers, excess)
+    By the chance `steady` it keeps one level. Otherwise it comes in bursts, each at a new level.
+    """
+    n, fs = len(samples), clip.fs
+    if kind == Noise.MOTION:  # much of it lies below the band
+        samples = samples / (in_band(samples, fs, clip.modality).std() + 0.05)
+
+    def gain() -> float:
+        violence = 20 * draw.random() * (kind == Noise.MOTION and draw.chance(0.06))
+        return 10 ** ((violence - draw.uniform(*levels)) / 20) / 8**0.5
+
+    if kind == Noise.WANDER or draw.chance(steady):
+        return gain() * samples
+    gains, at, is_on = np.zeros(n), -round(draw.uniform(0, 3) * fs), draw.chance(0.5)
+    while at < n:
+        length = round((draw.scale(0.8, 12) if is_on else draw.scale(2, 20)) * fs)
+        gains[max(at, 0) : max(at + length, 0)] = is_on * gain()
+        at, is_on = at + length, not is_on
+    return samples * uniform_filter1d(gains, max(1, round(draw.scale(0.05, 0.6) * fs))).clip(0)
+
+
+def mix(clip: Clip, noise: dict[Noise, NDArray], draw: Draw, *, is_reduced: bool = False) -> Clip:
+    """Add noises to a clip, maybe through a device's filter, and count them in its levels.
+
+    A PPG that `is_reduced` is filtered until its pulses have little shape left.
+    """
+    fs, modality, heart, is_quiet = clip.fs, clip.modality, clip.signal, clip.is_quiet
+    # A filter would change a recording's own noise by an unknown amount, so a noisy one gets none.
+    if is_reduced or (is_quiet and draw.chance(0.3 if modality == "ecg" else 0.45)):
+        rows = device_filter(np.array([heart, *noise.values()]), fs, modality, draw, is_reduced)
+        heart, *rows = rows / beat_size(rows[0], fs, modality, clip.beats)
+        noise = dict(zip(noise, rows, strict=True))
+        clip.noise[..., LEAST] = 0
+    if modality == "ppg" and is_quiet:
+        clip.beats = _at_steepest_rise(heart, fs, clip.beats)
+        if Noise.MOTION in noise and draw.chance(0.3):  # pressure on the sensor weakens the pulse
+            swing = np.abs(band_pass(noise[Noise.MOTION], fs, 0.1, 1))
+            heart = band_pass(heart, fs, 0.2) * np.exp(-np.tanh(draw.scale(0.3, 3) * swing))
+    clip.signal = heart + sum(noise.values())
+
+    # The heart's own baseline is smoothed until no wave is left, even at the lowest heart rate.
+    spread = 0.75 if modality == "ecg" else 1.1
+    baseline = gaussian_filter1d(clip.by_window(heart), spread, mode="nearest")
+    for kind, samples in noise.items():
+        if kind == Noise.POWERLINE:
+            clip.noise[:, kind] += 8 * clip.by_window(samples**2)[:, None]
+        elif kind == Noise.WANDER:
+            baseline += clip.by_window(samples)
+            clip.count_noise(Noise.MOTION, band_pass(samples, fs, 1.0), is_certain=False)
+        else:
+            clip.count_noise(kind, samples)
+            if kind == Noise.MOTION:
+                baseline += clip.by_window(samples - band_pass(samples, fs, 0.5))
+    mean, mean_square = uniform_filter1d([baseline, baseline**2], _WANDER_WINDOWS)
+    clip.noise[:, Noise.WANDER] = 8 * (mean_square - mean**2)[:, None]
+    # Without known beats, the signal's power is not known either.
+    is_unknown = clip.noise[:, Noise.ALL, MOST] >= UNBOUNDED
+    if not is_quiet and is_unknown.mean() > 0.7:
+        clip.noise[:, Noise.WANDER :, MOST] = UNBOUNDED
+    return clip
 
 
 def device_filter(
@@ -156,76 +178,3 @@ def _at_steepest_rise(heart: NDArray, fs: float, beats: NDArray) -> NDArray:
     weights = (rises / (np.abs(rises).max(axis=1, keepdims=True) + 1e-12)).mean(axis=0)
     weights = (weights - 0.85 * weights.max()).clip(0) + 1e-12
     return beats + shifts @ weights / weights.sum()
-
-
-def _bursts(n: int, fs: float, layer: Layer, draw: Draw) -> NDArray | float:
-    """Return a gain that is steady, or that switches on and off to a new level each time."""
-
-    def level() -> float:
-        violent = 20 * draw.random() * (layer.label == Label.MOTION and draw.chance(0.08))
-        return 10 ** ((violent - draw.uniform(*layer.levels)) / 20)
-
-    if layer.label == Label.WANDER or draw.chance(0.45):
-        return level()
-    gain, at, is_on = np.zeros(n), -round(draw.uniform(0, 3) * fs), draw.chance(0.5)
-    while at < n:
-        length = round((draw.scale(0.8, 12) if is_on else draw.scale(2, 20)) * fs)
-        gain[max(at, 0) : max(at + length, 0)] = is_on * level()
-        at, is_on = at + length, not is_on
-    return uniform_filter1d(gain, max(1, round(draw.scale(0.05, 0.6) * fs))).clip(0)
-
-
-def _excess(clip: Clip, noise: NDArray | None, layer: Layer, modality: str) -> NDArray:
-    """Return by how many dB a noise in each window exceeds the level from which it is labelled."""
-    if noise is None:
-        return np.full(len(clip.classes), -99.0)
-    if layer.band is None:
-        # Smoothed until no cardiac wave is left, even at the lowest heart rate.
-        baseline = gaussian_filter1d(
-            clip.by_window(noise), 0.75 if modality == "ecg" else 1.1, mode="nearest"
-        )
-        power = 8 * (uniform_filter1d(baseline**2, 11) - uniform_filter1d(baseline, 11) ** 2)
-    else:
-        power = 8 * clip.by_window(band_pass(noise, clip.fs, *layer.band) ** 2)
-        if modality == "ecg" and layer.label == Label.MOTION:
-            # Slow drift is part of electrode motion, and can be far larger than the rest.
-            sway = 8 * clip.by_window(band_pass(noise, clip.fs, 0.2) ** 2)
-            power = np.minimum(sway, 5 * power)
-        # A lull of half a second within a burst belongs to it, while its edges stay sharp.
-        padded = np.pad(power, 2, mode="reflect")
-        before, after = np.maximum(padded[:-4], padded[1:-3]), np.maximum(padded[3:-1], padded[4:])
-        power = 0.6 * power + 0.4 * np.minimum(before, after)
-    return 10 * np.log10(power.clip(1e-12)) + layer.named_below
-
-
-def _name_windows(clip: Clip, layers: dict[str, Layer], excess: dict[str, NDArray]) -> None:
-    """Label each window by its dominant noise. Wander is labelled only where it is alone."""
-    is_known = ~clip.allowed[:, [Label.MOTION, Label.MUSCLE]].any(axis=1)
-    for name, finding in _FINDINGS.items():
-        chance = expit(excess[name] / _DOUBT)
-        chance = np.maximum(chance, clip.classes[:, layers[name].label])
-        clip.findings[:, finding] = np.where(is_known | (chance > 0.8), chance, np.nan)
-    # A ventricular rhythm is a target only where noise does not hide it.
-    is_hidden = np.maximum(excess["motion"] - 18, excess["muscle"] - 22)
-    ventricular = clip.findings[:, Finding.VENTRICULAR]
-    ventricular[(is_hidden > 0) & (ventricular == 1)] = np.nan
-    ventricular[is_hidden > 7] = 0
-
-    is_buried = maximum_filter1d(excess["motion"] - layers["motion"].named_below, 3) > 14
-    clip.findings[is_buried & (clip.findings[:, Finding.HEART] == 1), Finding.HEART] = np.nan
-
-    wander = expit(excess.pop("wander") / (1.6 * _DOUBT))
-    levels = np.array(list(excess.values())).T
-    strongest = levels.max(axis=1, keepdims=True)
-    shares = np.exp((levels - strongest) / 3)
-    named = expit(strongest / _DOUBT)
-    # Where the source's own noise is not known, it may outweigh a mild addition.
-    named *= np.where(is_known[:, None], 1, 0.5 + 0.5 * expit(strongest / 3 - 4))
-    clip.classes *= 1 - named
-    clip.classes[:, [layers[name].label for name in excess]] += (
-        named * shares / shares.sum(1, keepdims=True)
-    )
-    clip.classes[:, Label.WANDER] += is_known * wander * (1 - clip.classes.sum(axis=1))
-    clip.allowed[~is_known & (np.maximum(strongest[:, 0], 20 * wander - 15) > 3), Label.CLEAN] = (
-        False
-    )

@@ -1,14 +1,17 @@
-"""The networks for beat detection, RR confidence and noise classes, and their files."""
+"""The networks for beat detection, RR confidence and levels of noise, and their files."""
 
 from ._architecture import INTERVAL_NEIGHBOURS as INTERVAL_NEIGHBOURS
+from ._architecture import finding_logits as finding_logits
 from ._architecture import forward as forward
 from ._architecture import interval_logits as interval_logits
-from ._architecture import window_logits as window_logits
+from ._architecture import noise_levels as noise_levels
 from ._config import CONFIGS as CONFIGS
 from ._config import WINDOW_SECONDS as WINDOW_SECONDS
 from ._config import Config as Config
 from ._config import Finding as Finding
+from ._config import Noise as Noise
 from ._embed import embed as embed
+from ._file import check_header as check_header
 from ._file import load_model as load_model
 from ._file import save_model as save_model
 from ._inputs import Inputs as Inputs
@@ -18,6 +21,12 @@ from ._inputs import sample_at as sample_at
 from ._inputs import window_start as window_start
 from ._intervals import EDGE_REACHES as EDGE_REACHES
 from ._intervals import INTERVAL_FEATURES as INTERVAL_FEATURES
+from ._levels import NAMED_BELOW as NAMED_BELOW
+from ._levels import NOISE_LIMITS as NOISE_LIMITS
+from ._levels import READABLE_SNR as READABLE_SNR
+from ._levels import SNR_RANGE as SNR_RANGE
+from ._levels import name_noise as name_noise
+from ._network import NAMES_LAYER as NAMES_LAYER
 from ._network import USABLE_LAYER as USABLE_LAYER
 from ._network import Network as Network
 from ._network import shipped_network as shipped_network

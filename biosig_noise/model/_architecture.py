@@ -7,10 +7,8 @@ dilated, strides replace pooling, and skip connections are added.
 
 from typing import Any, Protocol
 
-from ..labels import CLASSES
-from ._config import FRAME_RATES, Config, Finding
+from ._config import FRAME_RATES, Config, Finding, Noise
 
-N_WINDOW_LOGITS = len(CLASSES) + len(Finding)
 INTERVAL_NEIGHBOURS = 4
 
 
@@ -64,9 +62,14 @@ def forward(convolve: Convolution, rows: Any, measures: Any, config: Config) -> 
     return heatmap.reshape(*heatmap.shape[:-2], -1), embedding
 
 
-def window_logits(convolve: Convolution, embedding: Any) -> Any:
-    """Return each window's logits: those of the classes, and then those of the findings."""
-    return convolve("answers", embedding, N_WINDOW_LOGITS, rectify=True)
+def finding_logits(convolve: Convolution, embedding: Any) -> Any:
+    """Return each window's logit of each `Finding`."""
+    return convolve("findings", embedding, len(Finding), rectify=True)
+
+
+def noise_levels(convolve: Convolution, embedding: Any) -> Any:
+    """Return each window's SNR against each `Noise`, in dB."""
+    return convolve("levels", embedding, len(Noise), rectify=True)
 
 
 def interval_logits(convolve: Convolution, features: Any) -> Any:

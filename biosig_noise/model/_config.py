@@ -52,14 +52,23 @@ CONFIGS: dict[Modality, Config] = {
 }
 
 
-class Finding(IntEnum):
-    """The network's binary outputs for each window, which follow its class logits."""
+class Noise(IntEnum):
+    """The kinds of noise whose level the network gives for each window."""
 
-    HEART = 0  # a cardiac signal is present, under however much noise
-    MOTION = 1
-    WANDER = 2
-    MUSCLE = 3
-    VENTRICULAR = 4  # ventricular tachycardia, flutter or fibrillation
-    OTHER_MODALITY = 5  # a PPG given as an ECG, or the reverse
-    TOO_FAST = 6
-    UPRIGHT = 7  # the pulses of a PPG point up
+    ALL = 0  # all that lies in the band of the waves: 0.5 to 40 Hz, or in a PPG to 12 Hz
+    MOTION = 1  # within that band
+    MUSCLE = 2  # within that band
+    WANDER = 3  # below it
+    POWERLINE = 4  # above it
+
+
+class Finding(IntEnum):
+    """The network's answers of yes or no for each window."""
+
+    MOTION = 0  # so much of it that it may have moved a beat's peak
+    VENTRICULAR = 1  # ventricular tachycardia, flutter or fibrillation
+    OTHER_MODALITY = 2  # a PPG given as an ECG, or the reverse
+    TOO_FAST = 3
+    HEART = 4  # a cardiac signal is present, under however much noise
+    FAILURE = 5  # the sensor has failed, or shows something that is no heart and no motion
+    UPRIGHT = 6  # the pulses of a PPG point up

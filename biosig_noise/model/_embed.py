@@ -4,9 +4,9 @@ import numpy as np
 
 from .._parallel import in_turn
 from .._validation import Array, Floats
-from ..labels import CLASSES
 from ._inputs import Inputs, count_windows
 from ._network import Network
+from ._outputs import window_outputs
 from ._passes import upright_passes
 
 
@@ -17,4 +17,4 @@ def embed(network: Network, excerpts: Floats, fs: float) -> tuple[Array, Array]:
         each = [Inputs.of(excerpt, fs, windows, network.config) for excerpt in excerpts]
     passes = upright_passes(network, each)
     embedding = np.maximum([own.embedding for own in passes], 0)
-    return embedding, np.array([own.logits[:, : len(CLASSES)] for own in passes])
+    return embedding, np.array([window_outputs(network, raw)[2] for raw in passes])

@@ -7,22 +7,26 @@ import numpy as np
 
 from .._validation import Array
 
-
-def save_model(file: Any, arrays: dict[str, Any], header: dict[str, Any], seed: int) -> None:
-    """Write an .npz file. `header` describes the inputs and outputs that the arrays expect."""
-    np.savez_compressed(file, header=json.dumps(header | {"seed": seed}), **arrays)
+Header = dict[str, Any]
 
 
-def load_model(file: Any, header: dict[str, Any]) -> tuple[dict[str, Array], int]:
-    """Return the arrays and the seed that `save_model` wrote, or raise if the header differs."""
+def save_model(file: Any, arrays: dict[str, Any], header: Header) -> None:
+    """Write an .npz file. `header` says what the arrays expect, and where they came from."""
+    np.savez_compressed(file, header=json.dumps(header), **arrays)
+
+
+def load_model(file: Any) -> tuple[dict[str, Array], Header]:
+    """Return the arrays and the header that `save_model` wrote."""
     with np.load(file, allow_pickle=False) as arrays:
-        stated = json.loads(str(arrays.get("header", "{}")))
-        for key, expected in json.loads(json.dumps(header)).items():  # tuples become lists
-            if stated.get(key) != expected:
-                raise mismatch(key, stated.get(key), repr(expected))
-        if not isinstance(stated.get("seed"), int):
-            raise mismatch("seed", stated.get("seed"), "a whole number")
-        return {name: arrays[name] for name in arrays if name != "header"}, stated["seed"]
+        header = json.loads(str(arrays.get("header", "{}")))
+        return {name: arrays[name] for name in arrays if name != "header"}, header
+
+
+def check_header(stated: Header, needed: Header) -> None:
+    """Raise unless a file's header has all the `needed` entries."""
+    for key, expected in needed.items():
+        if json.dumps(stated.get(key)) != json.dumps(expected):  # a file holds tuples as lists
+            raise mismatch(key, stated.get(key), repr(expected))
 
 
 def mismatch(what: str, found: Any, needed: str) -> ValueError:

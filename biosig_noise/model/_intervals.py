@@ -10,7 +10,7 @@ import numpy as np
 
 from .._parallel import kernel
 from .._validation import Array, Floats, Indices
-from ._config import Finding
+from ._config import Finding, Noise
 
 # An interval that a gap or an end of the signal bounds has one beat or none.
 INTERVAL_FEATURES = (
@@ -27,9 +27,10 @@ INTERVAL_FEATURES = (
     "has a beat",
     "heart",
     "motion",
+    "lowest SNR",
 )
 _N_FEATURES = len(INTERVAL_FEATURES)
-_HEART, _MOTION = int(Finding.HEART), int(Finding.MOTION)
+_HEART, _MOTION, _ALL_NOISE = int(Finding.HEART), int(Finding.MOTION), int(Noise.ALL)
 _LEAST_MASS = 0.4
 EDGE_REACHES = 1.5  # a beat this near to a gap is truncated, so missing it is no error
 
@@ -41,12 +42,14 @@ def find_intervals(
     reach: float,
     refractory: float,
     findings: Array,
+    snr: Array,
     margin: float,
 ) -> tuple[Floats, Array, Array]:
     """Cut the valid signal at its beats. All times are in samples of `heatmap`.
 
     Return each interval's start and end, whether each of those is a beat, and its features.
-    `findings` has each window's logits. A beat within `margin` of a gap or an end is left out.
+    `findings` has each window's logits, and `snr` its levels. A beat within `margin` of a gap or an
+    end is left out.
     """
     most = int(len(heatmap) / (refractory / 2)) + 2 * len(gaps) + 2
     bounds, is_beat = np.empty((most, 2)), np.zeros((most, 2), bool)
@@ -56,7 +59,7 @@ def find_intervals(
         if first < stop:
             beats = _find_beats(heatmap[first:stop], area, reach, refractory, margin)
             rows = bounds[count:], is_beat[count:], features[count:]
-            _describe(heatmap, findings, first, stop, beats, sigma, area, reach, *rows)
+            _describe(heatmap, findings, snr, first, stop, beats, sigma, area, reach, *rows)
             count += len(beats) + 1
     if not count:  # with no valid signal, return one interval with no beats
         bounds[0], count = (0.0, len(heatmap)), 1
@@ -67,6 +70,7 @@ def find_intervals(
 def _describe(
     heatmap: Array,
     findings: Array,
+    snr: Array,
     first: int,
     stop: int,
     beats: Floats,
@@ -104,13 +108,12 @@ def _describe(
             if k > 1:
                 change = math.log((end - start) / (start - beats[k - 2, 0]))
                 row[7], row[8] = math.asinh(10 * change), math.asinh(20 * abs(change))
-        heart, motion = 3.0, -3.0
+        heart, motion, lowest_snr = 3.0, -3.0, 30.0
         for w in range(int(first + start) // window, math.ceil((first + end) / window)):
-            heart, motion = (
-                min(heart, findings[w, _HEART] / 4),
-                max(motion, findings[w, _MOTION] / 4),
-            )
-        row[11], row[12] = max(heart, -3.0), min(motion, 3.0)
+            heart = min(heart, findings[w, _HEART] / 4)
+            motion = max(motion, findings[w, _MOTION] / 4)
+            lowest_snr = min(lowest_snr, snr[w, _ALL_NOISE])
+        row[11], row[12], row[13] = max(heart, -3.0), min(motion, 3.0), lowest_snr / 10 - 1
 
 
 @kernel

@@ -8,35 +8,42 @@ import numpy as np
 
 from .._validation import Array, Modality
 from ..labels import CLASSES
-from ._architecture import Convolution, forward, interval_logits, window_logits
-from ._config import CONFIGS, WINDOW_SECONDS, Finding
-from ._file import load_model, save_model
+from ._architecture import Convolution, finding_logits, forward, interval_logits, noise_levels
+from ._config import CONFIGS, WINDOW_SECONDS, Finding, Noise
+from ._file import Header, check_header, load_model, save_model
 from ._intervals import INTERVAL_FEATURES
 from ._program import Program
 from ._scaling import WINDOW_FEATURES
 
-FORMAT = 1
-#: The one layer that only a network adapted to a user's marks has.
-USABLE_LAYER = "usable"
+FORMAT = 2
+#: The layers that only an adapted network has: from a user's marks, and from their classes.
+USABLE_LAYER, NAMES_LAYER = "usable", "names"
 
 
 class Network:
     """One modality's weights.
 
-    Each of `layers` is (taps * inputs + 1, outputs), with the bias as its last row.
+    Each of `layers` is (taps * inputs + 1, outputs), with the bias as its last row. `origin` says
+    what the fit was made from: its seed, its commit, and a digest of its data.
     """
 
-    def __init__(self, modality: Modality, layers: dict[str, Array], seed: int) -> None:
+    def __init__(self, modality: Modality, layers: dict[str, Array], origin: Header) -> None:
         self.modality, self.config = modality, CONFIGS[modality]
-        self.layers, self.seed = layers, seed
+        self.layers, self.origin = layers, origin
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether it measures noise. One from a file of format 1 only names it."""
+        return "levels" in self.layers
 
     @cached_property
     def of_wave(self) -> Program:
-        """From the `Inputs`' rows and measures to heatmap, embedding and the windows' logits."""
+        """From the `Inputs`' rows and measures to heatmap, embedding, findings and any levels."""
+        heads = [finding_logits, noise_levels] if self.has_levels else [finding_logits]
 
         def outputs(convolve: Convolution, rows: Array, measures: Array) -> tuple[Array, ...]:
             heatmap, embedding = forward(convolve, rows, measures, self.config)
-            return heatmap, embedding, window_logits(convolve, embedding)
+            return heatmap, embedding, *(head(convolve, embedding) for head in heads)
 
         rows = round(WINDOW_SECONDS * self.config.rate), 2
         return Program(outputs, self.layers, rows, (1, len(WINDOW_FEATURES)))
@@ -53,8 +60,17 @@ class Network:
         shape = 1, 3 + self.config.widths[-1]
         return Program(lambda convolve, x: [convolve(USABLE_LAYER, x, 1)[:, 0]], self.layers, shape)
 
+    @cached_property
+    def of_names(self) -> Program:
+        """From an adapted network's embedding to the change of the classes' logits."""
+
+        def outputs(convolve: Convolution, embedding: Array) -> list[Array]:
+            return [convolve(NAMES_LAYER, embedding, len(CLASSES), rectify=True)]
+
+        return Program(outputs, self.layers, (1, self.config.widths[-1]))
+
     def __getstate__(self) -> dict[str, Any]:
-        return {"header": _header(self.modality), "layers": self.layers, "seed": self.seed}
+        return {"header": _header(self.modality), "layers": self.layers, "origin": self.origin}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         modality = state["header"]["modality"]
@@ -62,25 +78,30 @@ class Network:
             raise ValueError(
                 "This model was pickled by a version with another network. Fit it again."
             )
-        Network.__init__(self, modality, state["layers"], state["seed"])
+        Network.__init__(self, modality, state["layers"], state["origin"])
 
     def with_layer(self, name: str, layer: Array) -> Self:
         """Return a network that differs in one layer, rounded as its file would hold it."""
         layer = layer.astype(np.float16).astype(np.float32)
-        return type(self)(self.modality, self.layers | {name: layer}, self.seed)
+        return type(self)(self.modality, self.layers | {name: layer}, self.origin)
 
     def save(self, file: Any, **notes: Any) -> None:
         """Write an .npz file of plain arrays, in half precision, with `notes` in its header."""
         arrays = {name: x.astype(np.float16) for name, x in self.layers.items()}
-        save_model(file, arrays, _header(self.modality) | notes, self.seed)
+        save_model(file, arrays, _header(self.modality) | {"origin": self.origin} | notes)
 
     @classmethod
     def load(cls, file: Any, modality: Modality) -> Self:
         """Read what `save` wrote, or raise if it was fitted for other inputs or outputs."""
-        arrays, seed = load_model(file, _header(modality))
-        network = cls(modality, {name: x.astype(np.float32) for name, x in arrays.items()}, seed)
+        arrays, header = load_model(file)
+        if header.get("format") == 1:
+            arrays, header = _from_format_1(arrays, header)
+        check_header(header, _header(modality))
+        layers = {name: x.astype(np.float32) for name, x in arrays.items()}
+        network = cls(modality, layers, header["origin"])
         # Recording a program checks its layers.
-        _ = network.of_wave, network.of_intervals, USABLE_LAYER in arrays and network.of_marks
+        _ = network.of_wave, network.of_intervals, USABLE_LAYER in layers and network.of_marks
+        _ = (NAMES_LAYER in layers or not network.has_levels) and network.of_names
         return network
 
 
@@ -91,12 +112,35 @@ def shipped_network(modality: Modality) -> Network:
         return Network.load(file, modality)
 
 
-def _header(modality: Modality) -> dict[str, Any]:
+def _header(modality: Modality) -> Header:
     return {
         "format": FORMAT,
         "modality": modality,
         "config": CONFIGS[modality]._asdict(),
         "measures": WINDOW_FEATURES,
-        "answers": [answer.name for answer in (*CLASSES, *Finding)],
+        "findings": [finding.name for finding in Finding],
+        "levels": [noise.name for noise in Noise],
         "interval features": INTERVAL_FEATURES,
     }
+
+
+def _from_format_1(arrays: dict[str, Array], header: Header) -> tuple[dict[str, Array], Header]:
+    """Return a network of version 0.2.0 in today's form, in which it gives the same verdicts.
+
+    Its last layer held the six classes and then its findings. It had no levels, so its intervals
+    did not depend on them, and no finding of failure, which its classes hold.
+    """
+    arrays, n_classes = dict(arrays), len(CLASSES)
+    answers = arrays.pop("answers")
+    arrays[NAMES_LAYER] = answers[:, :n_classes]
+    findings = dict(zip(header["answers"][n_classes:], answers.T[n_classes:], strict=True))
+    findings[Finding.FAILURE.name] = np.zeros(len(answers))
+    arrays["findings"] = np.column_stack([findings[finding.name] for finding in Finding])
+    # The level is the last of an interval's features. It gets a weight of 0 in every neighbour.
+    layer, n_features = arrays["interval_neighbours"], len(header["interval features"])
+    arrays["interval_neighbours"] = np.insert(
+        layer, np.arange(n_features, len(layer), n_features), 0, axis=0
+    )
+    # The inputs are the same as today's, so those entries are still checked.
+    inputs = {key: header[key] for key in ("modality", "config", "measures")}
+    return arrays, _header(header["modality"]) | inputs | {"origin": {"seed": header["seed"]}}

@@ -1,4 +1,4 @@
-"""What a pass of the network says of some windows: their classes, beats and RR confidence."""
+"""What a pass of the network says of some windows: their noise, beats and RR confidence."""
 
 from typing import NamedTuple, Self
 
@@ -7,17 +7,17 @@ from scipy.special import expit
 
 from .._parallel import kernel
 from .._validation import Array, Floats
-from ..labels import CLASSES
 from ._config import WINDOW_SECONDS, Finding
 from ._inputs import Inputs
 from ._intervals import find_intervals
-from ._network import Network
+from ._levels import NOISE_LIMITS, SNR_RANGE, name_noise
+from ._network import NAMES_LAYER, Network
 from ._passes import Pass, upright_passes
 from ._peaks import aligned_peaks, r_peaks, settle_peaks, systolic_peaks
 
 _QRS_REACH, _SYSTOLE_REACH = 0.055, 0.35  # seconds in which a beat's peak is looked for
 _QRS_SLACK = 0.006  # seconds by which an R peak may differ from its typical offset in the complex
-_MOTION = int(Finding.MOTION)
+_MOTION, _FAILURE = int(Finding.MOTION), int(Finding.FAILURE)
 
 
 class Outputs(NamedTuple):
@@ -26,6 +26,8 @@ class Outputs(NamedTuple):
     inputs: Inputs  # in the polarity that the network was given
     is_inverted: bool  # a PPG whose pulses point down
     embedding: Array  # (windows, channels)
+    snr: Array  # (windows, noises), in dB
+    presence: Array  # (windows, noises): the logits that each is over its limit
     classes: Array  # (windows, classes): logits
     findings: Array  # (windows, findings): logits
     # A row for each interval between two beats, or between a beat and a gap or an end.
@@ -35,17 +37,17 @@ class Outputs(NamedTuple):
 
     @classmethod
     def of(cls, network: Network, raw: Pass) -> Self:
-        """Smooth the windows' logits, and cut the heatmap at its beats."""
+        """Name each window's noise, and cut the heatmap at its beats."""
         inputs, config, is_ecg = raw.inputs, network.config, network.modality == "ecg"
-        logits, rate = _smoothed(raw.logits, inputs.valid), config.rate
-        classes, findings = logits[:, : len(CLASSES)], logits[:, len(CLASSES) :]
+        (snr, presence, classes, findings), rate = window_outputs(network, raw), config.rate
         sigma, reach = rate * config.bump, rate * config.beat_reach
         # A QRS complex that is cut off still shows its peak, and a pulse does not.
         heatmap, margin = _sigmoid(raw.heatmap), 0.5 if is_ecg else reach / 2
         bounds, is_beat, features = find_intervals(
-            heatmap, inputs.gaps, sigma, reach, rate * config.refractory, findings, margin
+            heatmap, inputs.gaps, sigma, reach, rate * config.refractory, findings, snr, margin
         )
-        by_window, is_inverted = (raw.embedding, classes, findings), raw.is_inverted and not is_ecg
+        by_window = raw.embedding, snr, presence, classes, findings
+        is_inverted = raw.is_inverted and not is_ecg
         return cls(inputs, is_inverted, *by_window, bounds / rate, is_beat, features)
 
     def confidence(self, network: Network) -> Array:
@@ -78,6 +80,20 @@ def predict(network: Network, inputs: Inputs, is_inverted: bool | None) -> Outpu
     return Outputs.of(network, upright_passes(network, [inputs], is_inverted)[0])
 
 
+def window_outputs(network: Network, raw: Pass) -> tuple[Array, Array, Array, Array]:
+    """Return the `snr`, `presence`, `classes` and `findings` of `Outputs`."""
+    valid = raw.inputs.valid
+    findings = _smoothed(raw.findings, valid)
+    snr = np.minimum(np.maximum(raw.snr, SNR_RANGE[0]), SNR_RANGE[1])
+    presence, classes = name_noise(
+        snr, findings[:, _FAILURE], valid, NOISE_LIMITS[network.modality]
+    )
+    if NAMES_LAYER in network.layers:
+        learnt = _smoothed(network.of_names(raw.embedding)[0], valid)
+        classes = classes + learnt if network.has_levels else learnt
+    return snr, presence, classes, findings
+
+
 def _sigmoid(logits: Array) -> Array:
     # Unlike SciPy's, this is vectorised.
     return np.tanh(logits * 0.5) * 0.5 + 0.5
@@ -85,7 +101,7 @@ def _sigmoid(logits: Array) -> Array:
 
 @kernel
 def _smoothed(logits: Array, valid: Array) -> Array:
-    """Average each window's logits with its valid neighbours', so that labels do not flicker."""
+    """Average each window's logits with its valid neighbours', so that they do not flicker."""
     n, out = len(logits), np.empty(logits.shape, np.float32)
     for w in range(n):
         before, after = valid[w - 1] if w else 0.0, valid[w + 1] if w + 1 < n else 0.0

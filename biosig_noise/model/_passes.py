@@ -8,10 +8,9 @@ from scipy.special import expit
 from .._parallel import map_each
 from .._validation import Array
 from ..io import Samples
-from ..labels import CLASSES
 from ._config import Finding
 from ._inputs import Inputs, count_windows
-from ._network import Network
+from ._network import Network, shipped_network
 
 DECISIVE_VOTES = 120  # a minute of clean pulses
 _EXCERPT_WINDOWS = 240
@@ -25,7 +24,8 @@ class Pass(NamedTuple):
     is_inverted: bool
     heatmap: Array  # a logit for each sample
     embedding: Array  # (windows, channels)
-    logits: Array  # (windows, classes and findings)
+    findings: Array  # (windows, findings): logits
+    snr: Array  # (windows, noises), in dB
 
 
 def upright_passes(
@@ -81,7 +81,11 @@ def is_ppg_inverted(signal: Samples, fs: float, network: Network, n_jobs: int | 
 
 def _passes(network: Network, each: list[Inputs], inverted: list[bool]) -> list[Pass]:
     each = [own.inverted() if turn else own for own, turn in zip(each, inverted, strict=True)]
-    results = network.of_wave.each([(own.rows, own.measures) for own in each])
+    given = [(inputs.rows, inputs.measures) for inputs in each]
+    results = network.of_wave.each(given)
+    if not network.has_levels:
+        shipped = shipped_network(network.modality).of_wave.each(given)
+        results = [[*result, other[-1]] for result, other in zip(results, shipped, strict=True)]
     return [Pass(own, turn, *x) for own, turn, x in zip(each, inverted, results, strict=True)]
 
 
@@ -92,5 +96,5 @@ def _is_skewed_down(inputs: Inputs) -> bool:
 
 
 def _uprightness(own: Pass) -> Array:
-    findings = expit(own.logits[:, len(CLASSES) :])
+    findings = expit(own.findings)
     return findings[:, Finding.HEART] * (findings[:, Finding.UPRIGHT] - 0.5)

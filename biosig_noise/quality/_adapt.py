@@ -8,7 +8,8 @@ from scipy.special import expit, log_expit, log_softmax, logit
 
 from .._parallel import one_blas_thread
 from .._validation import Array, Floats, Indices
-from ..model import USABLE_LAYER, WINDOW_SECONDS, Network, sample_at, window_start
+from ..labels import CLASSES
+from ..model import NAMES_LAYER, USABLE_LAYER, WINDOW_SECONDS, Network, sample_at, window_start
 from ..windows import WindowGrid
 from ._confidence import usable_features
 from ._prediction import THRESHOLD, Piece
@@ -22,12 +23,13 @@ _TRUSTED_SECONDS, _SCARCE_PENALTY = 30.0, 0.2
 
 
 def class_examples(labels: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
-    """Return the embedding and the label of each valid, labelled window."""
+    """Return the class logits beside the embedding, and the label, of each valid, labelled window."""
     grid = WindowGrid.from_seconds(fs, WINDOW_SECONDS, None, 0)
     starts = sample_at(np.array(piece.windows) * WINDOW_SECONDS, fs)
     own = grid.majority(labels[starts[0] : starts[-1] + grid.length], starts - starts[0])
     keep = (own >= 0) & (piece.outputs.inputs.valid[piece.own] > 0.5)
-    return piece.outputs.embedding[piece.own][keep], own[keep]
+    features = np.hstack([piece.outputs.classes, piece.outputs.embedding])
+    return features[piece.own][keep], own[keep]
 
 
 def mark_examples(marks: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
@@ -42,7 +44,7 @@ def mark_examples(marks: Array, fs: float, network: Network, piece: Piece) -> tu
     return features[keep], seconds[keep]
 
 
-def with_classes(network: Network, embedding: Array, labels: Indices) -> Network:
+def with_classes(network: Network, features: Array, labels: Indices) -> Network:
     """Return a network whose class logits fit `labels` better, and stay near the old ones."""
     # Only the labelled classes compete: a class that the user's data lacks is not unlearnt.
     classes, codes = np.unique(labels, return_inverse=True)
@@ -51,18 +53,19 @@ def with_classes(network: Network, embedding: Array, labels: Indices) -> Network
             "The labels hold one class or none, so there is nothing to tell apart. Label "
             "clean and noisy stretches, or use the detector without fitting."
         )
+    shipped, embedding = np.hsplit(features, [len(CLASSES)])
     rows = np.column_stack([np.maximum(embedding, 0), np.ones(len(embedding))])
-    head = network.layers["answers"].copy()
     # A row for each class, since sums along a short last axis are slow.
-    logits, truth = head[:, classes].T @ rows.T, np.eye(len(classes))[:, codes].copy()
+    logits, truth = shipped[:, classes].T.copy(), np.eye(len(classes))[:, codes].copy()
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         log_proba = log_softmax(logits + flat.reshape(len(classes), -1) @ rows.T, axis=0)
         return -(truth * log_proba).sum(), ((np.exp(log_proba) - truth) @ rows).ravel()
 
     change = _penalised_minimum(loss, np.full(rows.shape[1] * len(classes), PENALTY))
-    head[:, classes] += change.reshape(len(classes), -1).T
-    return network.with_layer("answers", head)
+    layer = np.zeros((rows.shape[1], len(CLASSES)))
+    layer[:, classes] = change.reshape(len(classes), -1).T
+    return network.with_layer(NAMES_LAYER, layer)
 
 
 def with_marks(network: Network, features: Array, seconds: Array) -> Network:

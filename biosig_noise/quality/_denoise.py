@@ -15,7 +15,7 @@ from .._parallel import BLOCK_VALUES
 from .._validation import Array, Floats, Indices
 from ..io import take
 from ..labels import Label
-from ..model import Finding
+from ..model import Noise
 from ..preprocessing import POWERLINE_HZ, line_powers
 from ._lookup import report_of
 from ._noise_estimates import baseline_of, muscle_in, powerline_in, tremor_in
@@ -27,7 +27,7 @@ from ._usable_windows import judges_of, passing_stretches
 # Windows either way, over which a finding holds too unless they are clean, since findings flicker.
 _WANDER_REACH, _FAST_REACH = 6, 2
 # The least probability of a finding. A louder noise masks muscle noise, so less must do for that.
-_LEAST_FINDING = {Finding.WANDER: 0.5, Finding.MUSCLE: 0.2}
+_LEAST_FINDING = {Noise.WANDER: 0.5, Noise.MUSCLE: 0.2}
 _WANDER_FADE, _FAST_FADE = 0.5, 0.05  # seconds
 _CONTEXT_SECONDS = 5.0  # in which every filter here settles
 
@@ -129,7 +129,7 @@ def _denoise_channel(samples: Floats, report: QualityReport, usable: Indices) ->
             stop = min(start + BLOCK_VALUES, end)
             samples[start:stop] = take(report.signal, start, stop)
 
-    spans, findings = report._verdicts, report._prediction.findings
+    spans, findings = report._verdicts, report._prediction.presence
     is_noisy = spans.is_usable & (spans.label != Label.CLEAN)
     edges = np.union1d(spans.edges, usable)
     span = spans.edges.searchsorted(edges[:-1], side="right") - 1
@@ -143,16 +143,16 @@ def _denoise_channel(samples: Floats, report: QualityReport, usable: Indices) ->
         stretches = usable[usable[:, 0].searchsorted(bounds[:, 0], side="right") - 1]
         return [_Run(*row) for row in np.hstack([bounds, stretches]).tolist()]
 
-    def is_found(finding: Finding, label: Label) -> Array:
+    def is_found(finding: Noise, label: Label) -> Array:
         return (findings[spans.window, finding] > _LEAST_FINDING[finding]) | (spans.label == label)
 
     for line, is_named in zip(POWERLINE_HZ, _named_lines(report, is_noisy), strict=True):
         hum = partial(powerline_in, line=line)
         _subtract_fast(samples, report, runs(is_named, _FAST_REACH), hum)
     muscle = muscle_in if report.modality == "ecg" else tremor_in
-    muscle_runs = runs(is_found(Finding.MUSCLE, Label.MUSCLE), _FAST_REACH)
+    muscle_runs = runs(is_found(Noise.MUSCLE, Label.MUSCLE), _FAST_REACH)
     _subtract_fast(samples, report, muscle_runs, muscle)
-    wander_runs = runs(is_found(Finding.WANDER, Label.WANDER), _WANDER_REACH)
+    wander_runs = runs(is_found(Noise.WANDER, Label.WANDER), _WANDER_REACH)
     _subtract_wander(samples, report, wander_runs, usable)
 
 

@@ -8,13 +8,14 @@ import pandas as pd
 from .._validation import Array, Indices, Modality
 from ..io import UNCHANGED
 from ..labels import CLASSES, run_edges
-from ..model import WINDOW_SECONDS, Finding
+from ..model import WINDOW_SECONDS, Finding, Noise
 from ..preprocessing import DROPOUT, FLATLINE, line_powers
 from ..report import CORRECTION_REASONS, Columns
 from ._reasons import IntervalMeans, reason
 from ._verdicts import NO_SINGLE_BEATS, Verdicts
 
-_FINDINGS = Finding.MOTION, Finding.WANDER, Finding.MUSCLE, Finding.OTHER_MODALITY, Finding.TOO_FAST
+_NOISES = Noise.MOTION, Noise.WANDER, Noise.MUSCLE
+_FINDINGS = *_NOISES, Finding.OTHER_MODALITY, Finding.TOO_FAST
 _NAMES = np.array([label.text for label in CLASSES], object)
 
 
@@ -39,7 +40,8 @@ class QualityIntervals(NamedTuple):
         kinds = label, is_usable, is_usable & (state == NO_SINGLE_BEATS), correction
         firsts, edges = verdicts.runs(_key(*kinds))
         states = np.column_stack([state == FLATLINE, state == DROPOUT, state < 0])
-        findings = (prediction.findings[:, finding] for finding in _FINDINGS)
+        findings = [prediction.presence[:, noise] for noise in _NOISES]
+        findings += [prediction.findings[:, finding] for finding in _FINDINGS[len(_NOISES) :]]
         follows = (
             np.zeros(len(prediction.proba))
             if prediction.motion is None

@@ -1,14 +1,16 @@
 """What is kept of the network's outputs: a row for each window, RR interval and beat."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
 from .._parallel import kernel
 from .._validation import Array, Floats, Indices
 from ..labels import CLASSES
-from ..model import WINDOW_SECONDS, Finding, Network, Outputs, window_start
+from ..model import WINDOW_SECONDS, Finding, Network, Noise, Outputs, window_start
 from ._confidence import (
     VENTRICULAR_FROM,
     adapted_confidence,
@@ -21,9 +23,13 @@ from ._confidence import (
 THRESHOLD = 0.8
 SHORTEST_SECONDS = 2.0
 
-_N_FINDINGS = int(Finding.UPRIGHT)  # that one only serves to choose the polarity
-_POWERLINE = len(CLASSES) + _N_FINDINGS  # its first column
-N_WINDOW_COLUMNS = _POWERLINE + 4
+_N_FINDINGS = int(Finding.HEART)  # those from this one on have done their work by now
+# Where each part of a window's row lies.
+_WIDTHS = len(CLASSES), _N_FINDINGS, len(Noise), len(Noise), 3, 1
+_PROBA, _FINDINGS, _PRESENCE, _SNR, _POWERLINE, _SATURATION = (
+    slice(*ends) for ends in pairwise(accumulate(_WIDTHS, initial=0))
+)
+N_WINDOW_COLUMNS = sum(_WIDTHS)
 _MOTION, _VENTRICULAR = int(Finding.MOTION), int(Finding.VENTRICULAR)
 _SAME_FIDUCIAL = 0.02  # seconds by which two pieces might differ on one beat's fiducial point
 
@@ -57,7 +63,7 @@ class Piece(NamedTuple):
 class Prediction(NamedTuple):
     """The network's outputs for a whole recording."""
 
-    # The four properties below, side by side. It is most of a long report, so in half precision.
+    # The properties below, side by side. It is most of a long report, so in half precision.
     by_window: Array
     # A row for each dropout or flatline: its start, stop and kind.
     invalid: Indices
@@ -94,8 +100,9 @@ class Prediction(NamedTuple):
 
         beats = times, peaks, outputs.fiducials, at_beats, shipped, findings
         seconds, samples = _own_beats(*beats, fs, origin, first, end, n_samples)
-        columns = proba, findings[:, :_N_FINDINGS], inputs.powerline, inputs.saturation[:, None]
-        # The half rounds to the least step of half precision. Underflow would slow the cast down.
+        columns = [proba, findings[:, :_N_FINDINGS], expit(outputs.presence), outputs.snr]
+        columns += [inputs.powerline, inputs.saturation[:, None]]
+        # Adding 0.5 and taking it off turns tiny values into 0. They would slow the cast down.
         by_window = (np.concatenate(columns, axis=1)[own] + 0.5 - 0.5).astype(np.float16)
         rest = invalid.copy(), steps, confidence, seconds, samples, outputs.is_inverted
         return cls(by_window, *rest)
@@ -103,22 +110,37 @@ class Prediction(NamedTuple):
     @property
     def proba(self) -> Array:
         """Each window's probabilities of the classes."""
-        return self.by_window[:, : len(CLASSES)]
+        return self.by_window[:, _PROBA]
 
     @property
     def findings(self) -> Array:
         """Each window's probabilities of the findings."""
-        return self.by_window[:, len(CLASSES) : _POWERLINE]
+        return self.by_window[:, _FINDINGS]
+
+    @property
+    def snr(self) -> Array:
+        """Each window's SNR against each `Noise`, in dB."""
+        return self.by_window[:, _SNR]
+
+    @property
+    def presence(self) -> Array:
+        """Each window's probabilities that each `Noise` is over its limit."""
+        return self.by_window[:, _PRESENCE]
+
+    @property
+    def is_quiet(self) -> Array:
+        """Whether each window's noise is low enough to measure the waves."""
+        return self.presence[:, Noise.ALL] <= 0.5
 
     @property
     def powerline(self) -> Array:
         """As in `Inputs`."""
-        return self.by_window[:, _POWERLINE:-1]
+        return self.by_window[:, _POWERLINE]
 
     @property
     def saturation(self) -> Array:
         """As in `Inputs`."""
-        return self.by_window[:, -1]
+        return self.by_window[:, _SATURATION.start]
 
 
 @kernel

@@ -11,7 +11,7 @@ from .._files import PathLike, local_path, write_file
 from .._validation import check_modality, check_share
 from ..model import Network
 
-FORMAT = 1
+FORMAT = 2  # `Network.load` also takes the network of format 1
 _FORMAT_KEY = "biosig_noise_model"
 _MOST_BYTES = 20_000_000  # unpacked; forty times a model's
 
@@ -34,7 +34,7 @@ def read_adapted(path: PathLike) -> tuple[Network, float]:
                 raise ValueError(f"it unpacks to over {_MOST_BYTES:,} bytes")
         with np.load(file, allow_pickle=False) as arrays:
             header = json.loads(str(arrays["header"]))
-        if (stated := header[_FORMAT_KEY]) == FORMAT:
+        if (stated := header[_FORMAT_KEY]) in range(1, FORMAT + 1):
             network = Network.load(file, check_modality(header["modality"]))
             if not all(np.isfinite(layer).all() for layer in network.layers.values()):
                 raise ValueError("some weights are not finite")

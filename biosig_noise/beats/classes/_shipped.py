@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._validation import Array, Floats, Indices
 from ...io import Samples
-from ...model import load_model, save_model
+from ...model import check_header, load_model, save_model
 from .._segmenter import peaks_of
 from .._trace import as_ecg
 from ._classifier import BeatClassifier
@@ -19,15 +19,17 @@ _HEADER = {"format": 1, "features": FEATURES}
 _FITTED = ("classes_", "knots_", "curves_", "intercept_")
 
 
-def write_classifier(model: BeatClassifier, file: Any) -> None:
-    """Write a model that was fitted on `beat_features` with a whole number as its seed."""
-    save_model(file, {name: getattr(model, name) for name in _FITTED}, _HEADER, model.random_state)
+def write_classifier(model: BeatClassifier, file: Any, origin: dict[str, Any]) -> None:
+    """Write a model that was fitted on `beat_features`, with its seed and what it was made from."""
+    arrays = {name: getattr(model, name) for name in _FITTED}
+    save_model(file, arrays, _HEADER | origin)
 
 
 def read_classifier(file: Any) -> BeatClassifier:
     """Read what `write_classifier` wrote, or raise if it was fitted on other features."""
-    arrays, seed = load_model(file, _HEADER)
-    model = BeatClassifier(seed)
+    arrays, header = load_model(file)
+    check_header(header, _HEADER)
+    model = BeatClassifier(header["seed"])
     for name in _FITTED:
         setattr(model, name, arrays[name])
     model.feature_names_in_, model.n_features_in_ = np.array(FEATURES, object), len(FEATURES)

@@ -1,0 +1,93 @@
+"""From the levels of noise to its names: the limits in dB, and how a name is kept steady.
+
+A level is a signal-to-noise ratio (SNR). As in PhysioNet's noise stress test, the signal's power is
+the typical beat's peak-to-peak amplitude squared, over eight.
+"""
+
+import numpy as np
+
+from .._parallel import kernel
+from .._validation import Array, Modality
+from ..labels import CLASSES, Label
+from ._config import Noise
+
+#: The network tells no levels apart beyond these, in dB.
+SNR_RANGE = (-25.0, 45.0)
+#: From this SNR on, the waves can be measured.
+READABLE_SNR: dict[Modality, float] = {"ecg": 14.0, "ppg": 15.0}
+#: Each kind of noise is named below its own SNR. `python -m training.validate` shows the choice.
+NAMED_BELOW: dict[Modality, dict[Noise, float]] = {
+    "ecg": {Noise.MOTION: 19.0, Noise.MUSCLE: 25.0, Noise.WANDER: 5.0, Noise.POWERLINE: 22.0},
+    "ppg": {Noise.MOTION: 15.0, Noise.MUSCLE: 18.0, Noise.WANDER: -4.0, Noise.POWERLINE: 18.0},
+}
+#: Both as one array, in the order of `Noise`.
+NOISE_LIMITS = {
+    modality: np.array([READABLE_SNR[modality], *limits.values()], np.float32)
+    for modality, limits in NAMED_BELOW.items()
+}
+
+# The most dB by which the windows on one side can move a window's level towards their own verdict.
+_MOST_SWAY = 6.0
+# A grade promises more than a name does, so both sides together move it by no more than this.
+_MOST_GRADE_SWAY = 3.0
+_DB_PER_LOGIT = 4.0
+# Kernels take plain numbers.
+_ALL, _MOTION, _MUSCLE, _WANDER, _POWERLINE = map(int, Noise)
+_N_CLASSES = len(CLASSES)
+_CLEAN, _FAILURE = int(Label.CLEAN), int(Label.SENSOR_FAILURE)
+_AS_MOTION, _AS_MUSCLE = int(Label.MOTION), int(Label.MUSCLE)
+_AS_WANDER, _AS_POWERLINE = int(Label.WANDER), int(Label.INTERFERENCE)
+
+
+def name_noise(snr: Array, failure: Array, valid: Array, limits: Array) -> tuple[Array, Array]:
+    """Return each window's logits: that each `Noise` is over its limit, and of each class.
+
+    `snr` is (windows, noises), `failure` the logit of a failed sensor, and `valid` each window's
+    share of samples that lie in no gap. `limits` are a modality's `NOISE_LIMITS`.
+    """
+    presence = steadied(limits - snr, valid)
+    return presence, class_logits(presence, failure)
+
+
+@kernel
+def steadied(excess: Array, valid: Array) -> Array:
+    """Return as logits by how many dB each noise exceeds its limit, with hysteresis.
+
+    Steady noise near a limit would cross it at random. So the excess adds up along time, from
+    either side and up to `_MOST_SWAY`, and each window gets both sums on top of its own. The sign
+    is then that of the Viterbi path on which each change costs `_MOST_SWAY`: a faint crossing must
+    last to count, while a loud burst keeps its sharp edges.
+    """
+    n, logits = len(excess), np.empty(excess.shape, np.float32)
+    for noise in range(excess.shape[1]):
+        most = _MOST_GRADE_SWAY if noise == _ALL else 2 * _MOST_SWAY
+        sway = 0.0
+        for w in range(n):
+            logits[w, noise] = sway
+            sway = min(max(sway + valid[w] * excess[w, noise], -_MOST_SWAY), _MOST_SWAY)
+        sway = 0.0
+        for w in range(n - 1, -1, -1):
+            both = min(max(logits[w, noise] + sway, -most), most)
+            logits[w, noise] = (excess[w, noise] + both) / _DB_PER_LOGIT
+            sway = min(max(sway + valid[w] * excess[w, noise], -_MOST_SWAY), _MOST_SWAY)
+    return logits
+
+
+@kernel
+def class_logits(presence: Array, failure: Array) -> Array:
+    """Name each window after the noise that is furthest over its limit, or clean if none is."""
+    logits = np.empty((len(presence), _N_CLASSES), np.float32)
+    for w in range(len(presence)):
+        row, unreadable = logits[w], presence[w, _ALL]
+        # What is not readable is never clean, even if motion and muscle are faint one by one.
+        loudest = max(presence[w, _MOTION], presence[w, _MUSCLE])
+        lift = max(unreadable - loudest, 0) if unreadable > 0 else 0
+        row[_CLEAN] = 0
+        row[_AS_MOTION], row[_AS_MUSCLE] = presence[w, _MOTION] + lift, presence[w, _MUSCLE] + lift
+        # A filter removes hum and wander, so they give way: hum to noise that spoils the waves,
+        # and wander to any other.
+        row[_AS_POWERLINE] = min(presence[w, _POWERLINE], -unreadable)
+        others = max(loudest + lift, row[_AS_POWERLINE])
+        row[_AS_WANDER] = min(presence[w, _WANDER], -others)
+        row[_FAILURE] = failure[w] + max(max(others, row[_AS_WANDER]), 0)
+    return logits
