@@ -86,6 +86,19 @@ _SYMBOLS = {"N": "NLRBej", "S": "AaJSn", "V": "VEr", "F": "F", "Q": "/fQ?"}
 CLASS_OF_SYMBOL = {symbol: name for name, symbols in _SYMBOLS.items() for symbol in symbols}
 
 
+def check_usable_grade(grade: Any) -> Grade:
+    """Return the worst grade that is to pass, from a `Grade`, its number or its name."""
+    given = grade.strip().lower().replace("_", " ") if isinstance(grade, str) else grade
+    if isinstance(given, str | int | np.integer) and not isinstance(given, bool):
+        for known in Grade.READABLE, Grade.BEATS_ONLY:
+            if given in (known, known.text):
+                return known
+    raise ValueError(
+        'grade is the worst grade that passes: Grade.READABLE (1, "readable") or Grade.BEATS_ONLY '
+        f'(2, "beats only"); got {grade!r}. What is unusable never passes.'
+    )
+
+
 def as_label_array(y: Any) -> NDArray[Any]:
     """Return labels as an array, without turning a -1 among strings into text."""
     if isinstance(y, np.ma.MaskedArray):

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._files import PathLike
 from .._validation import Array, rates_agree
-from ..labels import Label
+from ..labels import Grade
 from ._annotations import CHANNELS_WITH_QUALITY_BITS
 from ._formats import check_path, open_source
 from ._read import Selection, select_in
@@ -14,7 +14,7 @@ from ._table import Timing
 from ._wfdb import Record, encode_annotations
 from ._wfdb.annotations import CORRECTED, SHUTDOWN
 
-_CLEAN, _NOISY, _UNREADABLE = range(3)
+_CLEAN, _NOISY, _UNREADABLE = range(3)  # WFDB's words for the three grades, in their order
 _LAST_CHAN = 255
 
 
@@ -52,8 +52,7 @@ def quality_annotations(
     if chosen and isinstance(record := chosen[0].source, Record):
         per_frame, frame_rate = record.samples_per_frame(chosen[0].position), record.frame_rate
         index = chosen[0].position if len(chosen) == 1 else None
-    is_clean = intervals["label"] == Label.CLEAN
-    grades = np.where(intervals["usable"], np.where(is_clean, _CLEAN, _NOISY), _UNREADABLE)
+    grades = intervals["grade"] - Grade.READABLE
     starts = np.rint(intervals["start"] * fs).astype(np.int64)
     # A frame that two intervals share goes to the worse.
     improves = np.diff(grades, prepend=_CLEAN) < 0

@@ -19,7 +19,7 @@ def assess(
     threshold: float | None = None,
     n_jobs: int | None = None,
 ) -> QualityReport:
-    """Say which stretches of an ECG or PPG are usable, and name the noise in the rest.
+    """Grade each stretch of an ECG or PPG, and measure and name its noise.
 
     It needs no labels, no filtering and no particular unit or polarity. It is a research tool,
     not a medical device.
@@ -56,12 +56,15 @@ def assess(
 
     Notes
     -----
-    A one-dimensional U-Net detects the beats and classifies the noise in each half second. Unlike
-    the original, it has residual, dilated convolutions, and is fitted to a heatmap of beats.
+    A one-dimensional U-Net detects the beats and gives the level of each noise in each half second.
+    Unlike the original, it has residual, dilated convolutions, and is fitted to a heatmap of beats.
 
     The SQI, named ``quality``, is a second network's probability that the RR interval is correct,
     capped by the probability of a cardiac signal. A ventricular rhythm counts as usable. Dropouts,
     and flatlines of a second or more, are found by rule and have an SQI of 0.
+
+    A usable stretch is readable if its signal-to-noise ratio is high enough to measure the waves,
+    and it is not clipped. Otherwise it is good for its beats only.
 
     References
     ----------

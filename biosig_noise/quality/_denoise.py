@@ -1,4 +1,4 @@
-"""Filtering each mild noise only where the report names it.
+"""Filtering each noise only where its level makes that a gain.
 
 Each noise is estimated from usable samples alone, faded to nothing towards the samples that must
 stay as they are, and subtracted.
@@ -9,25 +9,36 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import binary_propagation, grey_closing
 
 from .._parallel import BLOCK_VALUES
 from .._validation import Array, Floats, Indices
 from ..io import take
-from ..labels import Label
+from ..labels import Grade, Label
 from ..model import Noise
-from ..preprocessing import POWERLINE_HZ, line_powers
+from ..preprocessing import POWERLINE_HZ
+from ._corrections import rows_at
 from ._lookup import report_of
 from ._noise_estimates import baseline_of, muscle_in, powerline_in, tremor_in
-from ._reasons import POWERLINE_THRESHOLD
 from ._report import QualityReport
 from ._tables import true_runs
 from ._usable_windows import judges_of, passing_stretches
+from ._verdicts import Verdicts
 
-# Windows either way, over which a finding holds too unless they are clean, since findings flicker.
-_WANDER_REACH, _FAST_REACH = 6, 2
-# The least probability of a finding. A louder noise masks muscle noise, so less must do for that.
-_LEAST_FINDING = {Noise.WANDER: 0.5, Noise.MUSCLE: 0.2}
+# The SNR in dB under which a noise is filtered. Above it, a filter would take about as much from
+# the waves as it gains, or would change signal that holds no more than breathing.
+FILTERED_BELOW = {
+    "ecg": {Noise.POWERLINE: 30.0, Noise.MUSCLE: 24.0, Noise.WANDER: 15.0},
+    "ppg": {Noise.POWERLINE: 25.0, Noise.MUSCLE: 20.0, Noise.WANDER: 8.0},
+}
+_MARGIN = 5.0  # dB above that limit, up to which a filter that has begun goes on
+# A filter also goes on through a lull of up to so many windows. Wander has one at each turn.
+_LONGEST_LULL = {Noise.POWERLINE: 2, Noise.MUSCLE: 2, Noise.WANDER: 10}
+_LABELS = {
+    Noise.POWERLINE: Label.INTERFERENCE,
+    Noise.MUSCLE: Label.MUSCLE,
+    Noise.WANDER: Label.WANDER,
+}
 _WANDER_FADE, _FAST_FADE = 0.5, 0.05  # seconds
 _CONTEXT_SECONDS = 5.0  # in which every filter here settles
 
@@ -40,10 +51,10 @@ def denoise(
     report: QualityReport | None = None,
     n_jobs: int | None = None,
 ) -> Floats:
-    """Filter mild noise out of an ECG or PPG, only where the report names it.
+    """Filter hum, muscle noise and wander out of an ECG or PPG, each only where it is found.
 
-    Clean stretches stay exactly as they are, and unusable ones become NaN. In the rest, baseline
-    wander, powerline interference and muscle noise are filtered, alone, mixed or under mild motion.
+    Each of the three is filtered where its own level in the report makes that a gain, alone, mixed
+    or under motion. Signal without them stays exactly as it is, and unusable stretches become NaN.
     Motion itself shares the heartbeat's band, and stays.
 
     Parameters
@@ -56,7 +67,7 @@ def denoise(
         The kind of signal. By default that of `report`, or as in `assess`.
     report : QualityReport, optional
         From `assess`. By default the signal is assessed here. If the report is of another lead,
-        the noise is named in `x` itself, and what is unusable in either becomes NaN.
+        the noise is measured in `x` itself, and what is unusable in either becomes NaN.
     n_jobs : int, optional
         The most threads to assess with. By default, every core that thread limits allow.
 
@@ -99,12 +110,13 @@ def denoise(
     channels = own._channel_reports()
     out = np.full((len(channels), len(own.signal)), np.nan)
     for samples, channel, judge in zip(out, channels, judges_of(channels, given), strict=True):
-        _denoise_channel(samples, channel, passing_stretches([channel, judge]))
+        usable = passing_stretches([channel], [judge], Grade.BEATS_ONLY)
+        _denoise_channel(samples, channel, usable)
     return out if len(channels) > 1 else out[0]
 
 
 class _Run(NamedTuple):
-    """The samples in which a noise is named, and the usable stretch that holds them."""
+    """The samples in which a noise is filtered, and the usable stretch that holds them."""
 
     start: int
     stop: int
@@ -129,66 +141,56 @@ def _denoise_channel(samples: Floats, report: QualityReport, usable: Indices) ->
             stop = min(start + BLOCK_VALUES, end)
             samples[start:stop] = take(report.signal, start, stop)
 
-    spans, findings = report._verdicts, report._prediction.presence
-    is_noisy = spans.is_usable & (spans.label != Label.CLEAN)
-    edges = np.union1d(spans.edges, usable)
-    span = spans.edges.searchsorted(edges[:-1], side="right") - 1
-    is_inside = usable.ravel().searchsorted(edges[:-1], side="right") % 2 == 1
-
-    def runs(is_named: Array, reach: int) -> list[_Run]:
-        nearby = np.zeros(len(findings), bool)
-        nearby[spans.window[is_named & is_noisy]] = True
-        nearby = maximum_filter1d(nearby, 2 * reach + 1)[spans.window]
-        bounds = true_runs((nearby & is_noisy)[span] & is_inside, edges)
-        stretches = usable[usable[:, 0].searchsorted(bounds[:, 0], side="right") - 1]
-        return [_Run(*row) for row in np.hstack([bounds, stretches]).tolist()]
-
-    def is_found(finding: Noise, label: Label) -> Array:
-        return (findings[spans.window, finding] > _LEAST_FINDING[finding]) | (spans.label == label)
-
-    for line, is_named in zip(POWERLINE_HZ, _named_lines(report, is_noisy), strict=True):
-        hum = partial(powerline_in, line=line)
-        _subtract_fast(samples, report, runs(is_named, _FAST_REACH), hum)
-    muscle = muscle_in if report.modality == "ecg" else tremor_in
-    muscle_runs = runs(is_found(Noise.MUSCLE, Label.MUSCLE), _FAST_REACH)
-    _subtract_fast(samples, report, muscle_runs, muscle)
-    wander_runs = runs(is_found(Noise.WANDER, Label.WANDER), _WANDER_REACH)
-    _subtract_wander(samples, report, wander_runs, usable)
+    for run in _noisy_runs(report, Noise.POWERLINE, usable):
+        for line in _lines_in(run, report._verdicts):
+            _subtract_fast(samples, report, run, partial(powerline_in, line=line))
+    for run in _noisy_runs(report, Noise.MUSCLE, usable):
+        _subtract_fast(samples, report, run, muscle_in if report.modality == "ecg" else tremor_in)
+    _subtract_wander(samples, report, _noisy_runs(report, Noise.WANDER, usable), usable)
 
 
-def _named_lines(report: QualityReport, is_noisy: Array) -> Array:
-    """Tell in a row for each powerline frequency which spans hold it."""
-    spans, powers = report._verdicts, report._prediction.powerline.astype(np.float64)
-    counts = np.zeros((len(powers), 1))
-    counts[spans.window[is_noisy]] = 1
-    size = 2 * _WANDER_REACH + 1
-    totals, counts = (size * uniform_filter1d(x, size, axis=0) for x in (powers * counts, counts))
-    means = totals / counts.clip(1)
-    is_strong = line_powers(means, counts.clip(1)) > POWERLINE_THRESHOLD
-    # A label with no strong line takes the stronger, or both at a rate too low to measure them.
-    is_stronger = means[:, :2] >= means[:, :2].max(axis=1, keepdims=True)
-    is_labelled = spans.label == Label.INTERFERENCE
-    return is_strong[spans.window].T | (is_stronger[spans.window].T & is_labelled)
+def _noisy_runs(report: QualityReport, noise: Noise, usable: Indices) -> list[_Run]:
+    """Return where to filter one noise, within the `usable` stretches."""
+    verdicts, limit = report._verdicts, FILTERED_BELOW[report.modality][noise]
+    levels = verdicts.prediction.snr[:, noise]
+    starts = np.zeros(len(levels), bool)
+    starts[verdicts.window[verdicts.is_usable]] = True
+    is_noisy = binary_propagation(starts & (levels < limit), mask=levels < limit + _MARGIN)
+    lull = _LONGEST_LULL[noise]
+    is_noisy = grey_closing(np.pad(is_noisy, lull), lull + 1)[lull:-lull]
+    # A label counts too, since it may be the user's. What they call clean stays.
+    is_filtered = is_noisy[verdicts.window] | (verdicts.label == _LABELS[noise])
+    is_filtered &= verdicts.marked_label != Label.CLEAN
+
+    edges = np.union1d(verdicts.edges, usable)
+    is_inside = rows_at(usable.ravel(), edges[:-1]) % 2 == 0
+    bounds = true_runs(is_filtered[rows_at(verdicts.edges, edges[:-1])] & is_inside, edges)
+    stretches = usable[rows_at(usable[:, 0], bounds[:, 0])]
+    return [_Run(*row) for row in np.hstack([bounds, stretches]).tolist()]
+
+
+def _lines_in(run: _Run, verdicts: Verdicts) -> Array:
+    """Return the frequency of a run's hum: both if they are alike, or cannot be measured."""
+    first, last = verdicts.window[rows_at(verdicts.edges, np.array([run.start, run.stop - 1]))]
+    powers = verdicts.prediction.powerline[first : last + 1, :2].sum(axis=0, dtype=np.float64)
+    return np.compress(powers >= powers.max() / 4, POWERLINE_HZ)
 
 
 def _subtract_fast(
     samples: Floats,
     report: QualityReport,
-    runs: list[_Run],
+    run: _Run,
     estimate: Callable[[Floats, int, QualityReport], Floats],
 ) -> None:
     """Subtract the noise that `estimate` finds in some values, which begin at a given sample."""
-    context = round(_CONTEXT_SECONDS * report.fs)
-    for run in runs:
-        noise = np.empty(run.stop - run.start)
-        own = samples[run.start : run.stop]
-        for part, around in _pieces(len(own), context):
-            values = own[around] - own[around].mean()
-            # Powers of the scaled values neither overflow nor vanish, in any unit.
-            scale = np.abs(values).max() or 1.0
-            found = scale * estimate(values / scale, run.start + around.start, report)
-            noise[part] = found[part.start - around.start : part.stop - around.start]
-        own -= run.fade(noise, _FAST_FADE * report.fs)
+    noisy, noise = samples[run.start : run.stop], np.empty(run.stop - run.start)
+    for part, around in _pieces(len(noisy), round(_CONTEXT_SECONDS * report.fs)):
+        values = noisy[around] - noisy[around].mean()
+        # Powers of the scaled values neither overflow nor vanish, in any unit.
+        scale = np.abs(values).max() or 1.0
+        found = scale * estimate(values / scale, run.start + around.start, report)
+        noise[part] = found[part.start - around.start : part.stop - around.start]
+    noisy -= run.fade(noise, _FAST_FADE * report.fs)
 
 
 def _pieces(n_samples: int, context: int) -> Iterator[tuple[slice, slice]]:

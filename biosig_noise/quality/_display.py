@@ -1,14 +1,15 @@
 """A report as a console, a notebook and a plot show it."""
 
+import math
 from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ..io import Signal
-from ..labels import CLASSES
-from ..report import totals_by_class
+from ..labels import CLASSES, Grade
 from ._tables import summary_entries
 from ._verdicts import Verdicts
 
@@ -25,22 +26,26 @@ def headline(signal: Signal, verdicts: Verdicts) -> str:
         f"{signal.modality.upper()} {signal.channel}".strip(),
         f"{summary['duration_s']:,.1f} s at {signal.fs:g} Hz",
         f"{summary['usable_share']:.1%} usable",
+        f"{summary['readable_share']:.1%} readable",
     ]
+    if not math.isnan(summary["snr"]):
+        parts.append(f"SNR {summary['snr']:.0f} dB")
     if "corrected_s" in summary:
         parts.append(f"{summary['corrected_s']:,.1f} s corrected")
     return ", ".join(parts)
 
 
 def seconds_by_class(verdicts: Verdicts, fs: float) -> pd.DataFrame:
-    """Return how long each class is usable, and how long it is not."""
-    totals = totals_by_class(verdicts.label, verdicts.is_usable, verdicts.lengths)
-    names, columns = [label.text for label in CLASSES], ["usable (s)", "unusable (s)"]
-    return pd.DataFrame(totals[:, ::-1] / fs, names, columns).round(1)
+    """Return how long each class has each grade."""
+    cells = len(Grade) * verdicts.label + verdicts.grade - Grade.READABLE
+    totals = np.bincount(cells, verdicts.lengths, len(CLASSES) * len(Grade))
+    names, columns = [label.text for label in CLASSES], [f"{grade.text} (s)" for grade in Grade]
+    return pd.DataFrame(totals.reshape(len(CLASSES), -1) / fs, names, columns).round(1)
 
 
 def notebook_html(title: str, by_class: pd.DataFrame, intervals: pd.DataFrame) -> str:
     """Return the headline, the time by class, and the longest unusable intervals."""
-    unusable = intervals.loc[~intervals["usable"], ["start", "end", "name", "reason"]]
+    unusable = intervals.loc[~intervals["usable"], ["start", "end", "name", "snr", "reason"]]
     longest = (unusable["end"] - unusable["start"]).nlargest(8).index.sort_values()
     page = f"<p><b>QualityReport</b>: {escape(title)}</p>{by_class.to_html()}"
     if len(longest):

@@ -6,7 +6,7 @@ import pandas as pd
 
 from .._files import PathLike, local_path
 from ..io import Signal, quality_annotations, select_assessed, write_annotations
-from ..labels import Label
+from ..labels import Grade, Label
 from ..preprocessing import DROPOUT
 from ..report import Columns, ReportContent
 from ._intervals import interval_columns
@@ -48,8 +48,10 @@ def export_wfdb(
     write_annotations(path, quality_annotations(intervals, fs, chosen), overwrite=overwrite)
 
 
-def mne_annotations(intervals: pd.DataFrame, fs: float, raw: Any, ch_name: str | None) -> Any:
-    """Return the unusable intervals, and the corrected ones, as ``mne.Annotations``."""
+def mne_annotations(
+    intervals: pd.DataFrame, fs: float, raw: Any, ch_name: str | None, grade: Grade
+) -> Any:
+    """Return the intervals worse than `grade`, and the corrected ones, as ``mne.Annotations``."""
     try:
         import mne
     except ModuleNotFoundError as error:
@@ -69,15 +71,16 @@ def mne_annotations(intervals: pd.DataFrame, fs: float, raw: Any, ch_name: str |
         if (orig_time := raw.info["meas_date"]) is not None:
             first_time = raw.first_time
 
-    bad = intervals[~intervals["usable"]]
+    bad = intervals[intervals["grade"] > grade]
     # Under a high threshold, even a clean interval can be unusable.
     names = {label: label.name.lower() for label in Label} | {Label.CLEAN: "low_quality"}
+    words = bad["label"].map(names).where(~bad["usable"], "beats_only")
     corrected = intervals[intervals["corrected"]] if "corrected" in intervals else intervals[:0]
     rows = pd.concat([bad, corrected])
     annotations = mne.Annotations(
         onset=rows["start"].to_numpy() + first_time,
         duration=(rows["end"] - rows["start"]).to_numpy(),
-        description=[f"BAD_{names[x]}" for x in bad["label"]] + ["corrected"] * len(corrected),
+        description=[f"BAD_{word}" for word in words] + ["corrected"] * len(corrected),
         orig_time=orig_time,
         ch_names=None if ch_name is None else [[ch_name]] * len(rows),
     )

@@ -1,5 +1,6 @@
-"""Runs of one label that are usable throughout or not at all, and their table."""
+"""Runs of one label and one grade, and their table."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -7,15 +8,14 @@ import pandas as pd
 
 from .._validation import Array, Indices, Modality
 from ..io import UNCHANGED
-from ..labels import CLASSES, run_edges
-from ..model import WINDOW_SECONDS, Finding, Noise
-from ..preprocessing import DROPOUT, FLATLINE, line_powers
+from ..labels import CLASSES, Grade, run_edges
+from ..model import Finding, Noise
+from ..preprocessing import DROPOUT, FLATLINE
 from ..report import CORRECTION_REASONS, Columns
-from ._reasons import IntervalMeans, reason
-from ._verdicts import NO_SINGLE_BEATS, Verdicts
+from ._prediction import Prediction
+from ._reasons import Interval, IntervalMeans, reason
+from ._verdicts import NO_SINGLE_BEATS, Verdicts, mean_snr, wave_faults
 
-_NOISES = Noise.MOTION, Noise.WANDER, Noise.MUSCLE
-_FINDINGS = *_NOISES, Finding.OTHER_MODALITY, Finding.TOO_FAST
 _NAMES = np.array([label.text for label in CLASSES], object)
 
 
@@ -24,34 +24,31 @@ class QualityIntervals(NamedTuple):
 
     start: Indices
     label: Array
-    is_usable: Array
+    grade: Array
     lacks_beats: Array
     correction: Array  # an index into `CORRECTION_REASONS`
     counts: Array  # flat, missing and valid samples
+    with_signal: Array  # the samples that have an SNR
+    noise_power: Array
     quality: Array
-    measures: Array  # of the valid samples: as `IntervalMeans`, but with three powers
+    measures: Array  # of the valid samples: the fields of `IntervalMeans`
 
     @classmethod
     def of(cls, verdicts: Verdicts) -> Self:
         """Merge the consecutive spans of one kind."""
-        prediction, label, state = verdicts.prediction, verdicts.label, verdicts.state
-        is_usable, marked = verdicts.is_usable, verdicts.marked_usable
+        state, marked = verdicts.state, verdicts.marked_usable
+        lacks_beats = verdicts.is_usable & (state == NO_SINGLE_BEATS)
         correction = np.where(marked == UNCHANGED, verdicts.is_corrected, marked + 2)
-        kinds = label, is_usable, is_usable & (state == NO_SINGLE_BEATS), correction
+        kinds = verdicts.label, verdicts.grade, lacks_beats, correction
         firsts, edges = verdicts.runs(_key(*kinds))
-        states = np.column_stack([state == FLATLINE, state == DROPOUT, state < 0])
-        findings = [prediction.presence[:, noise] for noise in _NOISES]
-        findings += [prediction.findings[:, finding] for finding in _FINDINGS[len(_NOISES) :]]
-        follows = (
-            np.zeros(len(prediction.proba))
-            if prediction.motion is None
-            else prediction.motion[:, 1]
-        )
-        columns = *findings, *prediction.powerline.T, prediction.saturation, follows
-        lengths = verdicts.lengths * states[:, 2]
-        # A column at a time, since a week has a million spans.
+        # A column at a time, since a week has two million spans.
+        counts = [
+            verdicts.totals(x, firsts) for x in (state == FLATLINE, state == DROPOUT, state < 0)
+        ]
+        lengths = verdicts.lengths * (state < 0)
         measures = [
-            np.add.reduceat(column[verdicts.window] * lengths, firsts) for column in columns
+            np.add.reduceat(column[verdicts.window] * lengths, firsts)
+            for column in _window_measures(verdicts.prediction)
         ]
         return cls(
             edges[:-1],
@@ -59,7 +56,9 @@ class QualityIntervals(NamedTuple):
             kinds[1][firsts],
             kinds[2][firsts],
             kinds[3][firsts],
-            verdicts.totals(states, firsts),
+            np.array(counts).T,
+            verdicts.totals(verdicts.has_signal, firsts),
+            verdicts.totals(verdicts.noise_power(), firsts),
             verdicts.totals(verdicts.quality, firsts),
             np.array(measures).T,
         )
@@ -67,9 +66,9 @@ class QualityIntervals(NamedTuple):
     @classmethod
     def none(cls) -> Self:
         """Return no intervals."""
-        whole, real = np.empty((0, 3), np.intp), np.empty((0, len(_FINDINGS) + 5))
-        marks = np.empty(0, bool)
-        return cls(whole[:, 0], whole[:, 0], marks, marks, whole[:, 0], whole, real[:, 0], real)
+        whole, real = np.empty(0, np.intp), np.empty(0)
+        counts, measures = np.empty((0, 3), np.intp), np.empty((0, len(IntervalMeans._fields)))
+        return cls(whole, whole, whole, whole > 0, whole, counts, whole, real, real, measures)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -90,21 +89,18 @@ class QualityIntervals(NamedTuple):
     def columns(self, fs: float, modality: Modality) -> dict[str, Array]:
         """Return the columns of `table`."""
         lengths = self.counts.sum(axis=1)
+        # Rounded, so that a level that lies on a limit stays on it, whatever the sums lose.
+        snr = mean_snr(self.noise_power, self.with_signal).round(4)
+        facts = self.label, self.grade, snr, self.lacks_beats, *(self.counts / fs).T
         means = self.measures / self.counts[:, 2:].clip(1)
-        findings, powers, others = np.split(means, [len(_FINDINGS), -2], axis=1)
-        n_windows = (self.counts[:, 2:] / fs / WINDOW_SECONDS).clip(1)
-        means = np.hstack([findings, line_powers(powers, n_windows), others])
-        columns = self.label, self.is_usable, self.lacks_beats, self.counts / fs, means
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        reasons = [
-            reason(modality, label, is_usable, lacks_beats, seconds, IntervalMeans(*measures))
-            for label, is_usable, lacks_beats, seconds, measures in rows
-        ]
+        rows = zip(*(column.tolist() for column in (means, *facts)), strict=True)
+        reasons = [reason(modality, Interval(*row), IntervalMeans(*mean)) for mean, *row in rows]
         for row in np.flatnonzero((self.correction > 0) & ~self.lacks_beats).tolist():
             reasons[row] = CORRECTION_REASONS[self.correction[row]]
         times = self.start / fs, (self.start + lengths) / fs
-        table = labelled_columns(*times, self.label, self.quality / lengths, self.is_usable)
-        return table | {"reason": np.array(reasons, object)}
+        table = labelled_columns(*times, self.label, self.quality / lengths, self.grade)
+        grade = self.grade.astype(np.int64)
+        return table | {"reason": np.array(reasons, object), "snr": snr, "grade": grade}
 
 
 def interval_columns(verdicts: Verdicts, fs: float, modality: Modality) -> Columns:
@@ -114,21 +110,34 @@ def interval_columns(verdicts: Verdicts, fs: float, modality: Modality) -> Colum
     return intervals.columns(fs, modality) | corrected
 
 
-def _key(label: Array, is_usable: Array, lacks_beats: Array, correction: Array) -> Array:
-    return 16 * label + 4 * correction + 2 * is_usable + lacks_beats
+def _window_measures(prediction: Prediction) -> Iterator[Array]:
+    """Yield each window's value for the fields of `IntervalMeans`, in their order."""
+    for noise in Noise.MOTION, Noise.WANDER, Noise.MUSCLE, Noise.POWERLINE:
+        yield prediction.presence[:, noise]
+    for finding in Finding.OTHER_MODALITY, Finding.TOO_FAST:
+        yield prediction.findings[:, finding]
+    yield from prediction.powerline.T
+    yield from wave_faults(prediction)
+    motion = prediction.motion
+    yield np.zeros(len(prediction.proba), bool) if motion is None else motion[:, 1]
+
+
+def _key(label: Array, grade: Array, lacks_beats: Array, correction: Array) -> Array:
+    """Return one number that changes wherever any of the four does."""
+    return 32 * label.astype(np.int16) + 8 * correction + 2 * grade + lacks_beats
 
 
 def labelled_columns(
-    start: Array, end: Array, label: Array, quality: Array, is_usable: Array
+    start: Array, end: Array, label: Array, quality: Array, grade: Array
 ) -> dict[str, Array]:
-    """Return the columns that the tables of windows and of intervals share."""
+    """Return the first columns of the tables of windows and of intervals."""
     return {
         "start": start,
         "end": end,
         "label": label.astype(np.int64),
         "name": _NAMES[label],
         "quality": quality.astype(np.float64),
-        "usable": is_usable,
+        "usable": grade != Grade.UNUSABLE,
     }
 
 

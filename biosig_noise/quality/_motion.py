@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.special import expit
 
 from .._parallel import map_each
 from .._validation import Array, Floats
 from ..io import Acceleration, Samples, Signal, take
 from ..labels import Label
-from ..model import WINDOW_SECONDS, Finding, Network, count_windows
-from ..preprocessing import band_pass, resample, sinc_table
+from ..model import WINDOW_SECONDS, Finding, Network, Noise, count_windows
+from ..preprocessing import band_pass, nearest, resample, sinc_table
 from ._cancellation import MARGIN, RATE, without_motion
 from ._fusion import Witness, fuse_beats
 from ._pieces import predict_recording
-from ._prediction import Prediction
+from ._prediction import THRESHOLD, Prediction
 from ._verdicts import Verdicts
 
 MOVING = 0.05  # g, RMS: more than a resting limb's tremor, and less than a slow walk
@@ -24,6 +24,7 @@ _WINDOW = round(RATE * WINDOW_SECONDS)
 _PIECE = 1200 * _WINDOW
 _LOCK_WINDOWS = 17
 _LOCKED = 0.25
+_SAME_PULSE = 0.15  # seconds
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Motion:
         self, prediction: Prediction, signal: Signal, network: Network, n_jobs: int | None
     ) -> Prediction:
         """Return a channel's prediction as the accelerometer changes it."""
-        follows = np.zeros(len(self.movement))
+        follows, is_recovered = np.zeros(len(self.movement)), np.zeros(len(self.movement), bool)
         if signal.modality == "ppg" and self.movement.max() > MOVING:
             fs, n_samples = signal.fs, len(signal.samples)
             cancelled = _Cancelled(signal, self)
@@ -60,12 +61,14 @@ class Motion:
                 _witness(prediction, fs, n_samples, 1 - follows),
                 _witness(recovered, RATE, len(cancelled), (1 - still_follows) * is_moving),
             ]
+            alone = witnesses[0]
             prediction = fuse_beats(witnesses, prediction, fs, n_samples, "ppg").prediction
-        return self._named(prediction, follows)
+            is_recovered = _needs_recovery(alone, prediction.times, len(is_moving)) & is_moving
+        return self._named(prediction, follows, is_recovered)
 
-    def _named(self, prediction: Prediction, follows: Floats) -> Prediction:
+    def _named(self, prediction: Prediction, follows: Floats, is_recovered: Array) -> Prediction:
         """Give to motion what was taken for wander or, in movement, left clean but uncertain."""
-        motion = np.column_stack([self.movement, follows]).astype(np.float32)
+        motion = np.column_stack([self.movement, follows, is_recovered]).astype(np.float32)
         named = prediction._replace(by_window=prediction.by_window.copy(), motion=motion)
         proba, is_moving = named.proba, self.movement > MOVING
         proba[is_moving, Label.MOTION] += proba[is_moving, Label.WANDER]
@@ -74,7 +77,7 @@ class Motion:
         is_plain = is_moving & (proba.argmax(axis=1) == Label.CLEAN)
         noises = slice(Label.MOTION, Label.MUSCLE + 1)
         proba[is_plain, noises] = np.sort(proba[is_plain, noises])[:, ::-1]
-        named.findings[is_moving, Finding.MOTION] = 1
+        named.findings[is_moving, Finding.MOTION] = named.presence[is_moving, Noise.MOTION] = 1
         return named
 
     def _following(self, series: list[Floats], n_jobs: int | None) -> Floats:
@@ -113,6 +116,16 @@ class _Cancelled:
         piece = range(len(self))[part]
         pulses = _at_rate(self.signal.samples, self.signal.fs, 0.0, piece)
         return without_motion(pulses, _swings(self.motion.acceleration, piece))[MARGIN:-MARGIN]
+
+
+def _needs_recovery(alone: Witness, beats: Floats, n_windows: int) -> Array:
+    """Tell in which windows the PPG `alone` is unsure of the `beats`, or does not show them."""
+    needs = alone.least_between(np.arange(n_windows + 1) * WINDOW_SECONDS) < THRESHOLD
+    shown = np.append(-1e9, alone.times)
+    unseen = beats[np.abs(shown[nearest(shown, beats)] - beats) > _SAME_PULSE]
+    needs[(unseen / WINDOW_SECONDS).astype(np.intp).clip(0, n_windows - 1)] = True
+    # A second either way, which holds the rest of such a pulse.
+    return maximum_filter1d(needs, 5)
 
 
 def _witness(prediction: Prediction, fs: float, n_samples: int, trust: Floats) -> Witness:

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 class MultichannelReport(QualityReport):
     """A `QualityReport` on several leads or colours together, with a report on each.
 
-    A moment is usable if the beats that the channels agree on are. Its label is that of the best
-    channel there. The beats are aligned to the channel that is best on the whole, and `signal`
-    holds that one's samples.
+    A moment is usable if the beats that the channels agree on are. Its label, SNR and grade are
+    those of the best channel there, which is a readable one if any is. The beats are aligned to the
+    channel that is best on the whole, and `signal` holds that one's samples.
 
     Attributes
     ----------
@@ -61,7 +61,7 @@ class MultichannelReport(QualityReport):
 
     @property
     def best_channel(self) -> Array:
-        """For each sample, the index of the channel whose SQI is highest in that half second."""
+        """For each sample, the index of the best channel: a readable one first, then by SQI."""
         return self._verdicts.per_sample(self._vote.best[self._verdicts.window])
 
     @property

@@ -1,17 +1,17 @@
-"""The text of the ``reason`` column: why an interval has its label, and is usable or not."""
+"""The text of the ``reason`` column: why an interval has its label and its grade."""
 
 from typing import NamedTuple
 
+import numpy as np
+
 from .._validation import Modality
-from ..labels import Label
-from ..model import CONFIGS
+from ..labels import Grade, Label
+from ..model import CONFIGS, READABLE_SNR, WINDOW_SECONDS
+from ..preprocessing import line_powers
 from ..report import duration
 
-_NOISES = {
-    Label.MOTION: "motion artifact",
-    Label.WANDER: "baseline wander",
-    Label.MUSCLE: "muscle noise",
-}
+_MOTION, _WANDER, _MUSCLE = "motion artifact", "baseline wander", "muscle noise"
+_NOISES: dict[int, str] = {Label.MOTION: _MOTION, Label.WANDER: _WANDER, Label.MUSCLE: _MUSCLE}
 _NO_HEARTBEAT = {
     "ecg": "no heartbeat (loose lead or asystole)",
     "ppg": "no heartbeat (loose sensor or asystole)",
@@ -20,77 +20,114 @@ _OTHER_MODALITY = {
     "ecg": "looks like a PPG, not an ECG: check modality",
     "ppg": "looks like an ECG, not a PPG: check modality",
 }
-POWERLINE_THRESHOLD = 10 ** (-30 / 10)  # of the beat amplitude squared; about the model's limit
-_SATURATION_THRESHOLD = 0.1
+_SEVERE_BELOW = 6.0  # dB
+_LEAST_HUM = 10 ** (-30 / 10)  # of the signal's amplitude squared, where there is no heartbeat
+# Each moment of "beats only" has one of three faults. So one fills at least this much of its row.
+_LEAST_FAULT = 0.3
+
+
+class Interval(NamedTuple):
+    """An interval's verdict, and its seconds of flatline, dropout and valid samples."""
+
+    label: int
+    grade: int
+    snr: float
+    lacks_beats: bool
+    flat: float
+    missing: float
+    valid: float
 
 
 class IntervalMeans(NamedTuple):
-    """Means over an interval's valid samples: findings, powerline powers and shares."""
+    """Means over an interval's valid samples."""
 
+    # The probability of each noise, and of two findings.
     motion: float
     wander: float
     muscle: float
+    powerline: float
     other_modality: float
     too_fast: float
+    # Powers. The third tells a line from broadband noise.
     at_50_hz: float
     at_60_hz: float
-    saturation: float
+    at_55_hz: float
+    # The share with each of the `wave_faults`.
+    loud: float
+    clipped: float
+    recovered: float
     follows_motion: float
 
 
-def reason(
-    modality: Modality,
-    label: int,
-    is_usable: bool,
-    lacks_beats: bool,
-    seconds: list[float],
-    measures: IntervalMeans,
-) -> str:
-    """Explain an interval. `seconds` are those of flatline, dropout and valid signal."""
-    powerline = "60 Hz hum" if measures.at_60_hz > measures.at_50_hz else "50 Hz hum"
-    has_powerline = max(measures.at_50_hz, measures.at_60_hz) > POWERLINE_THRESHOLD
-    is_saturated = measures.saturation > _SATURATION_THRESHOLD
+def reason(modality: Modality, interval: Interval, means: IntervalMeans) -> str:
+    """Explain an interval: the main cause, and then the other noises that it holds."""
+    label, is_usable = interval.label, interval.grade != Grade.UNUSABLE
     if label == Label.SENSOR_FAILURE:
-        return _failure(modality, seconds, measures, powerline * has_powerline, is_saturated)
-
-    present = [name for name, p in zip(_NOISES.values(), measures, strict=False) if p > 0.5]
-    present += [powerline] * has_powerline + ["clipping"] * is_saturated
-    main = _NOISES.get(Label(label), powerline)
-    if lacks_beats:
-        main = "ventricular tachycardia, flutter or fibrillation: no single beats"
-    elif label == Label.CLEAN and is_usable:
+        return _failure(modality, interval, means)
+    if label == Label.CLEAN and interval.grade == Grade.READABLE and not interval.lacks_beats:
         return ""
-    elif not is_usable and measures.follows_motion > 0.5:
-        main, present = (
-            "the pulse follows the motion",
-            [x for x in present if x != _NOISES[Label.MOTION]],
-        )
-    elif not is_usable and (main not in present or label not in (Label.MOTION, Label.MUSCLE)):
-        main = "uncertain beats"
-    others = " and ".join(name for name in present if name != main)
-    mild = "mild " * (is_usable and not lacks_beats and label in (Label.MOTION, Label.MUSCLE))
-    return f"{mild}{main}, with {others}" if others else f"{mild}{main}"
+
+    chances = {_MOTION: means.motion, _WANDER: means.wander, _MUSCLE: means.muscle}
+    chances[_hum(means)] = means.powerline
+    causes = [name for name, chance in chances.items() if chance > 0.5]
+    labelled = _NOISES.get(label, _hum(means))
+    severity = _severity(modality, interval, means)
+    if interval.lacks_beats:
+        causes.insert(0, "ventricular tachycardia, flutter or fibrillation: no single beats")
+    elif not is_usable and means.follows_motion > 0.5:
+        causes = ["the pulse follows the motion", *(x for x in causes if x != _MOTION)]
+    elif not is_usable and (labelled not in causes or labelled not in (_MOTION, _MUSCLE)):
+        causes.insert(0, "uncertain beats")
+    elif is_usable and means.recovered > _LEAST_FAULT:
+        causes = ["beats recovered under motion", *(x for x in causes if x != _MOTION)]
+    elif label != Label.CLEAN:
+        causes = [labelled, *(x for x in causes if x != labelled)]
+
+    # The SNR is that of motion and muscle together, so the first of them takes its word.
+    in_band = [i for i, name in enumerate(causes) if name in (_MOTION, _MUSCLE)]
+    if in_band and severity:
+        causes[in_band[0]] = f"{severity} {causes[in_band[0]]}"
+    elif interval.grade == Grade.BEATS_ONLY and means.loud > _LEAST_FAULT >= means.recovered:
+        causes.append(f"{severity} noise".strip())
+    if means.clipped > _LEAST_FAULT:
+        causes.append("clipping")
+    return ", with ".join(filter(None, [*causes[:1], " and ".join(causes[1:])]))
 
 
-def _failure(
-    modality: Modality,
-    seconds: list[float],
-    measures: IntervalMeans,
-    powerline: str,
-    is_saturated: bool,
-) -> str:
-    flat, missing, valid = seconds
-    parts = [f"flat for {duration(flat)}"] * (flat > 0)
-    parts += [f"missing for {duration(missing)}"] * (missing > 0)
+def _severity(modality: Modality, interval: Interval, means: IntervalMeans) -> str:
+    """Return the word for an interval's SNR, or nothing if it has none."""
+    snr, grade = interval.snr, interval.grade
+    if np.isnan(snr):
+        return ""
+    if snr < _SEVERE_BELOW:
+        return "severe"
+    # Near the limit a window takes the grade of its neighbours, which its own SNR may belie.
+    if snr < READABLE_SNR[modality]:
+        return "borderline" if grade == Grade.READABLE else "moderate"
+    return "borderline" if grade == Grade.BEATS_ONLY and means.loud > _LEAST_FAULT else "mild"
+
+
+def _hum(means: IntervalMeans) -> str:
+    if means.at_50_hz == means.at_60_hz:  # at a rate too low to measure either
+        return "powerline hum"
+    return "60 Hz hum" if means.at_60_hz > means.at_50_hz else "50 Hz hum"
+
+
+def _failure(modality: Modality, interval: Interval, means: IntervalMeans) -> str:
+    parts = [f"flat for {duration(interval.flat)}"] * (interval.flat > 0)
+    parts += [f"missing for {duration(interval.missing)}"] * (interval.missing > 0)
     # The moments beside a dropout or a flatline need no reason of their own.
-    if parts and valid < 1:
+    if parts and interval.valid < 1:
         return ", ".join(parts)
-    if measures.other_modality > 0.5:
+    if means.other_modality > 0.5:
         parts.append(_OTHER_MODALITY[modality])
-    elif measures.too_fast > 0.5:
+    elif means.too_fast > 0.5:
         parts.append(f"faster than {CONFIGS[modality].fastest} a minute: check fs")
-    elif is_saturated:
+    elif means.clipped > _LEAST_FAULT:
         parts.append("clipped")
     else:
-        parts += [powerline] * bool(powerline) + [_NO_HEARTBEAT[modality]]
+        # Without a heartbeat there are no levels, so the hum is measured.
+        powers = np.array([means.at_50_hz, means.at_60_hz, means.at_55_hz])
+        lines = line_powers(powers, max(round(interval.valid / WINDOW_SECONDS), 1))
+        parts += [_hum(means)] * bool(lines.max() > _LEAST_HUM) + [_NO_HEARTBEAT[modality]]
     return ", ".join(parts)

@@ -11,6 +11,7 @@ import pandas as pd
 from .._files import PathLike, write_file
 from .._validation import Array, Floats, Indices, check_choice, check_seconds, check_share
 from ..io import Correction, Samples, Signal, as_corrections, with_clock
+from ..labels import Grade, check_usable_grade
 from ..report import Columns, ReportContent, report_page, write_table
 from ._corrections import Marks
 from ._display import headline, labelled_trace, notebook_html, plot_verdicts, seconds_by_class
@@ -29,7 +30,7 @@ _BEAT_SECONDS = 0.08  # either side of a peak
 
 
 class QualityReport:
-    """A recording's noise class and signal quality index (SQI) at every moment.
+    """A recording's grade, noise and signal quality index (SQI) at every moment.
 
     `assess` makes it. Times are seconds from the first sample. The tables and the per-sample
     arrays are built anew at each use, so a report of a long recording stays small.
@@ -102,8 +103,21 @@ class QualityReport:
         return self._verdicts.per_sample(self._verdicts.quality)
 
     @property
+    def sample_snr(self) -> Array:
+        """The signal-to-noise ratio (SNR) of each sample in dB, or NaN where there is no signal.
+
+        It counts all noise from 0.5 to 40 Hz, and in a PPG to 12 Hz. See :doc:`/assess`.
+        """
+        return self._verdicts.per_sample(self._verdicts.snr())
+
+    @property
+    def sample_grades(self) -> Array:
+        """The `Grade` of each sample: readable, beats only or unusable."""
+        return self._verdicts.per_sample(self._verdicts.grade)
+
+    @property
     def usable_mask(self) -> Array:
-        """Whether each sample is usable."""
+        """Whether each sample is usable: readable, or good for its beats only."""
         return self._verdicts.per_sample(self._verdicts.is_usable)
 
     @property
@@ -113,10 +127,12 @@ class QualityReport:
 
     @property
     def windows(self) -> pd.DataFrame:
-        """A row for each half second: the columns of `intervals`, and class probabilities.
+        """A row for each half second: the columns of `intervals`, and more on each noise.
 
-        They are ``p_clean``, ``p_motion`` and so on. A window is described by its worst part
-        that is no dropout or flatline, and ``usable_share`` says how much of it is usable.
+        ``p_clean``, ``p_motion`` and so on are the probabilities of the classes. ``snr_motion``,
+        ``snr_muscle``, ``snr_wander`` and ``snr_powerline`` are the SNR against each noise alone.
+        A window is described by its worst part that is no dropout or flatline, and
+        ``usable_share`` says how much of it is usable.
         With an accelerometer, ``movement`` is its RMS in g, without gravity. After
         `with_corrections`, ``corrected`` says whether any of it is marked.
         """
@@ -124,11 +140,12 @@ class QualityReport:
 
     @property
     def intervals(self) -> pd.DataFrame:
-        """A row for each stretch of one label that is usable throughout or not at all.
+        """A row for each stretch of one label and one grade.
 
-        The columns are ``start``, ``end``, ``label``, its ``name``, mean ``quality``, ``usable``
-        and ``reason``. Together the rows cover the recording. After `with_corrections`,
-        ``corrected`` tells the user's rows from the model's.
+        The columns are ``start``, ``end``, ``label``, its ``name``, mean ``quality``, ``usable``,
+        ``reason``, ``snr`` and ``grade``. The SNR is that of the mean noise power. Together the
+        rows cover the recording. After `with_corrections`, ``corrected`` tells the user's rows
+        from the model's.
         """
         return with_clock(as_frame(self._intervals()), self.start_time)
 
@@ -199,13 +216,17 @@ class QualityReport:
         samples = np.multiply([start, end], self.fs)
         return np.round(verdicts.mean_between(verdicts.is_corrected, *samples), 9)
 
-    def usable_stretches(self, min_duration: float = 0.0) -> pd.DataFrame:
+    def usable_stretches(
+        self, min_duration: float = 0.0, *, grade: Grade | int | str = Grade.BEATS_ONLY
+    ) -> pd.DataFrame:
         """Return the unbroken usable stretches, whatever their labels.
 
         Parameters
         ----------
         min_duration : float, default=0.0
             Leave out those shorter than this many seconds.
+        grade : Grade, int or str, default=Grade.BEATS_ONLY
+            The worst grade that passes. With ``Grade.READABLE``, the waves can be measured.
 
         Returns
         -------
@@ -214,18 +235,20 @@ class QualityReport:
             ``end_sample`` to slice the signal with.
         """
         min_duration = check_seconds(min_duration, "min_duration", allow_zero=True)
-        stretches = true_runs(self._verdicts.is_usable, self._verdicts.edges)
+        passes = self._verdicts.grade <= check_usable_grade(grade)
+        stretches = true_runs(passes, self._verdicts.edges)
         return with_clock(stretch_table(stretches, self.fs, min_duration), self.start_time)
 
     def summary(self) -> pd.Series:
         """Return the duration, the usable share, the mean SQI and the time in each class.
 
+        Then come ``readable_share`` and ``snr``, the median over the time that has signal.
         After `with_corrections`, ``corrected_s`` is the time that the user has marked.
         """
         return pd.Series(summary_entries(self._verdicts, self.fs))
 
     def with_threshold(self, threshold: float) -> Self:
-        """Return this report with another usable threshold. Labels and SQI stay the same.
+        """Return this report with another usable threshold. Labels, SQI and SNR stay the same.
 
         Parameters
         ----------
@@ -238,7 +261,8 @@ class QualityReport:
         """Return this report with your own verdicts or labels in some stretches.
 
         All that is made from the new report follows them, and says which are yours: see
-        :doc:`/review`. The beats and the SQI stay the model's, and missing samples stay unusable.
+        :doc:`/review`. The beats, the SQI and the SNR stay the model's, and missing samples
+        stay unusable. What is usable and labelled clean by you is readable.
 
         Parameters
         ----------
@@ -319,7 +343,9 @@ class QualityReport:
     def to_wfdb(
         self, path: PathLike, record: PathLike | None = None, *, overwrite: bool = False
     ) -> None:
-        """Write the intervals as WFDB ``~`` annotations: clean, noisy, or unreadable if unusable.
+        """Write the intervals as WFDB ``~`` annotations: clean, noisy or unreadable.
+
+        Those stand for the three grades: readable, beats only and unusable.
 
         Parameters
         ----------
@@ -336,7 +362,13 @@ class QualityReport:
         names = [report.channel for report in self._channel_reports()]
         export_wfdb(path, record, names, self._intervals(), self.fs, overwrite=overwrite)
 
-    def to_mne(self, raw: Any = None, ch_name: str | None = None) -> Any:
+    def to_mne(
+        self,
+        raw: Any = None,
+        ch_name: str | None = None,
+        *,
+        grade: Grade | int | str = Grade.BEATS_ONLY,
+    ) -> Any:
         """Return the unusable intervals as ``mne.Annotations``, named like ``BAD_motion``.
 
         Each interval from `with_corrections` also gets one named ``corrected``.
@@ -350,8 +382,11 @@ class QualityReport:
             is taken for `ch_name`.
         ch_name : str, optional
             The channel of the ``Raw`` to tie them to. By default they hold for all.
+        grade : Grade, int or str, default=Grade.BEATS_ONLY
+            The worst grade that passes. With ``Grade.READABLE``, what is good for its beats only
+            is annotated too, as ``BAD_beats_only``.
         """
-        return mne_annotations(self.intervals, self.fs, raw, ch_name)
+        return mne_annotations(self.intervals, self.fs, raw, ch_name, check_usable_grade(grade))
 
     def to_html(self, path: PathLike, *, title: str | None = None, overwrite: bool = False) -> None:
         """Write the report as one page, which works offline, to check and :doc:`correct </review>`.

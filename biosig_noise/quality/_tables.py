@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .._validation import Array, Indices
-from ..labels import CLASSES, run_edges
+from ..labels import CLASSES, Grade, run_edges
+from ..model import Noise
 from ..report import SUMMARY_ENTRIES, totals_by_class
 from ._intervals import as_frame, labelled_columns
 from ._verdicts import Verdicts
@@ -16,10 +17,14 @@ def window_table(verdicts: Verdicts, fs: float) -> pd.DataFrame:
     """Return `QualityReport.windows`, without clock times."""
     firsts, edges = verdicts.runs(verdicts.window)
     worst, times = _worst_spans(verdicts, firsts), (edges[:-1] / fs, edges[1:] / fs)
-    columns = verdicts.label[worst], verdicts.quality[worst], verdicts.is_usable[worst]
+    columns = verdicts.label[worst], verdicts.quality[worst], verdicts.grade[worst]
     table = as_frame(labelled_columns(*times, *columns))
     table["usable_share"] = verdicts.totals(verdicts.is_usable, firsts) / np.diff(edges)
     table[[f"p_{label.name.lower()}" for label in CLASSES]] = verdicts.proba(worst)
+    table["snr"] = verdicts.snr(worst)
+    table["grade"] = verdicts.grade[worst].astype(np.int64)
+    for noise in Noise.MOTION, Noise.MUSCLE, Noise.WANDER, Noise.POWERLINE:
+        table[f"snr_{noise.name.lower()}"] = verdicts.snr(worst, noise)
     if verdicts.marks is not None:
         table["corrected"] = verdicts.totals(verdicts.is_corrected, firsts) > 0
     if (motion := verdicts.prediction.motion) is not None:
@@ -55,7 +60,20 @@ def summary_entries(verdicts: Verdicts, fs: float) -> dict[str, float]:
     longest_usable = np.diff(true_runs(is_usable, verdicts.edges)).max(initial=0) / fs
     usable_share, quality = (x @ lengths / n_samples for x in (is_usable, verdicts.quality))
     measures: list[Any] = [n_samples / fs, usable_share, longest_usable, quality, *seconds]
+    measures += [(verdicts.grade == Grade.READABLE) @ lengths / n_samples, _median_snr(verdicts)]
     summary = dict(zip(SUMMARY_ENTRIES, map(float, measures), strict=True))
     if verdicts.marks is not None:
         summary["corrected_s"] = float(verdicts.is_corrected @ lengths / fs)
     return summary
+
+
+def _median_snr(verdicts: Verdicts) -> float:
+    """Return the median SNR of the samples that have one, or NaN if none has."""
+    levels = verdicts.prediction.snr[:, Noise.ALL].astype(np.float32)
+    order = levels.argsort()
+    counts = np.bincount(verdicts.window, verdicts.lengths * verdicts.has_signal, len(levels))
+    so_far = counts[order].cumsum()
+    if not (total := so_far[-1]):
+        return np.nan
+    middle = so_far.searchsorted([(total - 1) // 2, total // 2], side="right")
+    return float(levels[order[middle]].mean())

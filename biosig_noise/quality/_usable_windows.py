@@ -1,4 +1,4 @@
-"""Windows of one length that are usable throughout, as for training a model."""
+"""Windows of one length that are good throughout, as for training a model."""
 
 from typing import Any
 
@@ -7,13 +7,15 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._parallel import BLOCK_VALUES
-from .._validation import Floats, Indices
+from .._validation import Array, Floats, Indices
 from ..io import Samples, take, with_clock
-from ..labels import Label
+from ..labels import Grade, Label, check_usable_grade
 from ..windows import WindowGrid
+from ._corrections import rows_at
 from ._lookup import report_of
 from ._report import QualityReport
 from ._tables import true_runs
+from ._verdicts import Verdicts, mean_snr
 
 
 def usable_windows(
@@ -23,19 +25,20 @@ def usable_windows(
     *,
     window: float = 10.0,
     step: float | None = None,
+    grade: Grade | int | str = Grade.READABLE,
     clean: bool = False,
     report: QualityReport | None = None,
     n_jobs: int | None = None,
 ) -> tuple[Floats, pd.DataFrame]:
-    """Return the windows of an ECG or PPG that are wholly usable, with their times and quality.
+    """Return the windows of an ECG or PPG that are wholly readable, with their times and quality.
 
-    The windows are laid from the start of each usable stretch, and not on one grid. So a stretch
-    loses only a remainder at its end.
+    The windows are laid from the start of each stretch that passes, and not on one grid. So a
+    stretch loses only a remainder at its end.
 
     Parameters
     ----------
     x : array-like of shape (time,) or (channels, time), Recording, pandas object or mne.io.Raw
-        One channel or several simultaneous ones, as in `assess`. A window must be usable in each.
+        One channel or several simultaneous ones, as in `assess`. A window must pass in each.
     fs : float, optional
         The sampling rate in Hz, unless `x` or `report` brings it.
     modality : {"ecg", "ppg"}, optional
@@ -44,11 +47,15 @@ def usable_windows(
         The length of a window in seconds.
     step : float, optional
         Seconds from one window's start to the next, within a stretch. By default `window`.
+    grade : Grade, int or str, default=Grade.READABLE
+        The worst grade that passes. ``Grade.BEATS_ONLY`` gives all that is usable, which serves
+        for the rhythm and not for the waves.
     clean : bool, default=False
         Keep only windows that are also labelled clean throughout.
     report : QualityReport, optional
         From `assess`. By default the signal is assessed here. If the report is of another lead, or
-        `x` is a filtered copy, a window must pass both in the report and in `x` itself.
+        `x` is a filtered copy, `x` is assessed too. Its own grade counts, and the window must
+        also be usable in the report.
     n_jobs : int, optional
         The most threads to assess with. By default, every core that thread limits allow.
 
@@ -62,11 +69,12 @@ def usable_windows(
         - ``start``, ``end``: its times in seconds.
         - ``start_sample``, ``end_sample``: the same, to slice the signal with.
         - ``quality``, ``min_quality``: its mean and its lowest SQI, over all channels.
+        - ``snr``, ``grade``: the SNR of its mean noise power, and its worst grade, likewise.
         - ``start_time``, ``end_time``: its times by the clock, if the input states its start.
 
     See Also
     --------
-    denoise : Filters the mild noise that a usable window may hold.
+    denoise : Filters the hum, wander and muscle noise that a window may hold.
     WindowSegmenter : Cuts every window, on one grid.
 
     Examples
@@ -84,11 +92,12 @@ def usable_windows(
     """
     if not isinstance(clean, bool | np.bool_):
         raise TypeError(f"clean must be True or False; got {clean!r}.")
+    grade = check_usable_grade(grade)
     own, given = report_of(x, fs, modality, report, n_jobs)
     grid = WindowGrid.from_seconds(own.fs, window, step, 0)
     channels = own._channel_reports()
     judges = judges_of(channels, given)
-    stretches = passing_stretches(list({*channels, *judges}), clean=clean)
+    stretches = passing_stretches(channels, judges, grade, clean=clean)
     stretches = stretches[stretches[:, 1] - stretches[:, 0] >= grid.length].tolist()
     if stretches:
         # Only the shapes count, so nothing is read before the size is known to be allowed.
@@ -100,14 +109,13 @@ def usable_windows(
     windows = np.empty((len(starts), len(channels), grid.length))
     for index, channel in enumerate(channels):
         _read_windows(channel.signal, starts, windows[:, index])
-    means, lowest = zip(*(_quality(judge, starts, ends) for judge in judges), strict=True)
     columns = {
         "start": starts / own.fs,
         "end": ends / own.fs,
         "start_sample": starts,
         "end_sample": ends,
-        "quality": np.mean(means, axis=0),
-        "min_quality": np.min(lowest, axis=0),
+        **_quality_columns(judges, starts, ends),
+        **_noise_columns(channels, starts, ends),
     }
     table = with_clock(pd.DataFrame(columns), own.start_time)
     return windows if len(channels) > 1 else windows[:, 0], table
@@ -122,14 +130,20 @@ def judges_of(channels: list[QualityReport], given: QualityReport) -> list[Quali
     return others if len(others) == len(channels) else [given] * len(channels)
 
 
-def passing_stretches(reports: list[QualityReport], *, clean: bool = False) -> Indices:
-    """Return the start and stop of each stretch that all reports call usable, or also clean."""
-    edges = np.unique(np.concatenate([report._verdicts.edges for report in reports]))
+def passing_stretches(
+    channels: list[QualityReport], judges: list[QualityReport], grade: Grade, *, clean: bool = False
+) -> Indices:
+    """Return the start and stop of each stretch that has `grade` or better in all `channels`.
+
+    It must be usable in all `judges` too. With `clean`, it must be labelled clean in both.
+    """
+    worst_grades = dict.fromkeys(judges, Grade.BEATS_ONLY) | dict.fromkeys(channels, grade)
+    edges = np.unique(np.concatenate([report._verdicts.edges for report in worst_grades]))
     passes = np.ones(len(edges) - 1, bool)
-    for report in reports:
-        spans = report._verdicts
-        is_good = spans.is_usable & ((spans.label == Label.CLEAN) | (not clean))
-        passes &= is_good[spans.edges.searchsorted(edges[:-1], side="right") - 1]
+    for report, worst in worst_grades.items():
+        verdicts = report._verdicts
+        is_good = (verdicts.grade <= worst) & ((verdicts.label == Label.CLEAN) | (not clean))
+        passes &= is_good[rows_at(verdicts.edges, edges[:-1])]
     return true_runs(passes, edges)
 
 
@@ -144,12 +158,31 @@ def _read_windows(signal: Samples, starts: Indices, out: Floats) -> None:
         out[first:end] = sliding_window_view(samples, length)[starts[first:end] - starts[first]]
 
 
-def _quality(report: QualityReport, starts: Indices, ends: Indices) -> tuple[Floats, Floats]:
+def _quality_columns(
+    reports: list[QualityReport], starts: Indices, ends: Indices
+) -> dict[str, Array]:
     """Return the mean and the lowest SQI from each start to its end."""
-    spans = report._verdicts
-    quality = spans.quality.astype(np.float64)
-    so_far = np.append(0, np.cumsum(quality * spans.lengths))
-    before, after = np.interp([starts, ends], spans.edges, so_far)
-    bounds = spans.edges.searchsorted(starts, side="right") - 1, spans.edges.searchsorted(ends)
-    lowest = np.minimum.reduceat(np.append(quality, 1), np.column_stack(bounds).ravel())[::2]
-    return np.clip((after - before) / (ends - starts), lowest, 1), lowest
+    tables = [report._verdicts for report in reports]
+    mean = np.mean([x.mean_between(x.quality, starts, ends) for x in tables], axis=0)
+    lowest = np.min([_extremes(np.minimum, x, x.quality, starts, ends) for x in tables], axis=0)
+    return {"quality": mean.clip(lowest, 1), "min_quality": lowest.astype(np.float64)}
+
+
+def _noise_columns(
+    reports: list[QualityReport], starts: Indices, ends: Indices
+) -> dict[str, Array]:
+    """Return the SNR and the worst grade from each start to its end."""
+    tables = [report._verdicts for report in reports]
+    power = np.sum([x.mean_between(x.noise_power(), starts, ends) for x in tables], axis=0)
+    with_signal = np.sum([x.mean_between(x.has_signal, starts, ends) for x in tables], axis=0)
+    grade = np.max([_extremes(np.maximum, x, x.grade, starts, ends) for x in tables], axis=0)
+    return {"snr": mean_snr(power, with_signal), "grade": grade.astype(np.int64)}
+
+
+def _extremes(
+    choose: np.ufunc, verdicts: Verdicts, values: Array, starts: Indices, ends: Indices
+) -> Array:
+    """Return the lowest or the highest of the spans' values from each start to its end."""
+    bounds = rows_at(verdicts.edges, starts), verdicts.edges.searchsorted(ends)
+    # The last end lies one beyond the spans.
+    return choose.reduceat(np.append(values, values[-1]), np.column_stack(bounds).ravel())[::2]

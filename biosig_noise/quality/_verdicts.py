@@ -9,8 +9,8 @@ import numpy as np
 from .._parallel import kernel
 from .._validation import Array, Floats, Indices
 from ..io import UNCHANGED
-from ..labels import CLASSES, Label, run_edges
-from ..model import WINDOW_SECONDS, Finding, sample_at
+from ..labels import CLASSES, Grade, Label, run_edges
+from ..model import WINDOW_SECONDS, Finding, Noise, sample_at
 from ..preprocessing import DROPOUT
 from ._confidence import VENTRICULAR_FROM
 from ._corrections import Marks, rows_at
@@ -19,6 +19,7 @@ from ._prediction import THRESHOLD, Prediction
 # The states of a span, beside `DROPOUT` and `FLATLINE`.
 VALID, NO_SINGLE_BEATS = -1, -2
 _UNNAMED = -1
+_CLIPPED_FROM = 0.1  # the share of a window that rests on the highest or lowest value
 _MODEL_COLUMNS = {
     "window": np.int32,
     "state": np.int8,
@@ -28,6 +29,7 @@ _MODEL_COLUMNS = {
 }
 # NumPy compares and indexes far more slowly with an enum.
 _CLEAN, _FAILURE, _VENTRICULAR = map(int, (Label.CLEAN, Label.SENSOR_FAILURE, Finding.VENTRICULAR))
+_READABLE, _BEATS_ONLY, _UNUSABLE = np.array(list(Grade), np.int8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +116,21 @@ class Verdicts:
     @cached_property
     def is_usable(self) -> Array:
         """The user's verdict, or else the model's. At no threshold is a failed sensor usable."""
-        passes = (self.quality >= self.threshold) & (self.model_label != _FAILURE)
+        passes = (self.quality >= self.threshold) & self.has_signal
         return _frozen(passes & (self.marked_usable != 0) | (self.marked_usable == 1))
+
+    @cached_property
+    def grade(self) -> Array:
+        """The `Grade`. A usable span is readable if its waves are sound, or the user says clean."""
+        is_sound = ~wave_faults(self.prediction).any(axis=0)[self.window] & self.has_signal
+        is_readable = is_sound | (self.marked_label == _CLEAN)
+        grade = np.where(is_readable, _READABLE, _BEATS_ONLY)
+        return _frozen(np.where(self.is_usable, grade, _UNUSABLE))
+
+    @property
+    def has_signal(self) -> Array:
+        """Whether the model finds a heart's signal, against which noise can be measured."""
+        return self.model_label != _FAILURE
 
     @property
     def is_corrected(self) -> Array:
@@ -126,6 +141,17 @@ class Verdicts:
     def lengths(self) -> Indices:
         """The samples in each span."""
         return self.edges[1:] - self.edges[:-1]
+
+    def snr(self, rows: Indices | slice = slice(None), noise: Noise = Noise.ALL) -> Array:
+        """Return the signal-to-noise ratio of some spans in dB, or NaN where there is no signal."""
+        levels = self.prediction.snr[:, noise][self.window[rows]].astype(np.float32)
+        levels[~self.has_signal[rows]] = np.nan
+        return levels
+
+    def noise_power(self) -> Array:
+        """Return the power of all noise over that of the signal, or 0 where there is no signal."""
+        levels = self.prediction.snr[:, Noise.ALL].astype(np.float32)
+        return (10 ** (levels / -10))[self.window] * self.has_signal
 
     def proba(self, rows: Indices | slice = slice(None), clean_from: float = THRESHOLD) -> Array:
         """Return the classes' probabilities in some spans. A label from the user is certain."""
@@ -161,6 +187,23 @@ class Verdicts:
     def totals(self, values: Array, firsts: Indices) -> Array:
         """Add up the spans' values, sample by sample, over the groups that start at `firsts`."""
         return np.add.reduceat(values.T * self.lengths, firsts, axis=-1).T
+
+
+def wave_faults(prediction: Prediction) -> Array:
+    """Tell why the waves of each window cannot be trusted, in three rows.
+
+    They say whether the noise is too loud, whether the signal is clipped, and whether its beats
+    were recovered from under motion, which the samples still hold.
+    """
+    is_loud, motion = ~prediction.is_quiet, prediction.motion
+    is_recovered = np.zeros_like(is_loud) if motion is None else motion[:, 2] > 0
+    return np.array([is_loud, prediction.saturation > _CLIPPED_FROM, is_recovered])
+
+
+def mean_snr(noise_power: Array, with_signal: Array) -> Floats:
+    """Return the dB of the mean noise power, from its sum and how much holds signal, or NaN."""
+    ratio = np.full(len(noise_power), np.nan)
+    return 10 * np.log10(np.divide(with_signal, noise_power, out=ratio, where=noise_power > 0))
 
 
 def _frozen(column: Array) -> Array:

@@ -10,12 +10,12 @@ from scipy.ndimage import uniform_filter1d
 
 from .._validation import Array, Indices
 from ..io import Samples, take
-from ..labels import Label
+from ..labels import Grade, Label
 from ..model import WINDOW_SECONDS
 from ..preprocessing import DROPOUT, FLATLINE
 from ._corrections import Marks, differing_marks
 from ._fusion import Witness, choose_reference, fuse_beats
-from ._prediction import Prediction
+from ._prediction import THRESHOLD, Prediction
 from ._report import QualityReport
 from ._verdicts import Verdicts
 
@@ -111,14 +111,16 @@ def _best_of_each_window(channels: Iterable[Verdicts]) -> Array:
 
 
 def _window_scores(verdicts: Verdicts) -> Array:
-    """Return how good a channel is in each window: mainly its mean SQI."""
+    """Return how good a channel is in each window: whether it is readable, then its SQI."""
     proba = verdicts.prediction.proba
     clean, failure = proba[:, [Label.CLEAN, Label.SENSOR_FAILURE]].T.astype(np.float32)
     firsts, edges = verdicts.runs(verdicts.window)
     quality = verdicts.totals(verdicts.quality, firsts) / np.diff(edges)
     # Among channels whose beats are all sure, the one that stays the cleanest is best.
     purity = uniform_filter1d(clean - failure + quality, _STEADY_WINDOWS)
-    return quality + 0.05 * purity - 0.2 * failure
+    # At the default threshold, so that another threshold changes no label and no SNR.
+    is_readable = replace(verdicts, threshold=THRESHOLD).grade == Grade.READABLE
+    return 2 * np.logical_or.reduceat(is_readable, firsts) + quality + 0.05 * purity - 0.2 * failure
 
 
 def _spliced(channels: list[Prediction], best: Array) -> Prediction:

@@ -8,6 +8,7 @@ from ..labels import CLASSES
 CLASS_TIMES = [f"{label.name.lower()}_s" for label in CLASSES]
 #: The entries of `QualityReport.summary`.
 SUMMARY_ENTRIES = ["duration_s", "usable_share", "longest_usable_s", "mean_quality", *CLASS_TIMES]
+SUMMARY_ENTRIES += ["readable_share", "snr"]
 
 #: The columns that an earlier version's table may lack, besides some classes.
 LATER_COLUMNS = ["threshold", "version", "model", "acceleration", "start_time", "verdict"]
