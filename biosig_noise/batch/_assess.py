@@ -1,5 +1,6 @@
 """Assessing many files."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -100,8 +101,8 @@ def assess_files(
         ``modality``, ``fs``, the entries of `QualityReport.summary`, ``report`` (its page within
         `out`), ``error`` (empty if there was none), the ``threshold``, the package's ``version``,
         the digest of the ``model`` and the ``acceleration`` that the results were made with, the
-        ``start_time`` as ISO 8601 text, the ``verdict``, and ``corrected_s``. A text that does not
-        apply is empty.
+        ``start_time`` as ISO 8601 text, the ``verdict``, and ``corrected_s``. The summary's
+        ``readable_share`` and ``snr`` come last. A text that does not apply is empty.
 
     Examples
     --------
@@ -155,7 +156,9 @@ class _Reports:
 
     def make(self, assessment: Assessment) -> tuple[Row, Writers]:
         report, content, chosen = assessment.report, assessment.content(), assessment.leads.chosen
-        row: Row = {**content.summary, "start_time": iso_time(report.start_time)}
+        # JSON has no NaN, so the receipt leaves out the SNR of a channel with no signal.
+        row: Row = {name: x for name, x in content.summary.items() if not math.isnan(x)}
+        row["start_time"] = iso_time(report.start_time)
         if isinstance(report, MultichannelReport):
             row["verdict"] = report.verdict
         return row, {

@@ -34,8 +34,8 @@ def run_demo(
     recording = make_recording(modality, duration=300, random_state=0)
     report = assess(recording.signal, recording.fs, modality)
 
-    figure = Figure(figsize=(11, 6), layout="constrained")
-    above, below = figure.subplots(2, sharex=True)
+    figure = Figure(figsize=(11, 7), layout="constrained")
+    above, below = figure.subplots(2, sharex=True, height_ratios=[3, 2])
     report.plot(ax=above)
     above.set_xlabel("")
     figure.suptitle(f"A simulated {modality.upper()}, as assessed with no labels")

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from .. import batch
 from ..batch import HRV_TABLE, INDEX, LOGGER, as_options, one_line
+from ..labels import Grade
 from ..report import csv_pieces, iso_time
 
 _INTERRUPTED = 130  # as shells report Ctrl-C
@@ -38,13 +39,14 @@ def _assess(scheduler: str | None, **options: Any) -> int:
         summary = batch.assess_files(**options, progress=True)
     done = summary[summary["error"] == ""]
     shown = done[["file", "channel", "modality", "fs", "duration_s", "longest_usable_s"]]
-    shown = shown.assign(usable=done["usable_share"].map("{:.1%}".format), verdict=done["verdict"])
-    corrected = [f"{x:.1f}" if x else "" for x in done["corrected_s"]]
-    _print(
-        _without_empty(
-            _without_empty(shown, "verdict").assign(corrected_s=corrected), "corrected_s"
-        )
+    shown = shown.assign(
+        usable=done["usable_share"].map("{:.1%}".format),
+        readable=done["readable_share"].map("{:.1%}".format, na_action="ignore"),
+        snr_db=done["snr"].round(1),
+        verdict=done["verdict"],
+        corrected_s=[f"{x:.1f}" if x else "" for x in done["corrected_s"]],
     )
+    _print(_without_empty(_without_empty(shown, "verdict"), "corrected_s"))
     if options["out"] is not None:
         LOGGER.info("The results are listed in %s", Path(options["out"], INDEX))
     return int(len(done) < len(summary))
@@ -93,7 +95,9 @@ def _info(**options: Any) -> int:
 
 def _demo(**options: Any) -> int:
     report = batch.run_demo(**options)
-    _print(report.intervals.drop(columns="label").round(2))
+    table = report.intervals[["start", "end", "name", "grade", "snr", "quality", "reason"]]
+    grades = [Grade(number).text for number in table["grade"]]
+    _print(table.assign(grade=grades, snr=table["snr"].round(1)).round(2))
     print(f"\n{report}")
     return 0
 

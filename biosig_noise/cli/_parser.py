@@ -50,7 +50,7 @@ def make_parser() -> ArgumentParser:
             name, help=purpose, description=description, **_epilog(_EXAMPLES[name])
         )
 
-    _assess(command("assess", "say which stretches are usable, and why the others are not"))
+    _assess(command("assess", "say which stretches are readable, beats only or unusable, and why"))
     _hrv(command("hrv", "tabulate the heart rate and its variability in each window"))
     _cluster(command("cluster", "cluster one recording's windows, and score them if it has labels"))
     _beats(command("beats", "find one ECG's beats, group them by shape, and classify them"))

@@ -7,7 +7,6 @@ from ._emg import plot_denoising, plot_scree
 from ._hrv import plot_poincare, plot_tachogram
 from ._nirs import plot_feature_distribution, plot_spectra
 from ._quality import LabelledTrace as LabelledTrace
-from ._quality import QualityCurve as QualityCurve
 from ._quality import plot_quality as plot_quality
 from ._signal import plot_labels, plot_predictions
 from ._style import LABEL_COLORS

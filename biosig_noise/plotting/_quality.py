@@ -1,24 +1,31 @@
-"""A signal under its quality."""
+"""A signal under its grades, its signal-to-noise ratio and its quality."""
 
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from .._validation import Array, Indices
 from ..io import Samples
-from ..labels import Label, run_edges
+from ..labels import Grade, Label, run_edges
+from ..report import QualityCurve
 from ._display import Display, add_clock, axes_or_new, legend_beside, plain_text
 from ._signal import draw_shaded
 from ._style import class_styles
+from ._trace import finite_range
 
 #: A channel's name and samples, and the labels that hold from each edge to the next.
 LabelledTrace = tuple[str, Samples, Indices, Array]
-#: Edges, from each to the next the quality, usability and correction, and the threshold.
-QualityCurve = tuple[Indices, Array, Array, Array, float]
 
 _CORRECTED_COLOR = "#6f2dbd"  # as on the pages
+# Greys, since the colours belong to the labels.
+_GRADE_COLORS = {Grade.READABLE: "0.65", Grade.BEATS_ONLY: "0.45", Grade.UNUSABLE: "0.15"}
+_PANELS_INCHES, _GAP_SHARE = 2.1, 0.2  # of all three panels, and of each one's room
+_MOST_PANELS_SHARE = 0.6  # of the height of axes that are given
+_SNR_MARGIN = 10  # dB that the axis shows at least, on either side of the readable limit
 
 
 def plot_quality(
@@ -30,10 +37,30 @@ def plot_quality(
     stop: float | None,
     ax: Axes | None,
 ) -> Display:
-    """Draw one or more shaded signals below one another, and the quality above them."""
-    count, (edges, quality, is_usable, is_corrected, threshold) = len(traces), curve
-    height = 3.8 if count == 1 else 2.6 + 0.7 * count
-    ax, styles = axes_or_new(ax, (11, height)), class_styles(Label)
+    """Draw one or more shaded signals below one another, and the verdicts above them."""
+    signals_inches = 3.0 if len(traces) == 1 else 1.8 + 0.7 * len(traces)
+    ax = axes_or_new(ax, (11, signals_inches + _PANELS_INCHES))
+    artists = _draw_signals(ax, traces, fs, start, stop)
+    add_clock(ax, start_time)
+
+    grade_ax, snr_ax, quality_ax = _panels_above(ax, ["", "SNR (dB)", "Quality"])
+    times = curve.edges / fs
+    artists["quality"] = _draw_steps(quality_ax, times, curve.quality, curve.threshold, "usable")
+    quality_ax.set(ylim=(-0.05, 1.05), yticks=[0, 1])
+
+    artists["snr"] = _draw_steps(snr_ax, times, curve.snr, curve.readable_snr, "readable", " dB")
+    around_limit = curve.readable_snr - _SNR_MARGIN, curve.readable_snr + _SNR_MARGIN
+    low, high = finite_range(np.append(curve.snr, around_limit))
+    snr_ax.set(ylim=(low - 2, high + 2))
+    snr_ax.locator_params("y", nbins=3, steps=[1, 2, 5, 10])
+    return Display(ax, artists | _draw_grades(grade_ax, times, curve))
+
+
+def _draw_signals(
+    ax: Axes, traces: list[LabelledTrace], fs: float, start: float, stop: float | None
+) -> dict[str, Any]:
+    """Draw each channel in a row of its own, with one legend of the labels for all."""
+    count, styles = len(traces), class_styles(Label)
     artists: dict[str, Any] = {}
     lines: list[Any] = []
     shown: set[str] = set()
@@ -53,24 +80,59 @@ def plot_quality(
     if count > 1:
         ax.set(yticks=[], xlabel="Time (s)")
         legend_beside(ax, {x.name: artists[x.name] for x in styles.values() if x.name in shown})
-    add_clock(ax, start_time)
+    return artists | {"signal": lines}
 
-    above = ax.inset_axes((0, 1 + 0.19 / height, 1, 0.91 / height), sharex=ax)
-    steps = np.append(quality, quality[-1])
-    (line,) = above.plot(edges / fs, steps, drawstyle="steps-post", color="0.15", linewidth=0.7)
-    unusable = above.broken_barh(
-        _runs(~is_usable, edges / fs), (0, 1), facecolor="0.8", linewidth=0
-    )
-    bars = {"unusable": unusable}
-    if is_corrected.any():
-        corrected = _runs(is_corrected, edges / fs)
-        bars["corrected"] = above.broken_barh(corrected, (0, 0.2), facecolor=_CORRECTED_COLOR)
-    above.axhline(threshold, color="0.4", linewidth=0.6, linestyle=":")
-    above.set(ylim=(-0.05, 1.05), yticks=[0, 1], ylabel="Quality")
-    above.tick_params(bottom=False, labelbottom=False)
-    above.spines[["top", "right", "bottom"]].set_visible(False)
-    above.legend(bars.values(), bars, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-    return Display(ax, artists | {"signal": lines, "quality": line} | bars)
+
+def _panels_above(ax: Axes, names: list[str]) -> list[Axes]:
+    """Add low panels on the time axis of `ax`, from the top down."""
+    figure, box = ax.figure, ax.get_position()
+    ax_inches = ax.bbox.height / figure.dpi
+    inches = min(_PANELS_INCHES, _MOST_PANELS_SHARE * ax_inches)
+    if not figure.get_constrained_layout():  # which would make room by itself
+        ax.set_position((box.x0, box.y0, box.width, box.height * (1 - inches / ax_inches)))
+        ax.set_in_layout(True)
+    # Heights count inches from the top of `ax`, so that they stay when a layout resizes it.
+    above = figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    transform, step = blended_transform_factory(ax.transAxes, above), inches / len(names)
+    panels = []
+    for row, name in enumerate(names, 1):
+        place = 0, inches - (row - _GAP_SHARE) * step, 1, (1 - _GAP_SHARE) * step
+        panel = ax.inset_axes(place, transform=transform, sharex=ax)
+        panel.set_ylabel(name, rotation=0, ha="right", va="center")
+        panel.tick_params(bottom=False, labelbottom=False, labelsize="small")
+        panel.spines[["top", "right", "bottom"]].set_visible(False)
+        panels.append(panel)
+    return panels
+
+
+def _draw_steps(
+    ax: Axes, times: Array, values: Array, limit: float, meaning: str, unit: str = ""
+) -> Line2D:
+    """Draw a measure, and a dotted line at the limit from which the signal is called `meaning`."""
+    steps = np.append(values, values[-1])
+    (line,) = ax.plot(times, steps, drawstyle="steps-post", color="0.15", linewidth=0.7)
+    ax.axhline(limit, color="0.4", linewidth=0.8, linestyle=":")
+    words, beside = f"{meaning} from {limit:g}{unit}", ax.get_yaxis_transform()
+    ax.text(1.01, limit, words, transform=beside, va="center", color="0.3", fontsize="small")
+    return line
+
+
+def _draw_grades(ax: Axes, times: Array, curve: QualityCurve) -> dict[str, Any]:
+    """Give each grade a named row, so that it needs neither a colour nor a legend."""
+    rows = {grade.text: (curve.grade == grade, color) for grade, color in _GRADE_COLORS.items()}
+    if curve.is_corrected.any():
+        rows["corrected"] = curve.is_corrected, _CORRECTED_COLOR
+    bars = {
+        # The outline keeps a short stretch visible in a long recording.
+        name: ax.broken_barh(_runs(holds, times), (row - 0.4, 0.8), color=color, linewidth=0.3)
+        for row, (name, (holds, color)) in enumerate(rows.items())
+    }
+    ax.set_yticks(range(len(rows)), list(rows))
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.tick_params(left=False)
+    ax.grid(axis="y", color="0.9", linewidth=0.6)
+    ax.set_axisbelow(True)
+    return bars
 
 
 def _runs(values: Array, times: Array) -> list[tuple[float, float]]:

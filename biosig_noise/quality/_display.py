@@ -1,15 +1,15 @@
 """A report as a console, a notebook and a plot show it."""
 
 import math
-from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from ..io import Signal
 from ..labels import CLASSES, Grade
+from ..report import totals_by_class
+from ._export import quality_curve
 from ._tables import summary_entries
 from ._verdicts import Verdicts
 
@@ -37,10 +37,9 @@ def headline(signal: Signal, verdicts: Verdicts) -> str:
 
 def seconds_by_class(verdicts: Verdicts, fs: float) -> pd.DataFrame:
     """Return how long each class has each grade."""
-    cells = len(Grade) * verdicts.label + verdicts.grade - Grade.READABLE
-    totals = np.bincount(cells, verdicts.lengths, len(CLASSES) * len(Grade))
+    totals = totals_by_class(verdicts.label, verdicts.grade, verdicts.lengths)
     names, columns = [label.text for label in CLASSES], [f"{grade.text} (s)" for grade in Grade]
-    return pd.DataFrame(totals.reshape(len(CLASSES), -1) / fs, names, columns).round(1)
+    return pd.DataFrame(totals / fs, names, columns).round(1)
 
 
 def notebook_html(title: str, by_class: pd.DataFrame, intervals: pd.DataFrame) -> str:
@@ -63,8 +62,7 @@ def labelled_trace(name: str, signal: Signal, verdicts: Verdicts) -> "LabelledTr
 def plot_verdicts(
     traces: list["LabelledTrace"],
     verdicts: Verdicts,
-    fs: float,
-    start_time: datetime | None,
+    signal: Signal,
     start: float,
     stop: float | None,
     ax: "Axes | None",
@@ -72,6 +70,5 @@ def plot_verdicts(
     """Draw some channels under these verdicts."""
     from ..plotting import plot_quality
 
-    v = verdicts
-    curve = v.edges, v.quality, v.is_usable, v.is_corrected, v.threshold
-    return plot_quality(traces, curve, fs, start_time, start, stop, ax)
+    curve = quality_curve(verdicts, signal.modality)
+    return plot_quality(traces, curve, signal.fs, signal.start_time, start, stop, ax)

@@ -5,12 +5,14 @@ from typing import Any
 import pandas as pd
 
 from .._files import PathLike, local_path
+from .._validation import Modality
 from ..io import Signal, quality_annotations, select_assessed, write_annotations
 from ..labels import Grade, Label
+from ..model import READABLE_SNR
 from ..preprocessing import DROPOUT
-from ..report import Columns, ReportContent
+from ..report import Columns, QualityCurve, ReportContent
 from ._intervals import interval_columns
-from ._tables import summary_entries
+from ._tables import summary_entries, true_runs
 from ._verdicts import Verdicts
 
 
@@ -24,11 +26,19 @@ def report_content(
         start_time=signal.start_time,
         summary=summary_entries(verdicts, fs),
         intervals=interval_columns(verdicts, fs, modality),
+        curve=quality_curve(verdicts, modality),
         beat_times=verdicts.prediction.times,
         dropouts=invalid[invalid[:, 2] == DROPOUT, :2],
+        sound_waves=true_runs(verdicts.has_sound_waves, verdicts.edges),
         corrections=[] if verdicts.marks is None else verdicts.marks.rows(fs),
         uncorrected=uncorrected,
     )
+
+
+def quality_curve(verdicts: Verdicts, modality: Modality) -> QualityCurve:
+    """Return each span's verdicts, as a plot and a page take them."""
+    spans = verdicts.quality, verdicts.snr(), verdicts.grade, verdicts.is_corrected
+    return QualityCurve(verdicts.edges, *spans, verdicts.threshold, READABLE_SNR[modality])
 
 
 def export_wfdb(

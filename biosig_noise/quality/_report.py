@@ -297,7 +297,7 @@ class QualityReport:
     def plot(
         self, *, start: float = 0.0, stop: float | None = None, ax: "Axes | None" = None
     ) -> "Display":
-        """Draw each channel shaded by label, under the SQI.
+        """Draw each channel shaded by label, under the grades, the SNR and the SQI.
 
         Parameters
         ----------
@@ -307,7 +307,7 @@ class QualityReport:
             Where to draw. By default, a new figure.
         """
         traces = self._traces()
-        return plot_verdicts(traces, self._verdicts, self.fs, self.start_time, start, stop, ax)
+        return plot_verdicts(traces, self._verdicts, self._input, start, stop, ax)
 
     def to_csv(self, path: PathLike, table: str = "intervals", *, overwrite: bool = False) -> None:
         """Write `intervals` or `windows` as CSV, with clock times in ISO 8601.

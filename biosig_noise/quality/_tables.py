@@ -56,7 +56,7 @@ def stretch_table(stretches: Indices, fs: float, min_duration: float) -> pd.Data
 def summary_entries(verdicts: Verdicts, fs: float) -> dict[str, float]:
     """Return the entries of `QualityReport.summary`."""
     is_usable, lengths, n_samples = verdicts.is_usable, verdicts.lengths, verdicts.edges[-1]
-    seconds = totals_by_class(verdicts.label, is_usable, lengths).sum(axis=1) / fs
+    seconds = totals_by_class(verdicts.label, verdicts.grade, lengths).sum(axis=1) / fs
     longest_usable = np.diff(true_runs(is_usable, verdicts.edges)).max(initial=0) / fs
     usable_share, quality = (x @ lengths / n_samples for x in (is_usable, verdicts.quality))
     measures: list[Any] = [n_samples / fs, usable_share, longest_usable, quality, *seconds]

@@ -122,10 +122,14 @@ class Verdicts:
     @cached_property
     def grade(self) -> Array:
         """The `Grade`. A usable span is readable if its waves are sound, or the user says clean."""
-        is_sound = ~wave_faults(self.prediction).any(axis=0)[self.window] & self.has_signal
-        is_readable = is_sound | (self.marked_label == _CLEAN)
+        is_readable = self.has_sound_waves | (self.marked_label == _CLEAN)
         grade = np.where(is_readable, _READABLE, _BEATS_ONLY)
         return _frozen(np.where(self.is_usable, grade, _UNUSABLE))
+
+    @property
+    def has_sound_waves(self) -> Array:
+        """Whether the model finds a signal, and none of the `wave_faults` in it."""
+        return ~wave_faults(self.prediction).any(axis=0)[self.window] & self.has_signal
 
     @property
     def has_signal(self) -> Array:

@@ -2,6 +2,7 @@ from ._beats import beats_page as beats_page
 from ._colors import BEAT_COLORS as BEAT_COLORS
 from ._colors import LABEL_COLORS as LABEL_COLORS
 from ._content import CORRECTION_REASONS as CORRECTION_REASONS
+from ._content import QualityCurve as QualityCurve
 from ._content import ReportContent as ReportContent
 from ._index import index_page as index_page
 from ._recording import RecordingPages as RecordingPages

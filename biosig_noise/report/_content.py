@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from .._validation import Floats, Indices, Modality
+from .._validation import Array, Floats, Indices, Modality
 from ..io import Correction, Samples, fingerprint, time_after
-from ._tables import Columns, Table, json_pieces
+from ._tables import Columns, Table, json_number, json_pieces
 from ._words import iso_time
 
 #: The ``reason`` of an interval that the user has left alone, relabelled, rejected or accepted.
@@ -19,6 +20,18 @@ CORRECTION_REASONS = [
     "marked unusable by the user",
     "marked usable by the user",
 ]
+
+
+class QualityCurve(NamedTuple):
+    """A report in its finest steps: borders in samples, and what holds from each to the next."""
+
+    edges: Indices
+    quality: Array
+    snr: Array
+    grade: Array
+    is_corrected: Array
+    threshold: float  # the least quality that is usable
+    readable_snr: float  # the SNR around which readable turns into beats only
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +47,10 @@ class ReportContent:
     start_time: datetime | None
     summary: dict[str, float]
     intervals: Columns  # without clock times
+    curve: QualityCurve
     beat_times: Floats
     dropouts: Indices  # a row for each: its start and stop
+    sound_waves: Indices  # the same for each stretch that is readable if it is usable
     corrections: list[Correction] = field(default_factory=list)
     uncorrected: Columns | None = None  # the model's own intervals, if there are corrections
     members: list["ReportContent"] = field(default_factory=list)  # the channels, if several
@@ -58,5 +73,6 @@ class ReportContent:
     def json_pieces(self, name: str, table: Table) -> Iterator[bytes]:
         """Yield the settings, the summary, and one of the report's tables as a JSON object."""
         head = {x: getattr(self, x) for x in ("channel", "unit", "modality", "fs", "threshold")}
-        head |= {"start_time": iso_time(self.start_time) or None, "summary": self.summary}
+        summary = {entry: json_number(value) for entry, value in self.summary.items()}
+        head |= {"start_time": iso_time(self.start_time) or None, "summary": summary}
         return json_pieces(head, name, table)

@@ -1,11 +1,13 @@
 """The page that lists a batch."""
 
+import math
 from datetime import UTC, datetime
 from pathlib import PurePath
 from urllib.parse import quote
 
 import pandas as pd
 
+from .. import _version
 from ._render import render
 from ._summary import CLASS_TIMES, LATER_COLUMNS, SUMMARY_COLUMNS, SUMMARY_NUMBERS, SUMMARY_TEXTS
 from ._words import date_time
@@ -24,8 +26,9 @@ def index_page(summary: pd.DataFrame) -> str:
         A row for each file and channel: ``file``, ``channel``, ``modality``, ``fs``, ``report``
         (the path of its page from the index's folder, or empty), ``error`` (empty if none), and
         the entries of `QualityReport.summary`, which are not shown where there is an error. It
-        may have ``start_time`` as ISO 8601 text, ``corrected_s``, and a ``verdict`` in rows of
-        several channels.
+        may have ``start_time`` as ISO 8601 text, ``corrected_s``, a ``verdict`` in rows of
+        several channels, and the ``version`` that made each row. ``readable_share`` and ``snr``
+        may be missing or NaN.
 
     Returns
     -------
@@ -55,8 +58,10 @@ def index_page(summary: pd.DataFrame) -> str:
     table["start_text"] = [date_time(x) if x else "" for x in starts]
     table["start_order"] = [_instant(x or datetime.max) for x in starts]
     table["verdict_order"] = [_VERDICT_ORDER.get(x, len(_VERDICT_ORDER)) for x in texts["verdict"]]
+    table["is_graded"] = table["readable_share"].notna()
     is_done = table["error"] == ""
     assessed = table[is_done & (table["verdict"] == "")]  # or channels would count twice
+    graded = assessed[assessed["is_graded"]]  # An earlier version gave no grades.
     return render(
         "index.html",
         title="Signal quality",
@@ -64,11 +69,21 @@ def index_page(summary: pd.DataFrame) -> str:
         files=table["file"].nunique(),
         assessed=len(assessed),
         failed=int((~is_done).sum()),
+        ungraded=len(assessed) - len(graded),
+        has_ungraded=not table.loc[is_done, "is_graded"].all(),
+        version=_version.__version__,
         has_starts=any(starts),
         has_verdicts=any(texts["verdict"]),
         seconds=assessed["duration_s"].sum(),
-        usable_seconds=(assessed["duration_s"] * assessed["usable_share"]).sum(),
+        usable_share=_share_of_time(assessed, "usable_share"),
+        readable_share=_share_of_time(graded, "readable_share"),
     ).decode()
+
+
+def _share_of_time(rows: pd.DataFrame, column: str) -> float:
+    """Return a share of all the rows' time together, or NaN if there are no rows."""
+    seconds = rows["duration_s"]
+    return float((seconds * rows[column]).sum() / seconds.sum()) if len(rows) else math.nan
 
 
 def _instant(time: datetime) -> float:

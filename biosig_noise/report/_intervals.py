@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._validation import Floats, Indices
-from ..labels import run_edges
+from ..labels import Grade, run_edges
 from ._packing import pack
 from ._tables import Columns
 
-CHARACTERS_PER_INTERVAL = 28  # 20 for its numbers, and its part of the reasons
+CHARACTERS_PER_INTERVAL = 34  # 26 for its numbers, and its part of the reasons
 _INTERVALS_A_REASON = 12
-_USABLE, _CORRECTED = 8, 16  # bits above the label's
+_CORRECTED, _GRADE = 8, 16  # bits above the label's
 
 
 def worst_stretches(intervals: Columns) -> Floats:
@@ -34,7 +34,8 @@ def doubtful_intervals(intervals: Columns, threshold: float) -> Floats:
 def pack_intervals(intervals: Columns, most: int) -> dict[str, Any]:
     """Return at most `most` intervals for ``templates/intervals.js``."""
     starts, quality, reasons = (intervals[name] for name in ("start", "quality", "reason"))
-    codes = intervals["label"] + _USABLE * intervals["usable"]
+    snr = intervals["snr"]
+    codes = intervals["label"] + _GRADE * (intervals["grade"] - Grade.READABLE)
     codes = codes + _CORRECTED * intervals.get("corrected", 0)
     edges = np.append(starts, intervals["end"][-1])
     if is_joined := len(starts) > most:
@@ -43,7 +44,8 @@ def pack_intervals(intervals: Columns, most: int) -> dict[str, Any]:
         times = np.zeros((len(firsts), codes.max() + 1))
         np.add.at(times, (np.arange(len(firsts)).repeat(counts), codes), seconds)
         edges, codes = edges[groups], times.argmax(axis=1)
-        quality = np.add.reduceat(quality * seconds, firsts) / np.diff(edges)
+        quality = _means(quality, seconds, firsts)
+        snr = -10 * np.log10(_means(10 ** (snr / -10), seconds, firsts))  # of the noise's power
         reasons = np.where(counts > 1, "mixed: short intervals, joined", reasons[firsts])
     # Reasons that quote a length can all differ. The rarest then give way to the label's name.
     common = Counter(reasons.tolist()).most_common(most // _INTERVALS_A_REASON)
@@ -52,10 +54,18 @@ def pack_intervals(intervals: Columns, most: int) -> dict[str, Any]:
         "edges": pack(edges, "f8"),
         "codes": pack(codes, "u1"),
         "quality": pack(quality, "f4"),
+        "snr": pack(snr, "f4"),
         "reasons": pack(np.array([places.get(text, 0) for text in reasons]), "u2"),
         "reasonTexts": ["", *places],
         "isJoined": is_joined,
     }
+
+
+def _means(values: Floats, seconds: Floats, firsts: Indices) -> Floats:
+    """Return the mean over time of each group's values that are not NaN, or NaN if all are."""
+    known_seconds = np.add.reduceat(seconds * ~np.isnan(values), firsts)
+    totals = np.add.reduceat(seconds * np.nan_to_num(values), firsts)
+    return totals / np.where(known_seconds > 0, known_seconds, np.nan)
 
 
 def _groups(edges: Floats, most: int) -> Indices:

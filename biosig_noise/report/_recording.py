@@ -9,8 +9,9 @@ import numpy as np
 
 from .._validation import Floats
 from ..io import CORRECTIONS_FORMAT, Correction
+from ..labels import Grade
 from ._colors import CLASS_STYLES
-from ._content import CORRECTION_REASONS, ReportContent
+from ._content import CORRECTION_REASONS, QualityCurve, ReportContent
 from ._intervals import CHARACTERS_PER_INTERVAL, doubtful_intervals, pack_intervals, worst_stretches
 from ._packing import (
     CHARACTERS_PER_VALUE,
@@ -22,12 +23,14 @@ from ._packing import (
 )
 from ._render import render
 from ._summary import totals_by_class
+from ._tables import json_number
 
 _MOST_INTERVALS = 120_000
 # Of a page's characters: for all other channels, which would otherwise crowd out its own.
 _OTHERS_SHARE, _OTHERS_DETAILS_SHARE = 0.25, 0.1
 # Of a channel's characters. The waveform has the rest.
-_INTERVALS_SHARE, _BEATS_SHARE, _DETAILS_SHARE = 0.35, 0.35, 0.15
+_INTERVALS_SHARE, _BEATS_SHARE, _SNR_SHARE, _DETAILS_SHARE = 0.35, 0.35, 0.05, 0.15
+_SNR_RATE = 2  # values a second, as the model gives them
 _DETAILED_STRETCHES = 12  # of the worst, and of the doubtful
 _CONTEXT_SECONDS = 10
 _TRACE_CHARACTERS = 200  # besides those of its values
@@ -114,6 +117,7 @@ class RecordingPages:
             "own": shown.index(own),
             "start": pack_start(own.start_time),
             "classes": CLASS_STYLES,
+            "grades": {grade.value: grade.text for grade in Grade},
             "corrections": {
                 "name": self._name,
                 "format": CORRECTIONS_FORMAT,
@@ -150,6 +154,7 @@ def _pack_channel(
     most //= 1 if uncorrected is None else 2
     dropouts = own.dropouts if len(own.dropouts) <= most // 2 else own.dropouts[:0]
     lengths, beats = intervals["end"] - intervals["start"], pack_times(own.beat_times)
+    sound_waves = own.sound_waves / own.fs
     data = {
         "name": own.channel,
         "modality": own.modality.upper(),
@@ -157,7 +162,11 @@ def _pack_channel(
         "unit": own.unit,
         "threshold": own.threshold,
         "fingerprint": "" if own.members else own.fingerprint,
-        "totals": totals_by_class(intervals["label"], intervals["usable"], lengths).tolist(),
+        "totals": totals_by_class(intervals["label"], intervals["grade"], lengths).tolist(),
+        "readableSnr": own.curve.readable_snr,
+        "medianSnr": json_number(own.summary["snr"]),
+        "snr": _pack_snr(own.curve, own.fs, int(_SNR_SHARE * room / CHARACTERS_PER_VALUE)),
+        "soundWaves": pack(sound_waves, "f8") if len(sound_waves) <= most // 2 else None,
         "intervals": pack_intervals(intervals, most),
         "uncorrected": uncorrected and pack_intervals(uncorrected, most),
         "voters": own.voters,
@@ -175,6 +184,17 @@ def _pack_channel(
         "overview": pack_trace(own.signal, own.fs, 0, length, values),
         "details": details,
     }
+
+
+def _pack_snr(curve: QualityCurve, fs: float, most: int) -> dict[str, Any]:
+    """Return the SNR of each half second as a trace, which is NaN where there is no signal."""
+    # The curve's steps within a half second share one SNR, but for those in a gap, which have none.
+    middles = (curve.edges[:-1] + curve.edges[1:]) / (2 * fs)
+    places = (middles * _SNR_RATE).astype(np.intp)
+    levels, is_known = np.full(places[-1] + 1, np.nan), ~np.isnan(curve.snr)
+    levels[places[is_known]] = curve.snr[is_known]
+    trace = pack_trace(levels, _SNR_RATE, 0, len(levels), max(most, 2))
+    return trace | {"start": trace["start"] + 0.5 / _SNR_RATE}  # A value stands in its middle.
 
 
 def _closely_seen(own: ReportContent) -> Floats:

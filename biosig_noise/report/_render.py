@@ -8,8 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ..labels import Grade
 from ._colors import CLASS_STYLES
-from ._words import date_time, duration, path_parts, percent
+from ._words import date_time, decibels, duration, path_parts, percent
 
 
 @cache
@@ -28,9 +29,13 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    duration=duration, date_time=date_time, path_parts=path_parts, percent=percent
+    duration=duration,
+    date_time=date_time,
+    decibels=decibels,
+    path_parts=path_parts,
+    percent=percent,
 )
-_TEMPLATES.globals.update(classes=CLASS_STYLES, sources=_sources)
+_TEMPLATES.globals.update(classes=CLASS_STYLES, grades=list(Grade), sources=_sources)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 

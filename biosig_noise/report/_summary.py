@@ -3,22 +3,24 @@
 import numpy as np
 
 from .._validation import Array, Floats
-from ..labels import CLASSES
+from ..labels import CLASSES, Grade
 
 CLASS_TIMES = [f"{label.name.lower()}_s" for label in CLASSES]
+_FIRST_ENTRIES = ["duration_s", "usable_share", "longest_usable_s", "mean_quality", *CLASS_TIMES]
+_GRADE_ENTRIES = ["readable_share", "snr"]
 #: The entries of `QualityReport.summary`.
-SUMMARY_ENTRIES = ["duration_s", "usable_share", "longest_usable_s", "mean_quality", *CLASS_TIMES]
-SUMMARY_ENTRIES += ["readable_share", "snr"]
+SUMMARY_ENTRIES = [*_FIRST_ENTRIES, *_GRADE_ENTRIES]
 
-#: The columns that an earlier version's table may lack, besides some classes.
+#: The columns that an earlier version's table may lack, besides some classes. A new one goes last,
+#: so that the others keep their places.
 LATER_COLUMNS = ["threshold", "version", "model", "acceleration", "start_time", "verdict"]
-LATER_COLUMNS += ["corrected_s"]
+LATER_COLUMNS += ["corrected_s", *_GRADE_ENTRIES]
 SUMMARY_COLUMNS = [
     "file",
     "channel",
     "modality",
     "fs",
-    *SUMMARY_ENTRIES,
+    *_FIRST_ENTRIES,
     "report",
     "error",
     *LATER_COLUMNS,
@@ -27,7 +29,8 @@ SUMMARY_NUMBERS = ["fs", *SUMMARY_ENTRIES, "threshold", "corrected_s"]
 SUMMARY_TEXTS = [name for name in SUMMARY_COLUMNS if name not in SUMMARY_NUMBERS]
 
 
-def totals_by_class(labels: Array, is_usable: Array, lengths: Array) -> Floats:
-    """Add up lengths into a row for each class: what is unusable, and what is usable."""
-    totals = np.bincount(2 * labels + is_usable, lengths, 2 * len(CLASSES))
-    return totals.astype(np.float64).reshape(-1, 2)
+def totals_by_class(labels: Array, grades: Array, lengths: Array) -> Floats:
+    """Add up lengths into a row for each class and a column for each grade."""
+    cells = len(Grade) * labels + grades - Grade.READABLE
+    totals = np.bincount(cells, lengths, len(CLASSES) * len(Grade))
+    return totals.astype(np.float64).reshape(len(CLASSES), -1)

@@ -5,6 +5,7 @@ They are written from plain columns, since pandas takes longer over a few rows t
 
 import csv
 import json
+import math
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from io import StringIO
@@ -36,6 +37,11 @@ def cells_of(column: Any, decimals: int | None = DECIMALS) -> list[Any]:
         for row in pd.isna(values).nonzero()[0].tolist():
             cells[row] = None
     return cells
+
+
+def json_number(value: float) -> float | None:
+    """Return a number as JSON can hold it: with None for NaN."""
+    return None if math.isnan(value) else value
 
 
 def _iso_times(times: pd.Series) -> list[str]:
@@ -89,7 +95,7 @@ def _without_formula(cell: object) -> object:
 
 def json_pieces(head: Mapping[str, Any], name: str, table: Table) -> Iterator[bytes]:
     """Yield one JSON object: the entries of `head`, and then a table's rows under `name`."""
-    yield f'{json.dumps(head).removesuffix("}")}, "{name}": ['.encode()
+    yield f'{json.dumps(head, allow_nan=False).removesuffix("}")}, "{name}": ['.encode()
     for number, part in enumerate(_parts(table)):
         rows = zip(*map(cells_of, part.values()), strict=True)
         text = json.dumps(

@@ -1,7 +1,10 @@
 """Times, shares and paths as text. ``templates/format.js`` writes numbers in the same way."""
 
+import math
 import re
 from datetime import datetime, timedelta, timezone
+
+_UNKNOWN = "\N{EN DASH}"
 
 
 def duration(seconds: float) -> str:
@@ -21,9 +24,18 @@ def duration(seconds: float) -> str:
 
 def percent(share: float) -> str:
     """Write a share, never rounding a part to all or nothing."""
+    if math.isnan(share):
+        return _UNKNOWN
     if share in (0, 1):
         return f"{share:.0%}"
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def decibels(level: float) -> str:
+    """Write a signal-to-noise ratio in whole dB, which is as exact as it is known."""
+    if math.isnan(level):
+        return _UNKNOWN
+    return f"{math.floor(level + 0.5)} dB".replace("-", "\N{MINUS SIGN}")
 
 
 def path_parts(path: object) -> list[str]:

@@ -20,11 +20,12 @@ function blank(canvas) {
   return { pen, width, height };
 }
 
-function hatching(pen) {
+// A pattern that repeats an SVG path in squares of 9 pixels.
+function texture(pen, path, lineWidth) {
   const tile = element("canvas", { width: 9, height: 9 });
   const tilePen = tile.getContext("2d");
-  Object.assign(tilePen, { strokeStyle: themed("ink"), globalAlpha: 0.32 });
-  tilePen.stroke(new Path2D("M0 9L9 0"));
+  Object.assign(tilePen, { strokeStyle: themed("ink"), globalAlpha: 0.32, lineWidth });
+  tilePen.stroke(new Path2D(path));
   return pen.createPattern(tile, "repeat");
 }
 

@@ -1,5 +1,5 @@
 // One channel, or several together: the model's verdicts, and the user's marks over them.
-// The rules are those of quality/_corrections.py.
+// The rules are those of quality/_verdicts.py.
 
 const UNCHANGED = -1;
 const UNMARKED = { usable: UNCHANGED, label: UNCHANGED };
@@ -10,10 +10,19 @@ const isMarked = ({ usable, label }) => usable !== UNCHANGED || label !== UNCHAN
 const sameMark = (one, other) => one.usable === other.usable && one.label === other.label;
 const markOf = ([start, end, usable, label]) => ({ start, end, usable, label });
 
+// The grade of one of the model's intervals under a mark. Only the label "clean" vouches for the waves.
+function gradeUnder(mark, interval, hasSoundWaves) {
+  const isUsable = mark.usable === UNCHANGED ? interval.isUsable : mark.usable === 1;
+  if (!isUsable) return UNUSABLE;
+  return hasSoundWaves || mark.label === CLEAN ? READABLE : BEATS_ONLY;
+}
+
 class Channel {
   constructor(packed, reasons) {
-    const { name, modality, fs, unit, threshold, fingerprint, totals, voters } = packed;
-    Object.assign(this, { name, modality, fs, unit, threshold, fingerprint, totals, voters, reasons });
+    const { name, modality, fs, unit, threshold, fingerprint, totals, voters, readableSnr } = packed;
+    Object.assign(this, { name, modality, fs, unit, threshold, fingerprint, totals, voters, readableSnr, reasons });
+    this.medianSnr = packed.medianSnr ?? NaN;
+    this.snr = new Trace(packed.snr);
     this.waveform = new Waveform(packed);
     this.beats = packed.beats === null ? null : unpackTimes(packed.beats);
     this.isJoined = packed.intervals.isJoined;
@@ -22,11 +31,11 @@ class Channel {
     this.uncorrected = packed.uncorrected ? unpackIntervals(packed.uncorrected) : this.written;
     this.duration = this.written.at(-1).end;
     this.writtenMarks = filled(packed.marks.map(markOf), this.duration, UNMARKED);
-    const edges = unpack(packed.dropouts, Float64Array);
-    const dropouts = Array.from({ length: edges.length / 2 }, (_, i) => {
-      return { start: edges[2 * i], end: edges[2 * i + 1], isMissing: true };
-    });
-    this.dropouts = filled(dropouts, this.duration, {});
+    this.dropouts = unpackStretches(packed.dropouts, this.duration, { isMissing: true });
+    // Where there were too many to pack, only what the model calls readable has sound waves.
+    this.soundWaves = packed.soundWaves === null
+      ? this.uncorrected.map(({ start, end, grade }) => ({ start, end, hasSoundWaves: grade === READABLE }))
+      : unpackStretches(packed.soundWaves, this.duration, { hasSoundWaves: true });
     this.members = [];
     // The model's, so that the list stays the same while it is worked through.
     this.doubtful = this.uncorrected.filter((x) => this.isDoubtful(x)).sort((a, b) => this.margin(a) - this.margin(b));
@@ -39,6 +48,26 @@ class Channel {
   isDoubtful({ quality, label }) {
     const [least, most] = [Math.min(SURE, this.threshold / 2), Math.max(1 - SURE, (1 + this.threshold) / 2)];
     return label !== SENSOR_FAILURE && quality >= least && quality <= most;
+  }
+
+  // Of a long recording, the page holds only the range of the SNR. The interval's mean then stands in.
+  snrAt(time) {
+    const { snr } = this.intervals[indexAt(this.intervals, time)];
+    return this.snr.isEnvelope || Number.isNaN(snr) ? snr : this.snr.at(Math.floor(time / this.snr.step));
+  }
+
+  // The SNR of an interval that marks have made of some pieces: that of their mean noise power.
+  meanSnr(pieces) {
+    const { step, isEnvelope } = this.snr;
+    let [energy, seconds] = [0, 0];
+    for (const { start, end, snr } of pieces.filter((x) => !Number.isNaN(x.snr))) {
+      for (let i = Math.floor(start / step); i * step < end; i++) {
+        const level = isEnvelope ? snr : this.snr.at(i);
+        const overlap = Math.min(end, (i + 1) * step) - Math.max(start, i * step);
+        if (!Number.isNaN(level)) [energy, seconds] = [energy + overlap * 10 ** (-level / 10), seconds + overlap];
+      }
+    }
+    return 10 * Math.log10(seconds / energy);
   }
 
   // A stretch with its ends on samples.
@@ -92,28 +121,31 @@ class Channel {
 
   corrected() {
     const both = crossed(this.uncorrected, this.written, (interval, written) => ({ interval, written }));
-    const pieces = crossed(both, this.effectiveMarks, ({ interval, written }, mark) => {
+    const known = crossed(both, this.soundWaves, (pair, { hasSoundWaves }) => ({ ...pair, hasSoundWaves }));
+    const pieces = crossed(known, this.effectiveMarks, ({ interval, written, hasSoundWaves }, mark) => {
       if (mark.isAsWritten) return written;
       if (!isMarked(mark)) return interval;
       const label = mark.label === UNCHANGED ? interval.label : mark.label;
       return {
         label: mark.usable === 1 && label === SENSOR_FAILURE ? CLEAN : label,
-        isUsable: mark.usable === UNCHANGED ? interval.isUsable : mark.usable === 1,
+        ...graded(gradeUnder(mark, interval, hasSoundWaves)),
         isCorrected: true,
         quality: interval.quality,
+        snr: interval.snr,
         reason: this.reasons[mark.usable + 2],
       };
     });
-    const traits = ["label", "isUsable", "isCorrected", "reason"];
-    return joined(pieces, (one, other) => traits.every((name) => one[name] === other[name]));
+    const traits = ["label", "grade", "isCorrected", "reason"];
+    const runs = joined(pieces, (one, other) => traits.every((name) => one[name] === other[name]));
+    return runs.map((run) => ({ ...run, snr: this.meanSnr(overlapping(pieces, run)) }));
   }
 
-  // The seconds of each label, unusable and usable. They are exact where intervals were joined too.
+  // The seconds of each label in each grade. They are exact where intervals were joined too.
   secondsByLabel() {
-    const totals = this.totals.map((pair) => [...pair]);
+    const totals = this.totals.map((byGrade) => [...byGrade]);
     for (const [intervals, sign] of this.isEdited ? [[this.written, -1], [this.intervals, 1]] : []) {
-      for (const x of intervals) totals[x.label][Number(x.isUsable)] += sign * lengthOf(x);
+      for (const x of intervals) totals[x.label][x.grade - READABLE] += sign * lengthOf(x);
     }
-    return totals.map((pair) => pair.map((seconds) => (seconds > 1e-6 ? seconds : 0)));
+    return totals.map((byGrade) => byGrade.map((seconds) => (seconds > 1e-6 ? seconds : 0)));
   }
 }

@@ -4,7 +4,7 @@ const MOST_LISTED = 200;
 const LIST_NAMES = { unusable: "Unusable", doubtful: "Doubtful", intervals: "Interval" };
 
 const boundsOf = ({ start, end }) => `${clock(start, 2)} – ${clock(end, 2)}`;
-const verdictOf = (interval) => (interval.isUsable ? "usable" : "unusable");
+const gradeOf = (interval) => data.grades[interval.grade];
 const dotted = (...parts) => parts.filter(Boolean).flatMap((part, i) => (i ? [" · ", part] : [part]));
 
 function withSwatch(label, text = data.classes[label].name) {
@@ -16,7 +16,8 @@ function reasonOf(interval) {
 }
 
 function factsOf(interval) {
-  return [withSwatch(interval.label), verdictOf(interval), `quality ${interval.quality.toFixed(2)}`, reasonOf(interval)];
+  const snr = !Number.isNaN(interval.snr) && `SNR ${decibels(interval.snr)}`;
+  return [withSwatch(interval.label), gradeOf(interval), snr, `quality ${interval.quality.toFixed(2)}`, reasonOf(interval)];
 }
 
 function describeMoment(channel, time) {
@@ -24,7 +25,7 @@ function describeMoment(channel, time) {
   const rr = channel.beats?.[beat] - channel.beats?.[beat - 1];
   const interval = channel.intervals[indexAt(channel.intervals, time)];
   const when = [clock(time, 2), data.start && wallClock(data.start, time)];
-  return dotted(...when, rr && `RR ${Math.round(1000 * rr)} ms`, ...factsOf(interval));
+  return dotted(...when, rr && `RR ${Math.round(1000 * rr)} ms`, ...factsOf({ ...interval, snr: channel.snrAt(time) }));
 }
 
 // Its place in the list that was stepped through, its bounds, and every interval in it.

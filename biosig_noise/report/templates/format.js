@@ -1,4 +1,4 @@
-// Numbers as the page writes and reads them. Lengths and shares are as in _words.py.
+// Numbers as the page writes and reads them. Lengths, shares and levels are as in _words.py.
 
 const byId = (id) => document.getElementById(id);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
@@ -53,6 +53,10 @@ function duration(seconds) {
 function percent(share) {
   if (share < 1e-12 || share > 1 - 1e-12) return `${Math.round(100 * share)}%`;
   return share < 0.001 ? "<0.1%" : share > 0.999 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
+}
+
+function decibels(level) {
+  return Number.isNaN(level) ? "–" : `${Math.round(level)} dB`.replace("-", "−");
 }
 
 // How many items come before the first of which `isBefore` is false.

@@ -16,7 +16,9 @@ function ordered({ column, sign }) {
   const value = (row) => Number(row.cells[column]?.dataset.value);
   const text = (row) => row.cells[column].textContent;
   const byText = (a, b) => sign * collator.compare(text(a), text(b));
-  const byValue = (a, b) => hasFailed(a) - hasFailed(b) || sign * (value(a) - value(b)) || 0;
+  // Rows with no value come last in either direction, and failed ones last of all.
+  const lacksValue = (row) => Number.isNaN(value(row));
+  const byValue = (a, b) => hasFailed(a) - hasFailed(b) || lacksValue(a) - lacksValue(b) || sign * (value(a) - value(b)) || 0;
   return headings[column] ? rows.toSorted(column < 2 ? byText : byValue) : rows;
 }
 

@@ -1,24 +1,37 @@
 // Lists of stretches, each with a start and an end, that follow one another without a hole.
 
-const [LABEL_BITS, USABLE_BIT, CORRECTED_BIT] = [7, 8, 16];
+const [LABEL_BITS, CORRECTED_BIT, GRADE_SHIFT] = [7, 8, 4];
+const GRADES = [1, 2, 3];
+const [READABLE, BEATS_ONLY, UNUSABLE] = GRADES;
 
 const lengthOf = ({ start, end }) => end - start;
 const indexAt = (stretches, time) => Math.max(0, countWhile(stretches, ({ start }) => start <= time) - 1);
+
+const graded = (grade) => ({ grade, isUsable: grade !== UNUSABLE });
 
 // What _intervals.py packed.
 function unpackIntervals(packed) {
   const edges = unpack(packed.edges, Float64Array);
   const quality = unpack(packed.quality, Float32Array);
+  const snr = unpack(packed.snr, Float32Array);
   const reasons = unpack(packed.reasons, Uint16Array);
   return Array.from(unpack(packed.codes, Uint8Array), (code, i) => ({
     start: edges[i],
     end: edges[i + 1],
     label: code & LABEL_BITS,
-    isUsable: Boolean(code & USABLE_BIT),
+    ...graded(READABLE + (code >> GRADE_SHIFT)),
     isCorrected: Boolean(code & CORRECTED_BIT),
     quality: quality[i],
+    snr: snr[i],
     reason: packed.reasonTexts[reasons[i]],
   }));
+}
+
+// Some packed starts and ends, as a list in which those stretches have `traits`.
+function unpackStretches(text, total, traits) {
+  const edges = unpack(text, Float64Array);
+  const stretches = Array.from({ length: edges.length / 2 }, (_, i) => ({ ...traits, start: edges[2 * i], end: edges[2 * i + 1] }));
+  return filled(stretches, total, {});
 }
 
 function overlapping(stretches, { start, end }) {
@@ -65,13 +78,14 @@ function joined(stretches, areAlike) {
   return runs;
 }
 
-// For each column, the share of its time that each label has: unusable, then usable.
+// For each column, the share of its time that each label has in each grade.
+// The labels of the best grade come first.
 function columnShares(intervals, { start, end }, nColumns, nLabels) {
-  const columns = Array.from({ length: nColumns }, () => new Float32Array(2 * nLabels));
+  const columns = Array.from({ length: nColumns }, () => new Float32Array(GRADES.length * nLabels));
   const place = (time) => clamp(((time - start) / (end - start)) * nColumns, 0, nColumns);
   for (const interval of overlapping(intervals, { start, end })) {
     const [left, right] = [place(interval.start), place(interval.end)];
-    const slot = interval.label + (interval.isUsable ? nLabels : 0);
+    const slot = interval.label + (interval.grade - READABLE) * nLabels;
     for (let x = Math.floor(left); x < right; x++) {
       columns[x][slot] += Math.min(right, x + 1) - Math.max(left, x);
     }

@@ -1,12 +1,13 @@
-// Drawing a channel's waveform, shaded by label, and its heart rate.
+// Drawing a channel's waveform, coloured by label and textured by grade, with its heart rate and its SNR.
 
 const STRIP_HEIGHT = 6;
 const BEAT_PIXELS = 5; // Beats that stand closer than this are not marked.
+const SNR_RANGE = [-25, 45]; // dB: all that the model gives, so that one height means one level in every view.
 
 const placeIn = ({ start, end }, width) => (time) => ((time - start) / (end - start)) * width;
 
 function shade(pen, width, height, channel, view, classes) {
-  const hatch = hatching(pen);
+  const textures = { [BEATS_ONLY]: texture(pen, "M3 4h2", 2), [UNUSABLE]: texture(pen, "M0 9L9 0", 1) };
   const slots = columnShares(channel.intervals, view, width, classes.length).map((shares) => {
     const most = Math.max(...shares);
     return most ? shares.indexOf(most) : -1;
@@ -18,8 +19,10 @@ function shade(pen, width, height, channel, view, classes) {
     pen.fillRect(x, 0, end - x, height);
     pen.globalAlpha = 1;
     pen.fillRect(x, height - STRIP_HEIGHT, end - x, STRIP_HEIGHT);
-    pen.fillStyle = hatch;
-    if (slots[x] < classes.length) pen.fillRect(x, 0, end - x, height - STRIP_HEIGHT);
+    const grade = READABLE + Math.floor(slots[x] / classes.length);
+    if (grade === READABLE) continue;
+    pen.fillStyle = textures[grade];
+    pen.fillRect(x, 0, end - x, height - STRIP_HEIGHT);
   }
 }
 
@@ -110,4 +113,19 @@ function drawHeartRate(canvas, channel, view) {
   }
   drawText(pen, `${high} /min`, width - 4, 1, "right");
   drawText(pen, `${low}`, width - 4, height - 12, "right");
+}
+
+// The signal-to-noise ratio, with a dashed line at the level from which the waves are readable.
+function drawSnr(canvas, channel, view) {
+  const { pen, width, height } = blank(canvas);
+  const [low, high] = SNR_RANGE;
+  const heightOf = (level) => 2 + clamp((high - level) / (high - low), 0, 1) * (height - 4);
+  const limit = heightOf(channel.readableSnr);
+  pen.setLineDash([3, 3]);
+  drawLine(pen, [0, width], [limit, limit], themed("quiet"), 0.7);
+  pen.setLineDash([]);
+  const { times, values } = channel.snr.curve(view.start, view.end, width);
+  drawLine(pen, times.map(placeIn(view, width)), values.map(heightOf), themed("ink"));
+  drawText(pen, decibels(high), width - 4, 1, "right");
+  drawText(pen, decibels(low), width - 4, height - 12, "right");
 }

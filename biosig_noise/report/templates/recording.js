@@ -44,6 +44,7 @@ function drawView() {
   const { channel, selection } = review;
   timeline.draw(channel, selection);
   drawHeartRate(byId("rate"), channel, view);
+  drawSnr(byId("snr-curve"), channel, view);
   channels.forEach((own, i) => {
     const options = { fitsAll: byId("fit").checked, selection: targets().includes(own) || own === channel ? selection : null };
     const curve = drawLane(lanes[i].firstChild, own, view, data.classes, options);
@@ -88,6 +89,7 @@ function showChannel() {
   const facts = [channel.modality, channel.name && channel.name !== channel.modality && element("bdi", {}, channel.name), `${duration(channel.duration)} at ${Number(channel.fs.toPrecision(6))} Hz`];
   byId("about").replaceChildren(...dotted(...facts));
   byId("threshold").textContent = channel.threshold;
+  for (const limit of document.querySelectorAll(".readable-snr")) limit.textContent = decibels(channel.readableSnr);
   byId("joined").hidden = !channel.isJoined;
   lanes.forEach((lane, i) => (lane.lastChild.ariaPressed = channels[i] === channel));
   showSummary(channel);

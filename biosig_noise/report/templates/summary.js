@@ -8,15 +8,22 @@ function showSummary(channel) {
   const { intervals, duration: total } = channel;
   const seconds = channel.secondsByLabel();
   const usable = joined(intervals, (a, b) => a.isUsable === b.isUsable).filter((x) => x.isUsable);
-  byId("usable").textContent = percent(sumOf(seconds, (pair) => pair[1]) / total);
+  const shares = GRADES.map((_, i) => sumOf(seconds, (byGrade) => byGrade[i]) / total);
+  const [readable, beatsOnly] = shares;
+  byId("usable").textContent = percent(readable + beatsOnly);
+  shares.forEach((share, i) => {
+    byId("grade-bar").children[i].style.width = `${100 * share}%`;
+    byId("grade-shares").querySelectorAll("b")[i].textContent = percent(share);
+  });
+  byId("snr").textContent = decibels(channel.medianSnr);
   byId("longest").textContent = duration(usable.reduce((most, x) => Math.max(most, lengthOf(x)), 0));
   byId("quality").textContent = (sumOf(intervals, (x) => x.quality * lengthOf(x)) / total).toFixed(2);
   byId("corrected").textContent = duration(sumOf(channel.ownStretches, lengthOf));
   byId("corrected").parentNode.hidden = !channel.ownStretches.length;
-  seconds.forEach(([bad, good], label) => {
+  seconds.forEach((byGrade, label) => {
     const { cells } = byId("classes").tBodies[0].rows[label];
-    cells[1].textContent = percent((bad + good) / total);
-    [good, bad].forEach((time, i) => {
+    cells[1].textContent = percent(sumOf(byGrade, Number) / total);
+    byGrade.forEach((time, i) => {
       cells[2].firstElementChild.children[i].style.width = `${(100 * time) / total}%`;
       cells[3 + i].textContent = time ? duration(time) : "–";
     });

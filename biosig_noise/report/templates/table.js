@@ -21,6 +21,8 @@ class IntervalTable {
     const kinds = {
       unusable: (x) => !x.isUsable,
       usable: (x) => x.isUsable,
+      readable: (x) => x.grade === READABLE,
+      beatsOnly: (x) => x.grade === BEATS_ONLY,
       doubtful: (x) => !x.isCorrected && channel.isDoubtful(x),
       corrected: (x) => x.isCorrected,
     };
@@ -62,9 +64,10 @@ class IntervalTable {
       cell("number", element("button", {}, clock(start, 2))),
       cell("number", clock(end, 2)),
       ...(data.start ? [cell("number wide", wallClock(data.start, start))] : []),
-      cell("number", duration(end - start)),
-      cell("verdict", verdictOf(interval)),
+      cell("number length", duration(end - start)),
+      cell("grade grades", element("span", { className: `swatch grade-${interval.grade}` }), gradeOf(interval)),
       cell("class", withSwatch(interval.label)),
+      cell("number", decibels(interval.snr)),
       cell("number", interval.quality.toFixed(2)),
       cell("reason", reasonOf(interval)),
     );

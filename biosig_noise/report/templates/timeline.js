@@ -1,4 +1,4 @@
-// The whole recording in one strip, with a frame around the part that is shown.
+// The whole recording in a row for each grade, with a frame around the part that is shown.
 
 class Timeline {
   constructor(canvas, classes, view) {
@@ -21,28 +21,31 @@ class Timeline {
       this.intervals = channel.intervals;
       this.columns = columnShares(this.intervals, whole, width, classes.length);
     }
-    const middle = (height - AXIS_HEIGHT) / 2;
-    this.columns.forEach((shares, x) => {
-      let [above, below] = [middle - 1, middle + 1];
-      classes.forEach(({ color }, label) => {
-        const usable = shares[classes.length + label] * (middle - 4);
-        // However short, an unusable stretch is seen.
-        const unusable = shares[label] && Math.max(2, shares[label] * (middle - 4));
-        pen.fillStyle = color;
-        pen.fillRect(x, (above -= usable), 1, usable);
-        pen.fillRect(x, below, 1, unusable);
-        below += unusable;
+    const rowsHeight = height - AXIS_HEIGHT;
+    const rowHeight = rowsHeight / GRADES.length;
+    GRADES.forEach((grade, row) => {
+      const floor = (row + 1) * rowHeight - 1;
+      pen.fillStyle = themed("line");
+      pen.fillRect(0, floor, width, 1);
+      this.columns.forEach((shares, x) => {
+        let top = floor;
+        classes.forEach(({ color }, label) => {
+          const share = shares[row * classes.length + label];
+          if (!share) return;
+          // However short, a stretch that is not readable is seen.
+          const size = Math.max(grade === READABLE ? 0 : 2, share * (rowHeight - 3));
+          pen.fillStyle = color;
+          pen.fillRect(x, (top -= size), 1, size);
+        });
       });
     });
-    pen.fillStyle = themed("line");
-    pen.fillRect(0, middle - 0.5, width, 1);
-    drawTimeAxis(pen, width, 2 * middle, whole);
+    drawTimeAxis(pen, width, rowsHeight, whole);
     drawOwnStretches(pen, width, channel, whole);
-    drawSelection(pen, width, 2 * middle, selection, whole);
+    drawSelection(pen, width, rowsHeight, selection, whole);
     if (view.length < view.total) {
       const [left, size] = [view.start, view.length].map((time) => (time / view.total) * width);
       Object.assign(pen, { strokeStyle: themed("ink"), lineWidth: 1.5 });
-      pen.strokeRect(left, 1, Math.max(size, 1), 2 * middle - 2);
+      pen.strokeRect(left, 1, Math.max(size, 1), rowsHeight - 2);
     }
     this.canvas.ariaValueNow = view.middle.toFixed(1);
     this.canvas.ariaValueText = clock(view.middle);
