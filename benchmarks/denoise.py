@@ -21,7 +21,8 @@ import biosig_noise as bn
 SETS = {"ecg": ("qtdb", "svdb"), "ppg": ("bidmc", "welltory")}
 STRIPS = 8  # of each set, one from a record
 SECONDS, NOISY = 50, (10, 40)  # a strip, and the part of it that gets noise and is scored
-# Each noise's signal-to-noise ratios in dB. The report names a wander only once it is large.
+# Each noise's signal-to-noise ratios in dB, against the signal's RMS. A report's SNR is taken
+# against the beats' height, and so is about 7 dB higher in an ECG and 1 dB in a PPG.
 LEVELS = {"wander": (0, -6, -12), "hum": (12, 6, 0), "muscle": (18, 12, 6), "mixed": (12, 6)}
 QRS, ST = (-0.05, 0.05), (0.08, 0.12)  # seconds from the R peak
 PR = (-0.09, -0.06)

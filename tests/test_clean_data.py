@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from made_up import prediction_of
 
 import biosig_noise as bn
 from biosig_noise import Label
 from biosig_noise.datasets import simulate_ecg, simulate_noise, simulate_ppg
 from biosig_noise.io import StoredSignal, as_signal
-from biosig_noise.model import Finding
+from biosig_noise.model import Finding, Noise
 from biosig_noise.quality import QualityReport, _denoise, denoise, usable_windows
 
 FS = 250
@@ -35,14 +36,12 @@ def plain():
     return bn.assess(ECG, FS)
 
 
-def stated(base, signal, labels, findings=()):
+def stated(base, signal, labels, levels=None):
     """Return a report on `signal` with the beats of `base`, and these labels by the half second."""
-    old = base._prediction
-    new = old._replace(by_window=old.by_window.copy(), confidence=np.ones_like(old.confidence))
-    labels = np.broadcast_to(labels, len(old.proba))
-    new.proba[:], new.findings[:] = np.eye(6)[labels], 0
-    new.findings[:, list(findings)] = (labels != Label.SENSOR_FAILURE)[:, None]
-    return QualityReport(new, as_signal(signal, base.fs, base.modality), 0.8)
+    beats = base._prediction
+    made_up = prediction_of(len(beats.proba), base.fs, label=labels, levels=levels, hum=50)
+    prediction = made_up._replace(times=beats.times, peaks=beats.peaks)
+    return QualityReport(prediction, as_signal(signal, base.fs, base.modality), 0.8)
 
 
 def with_flats(*stretches):
@@ -124,8 +123,9 @@ def test_any_labels_are_followed_to_the_sample(plain, seed, window, clean):
     rng = np.random.default_rng(seed)
     labels = rng.integers(6, size=80).repeat(rng.integers(1, 9, 80))[:80]
     signal = ECG + 0.03 * rng.standard_normal(len(ECG)) + sine(0.2)
-    findings = Finding.WANDER, Finding.MUSCLE
-    report = stated(plain, signal, labels, findings)
+    level = np.where(labels == Label.CLEAN, 45, 5)
+    levels = {Noise.WANDER: level, Noise.MUSCLE: level}
+    report = stated(plain, signal, labels, levels)
     usable, is_clean = report.usable_mask, report.sample_labels == Label.CLEAN
 
     windows, table = usable_windows(signal, report=report, window=window, clean=clean)
@@ -150,7 +150,7 @@ def test_any_labels_are_followed_to_the_sample(plain, seed, window, clean):
     np.testing.assert_array_equal(out[is_beside], signal[is_beside])
     # No leak: what the unusable samples hold makes no difference.
     wild = np.where(usable, signal, 1e6)
-    np.testing.assert_array_equal(denoise(wild, report=stated(plain, wild, labels, findings)), out)
+    np.testing.assert_array_equal(denoise(wild, report=stated(plain, wild, labels, levels)), out)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,6 @@ def with_mixed_noise(muscle_size):
     return ECG + BURST * (muscle_size * muscle + 0.2 * sine(50) + 2 * sine(0.25))
 
 
-@pytest.mark.xfail(reason="Under hum, so faint a muscle noise is not named, and stays: 0.077.")
 def test_mixed_noise_is_removed():
     assert rms((denoise(with_mixed_noise(0.06), FS) - ECG)[MIDDLE]) < 0.07
 
@@ -207,15 +206,41 @@ def test_motion_alone_stays_but_noise_under_it_goes(plain):
     noisy = ECG + 0.05 * sine(35)
     alone = denoise(noisy, report=stated(plain, noisy, Label.MOTION))
     np.testing.assert_array_equal(alone, noisy)
-    under = denoise(noisy, report=stated(plain, noisy, Label.MOTION, [Finding.MUSCLE]))
+    under = denoise(noisy, report=stated(plain, noisy, Label.MOTION, {Noise.MUSCLE: 15}))
     assert rms(under - ECG) < 0.5 * rms(noisy - ECG)
+
+
+def changed_windows(noisy, report):
+    return np.flatnonzero((denoise(noisy, report=report) != noisy).reshape(80, -1).any(axis=1))
+
+
+@pytest.mark.parametrize("noise", [Noise.POWERLINE, Noise.MUSCLE, Noise.WANDER])
+def test_a_filter_begins_under_its_limit_and_goes_on_just_above_it(plain, noise):
+    limit, noisy = _denoise.FILTERED_BELOW["ecg"][noise], with_mixed_noise(0.06)
+    levels = np.repeat([limit + 1, 45, limit - 3, limit + 1, 45], [10, 10, 30, 10, 20])
+    report = stated(plain, noisy, Label.MOTION, {noise: levels})
+    assert changed_windows(noisy, report).tolist() == list(range(20, 60))
+    mine = {"start": [10], "end": [20], "usable": [None], "label": ["clean"]}
+    assert changed_windows(noisy, report.with_corrections(mine)).tolist() == list(range(40, 60))
+
+
+def test_wander_that_is_too_small_for_a_label_is_removed(plain):
+    noisy, levels = ECG + 0.5 * sine(0.2), {Noise.WANDER: 8}
+    out, flat = (denoise(x, report=stated(plain, x, Label.CLEAN, levels)) for x in (noisy, ECG))
+    assert (out - flat)[MIDDLE].std() < 0.05 * (noisy - ECG).std()
+
+
+def test_a_label_from_the_user_gets_its_filter(plain):
+    mine = {"start": [10], "end": [20], "usable": [None], "label": ["muscle"]}
+    report = stated(plain, ECG, Label.CLEAN).with_corrections(mine)
+    assert changed_windows(ECG, report).tolist() == list(range(20, 40))
 
 
 def test_a_ventricular_rhythm_keeps_its_waves(plain):
     flutter = sine(5) + 0.3 * sine(10) + 0.15 * sine(15)
     noisy = flutter + 0.1 * sine(45) + sine(0.2)
-    findings = Finding.VENTRICULAR, Finding.WANDER
-    report = stated(plain, noisy, Label.MUSCLE, findings)
+    report = stated(plain, noisy, Label.MUSCLE, {Noise.WANDER: 0})
+    report._prediction.findings[:, Finding.VENTRICULAR] = 1
     report._prediction = report._prediction._replace(peaks=np.empty(0, int), times=np.empty(0))
     assert rms((denoise(noisy, report=report) - flutter)[MIDDLE]) < 0.02
 
@@ -229,7 +254,7 @@ def test_tremor_is_removed_from_a_ppg(fs):
 
 def test_the_pieces_of_a_long_run_join(monkeypatch):
     noisy = simulate_ecg(120, 125, random_state=0) + 0.2 * sine(50, np.arange(15_000) / 125)
-    report = stated(bn.assess(noisy, 125), noisy, Label.INTERFERENCE, [Finding.MUSCLE])
+    report = stated(bn.assess(noisy, 125), noisy, Label.INTERFERENCE, {Noise.MUSCLE: 15})
     whole = denoise(noisy, report=report)
     monkeypatch.setattr(_denoise, "BLOCK_VALUES", 1000)
     np.testing.assert_allclose(denoise(noisy, report=report), whole, atol=1e-3)

@@ -28,8 +28,7 @@ def report(signal):
 
 
 def grades_of(report):
-    is_noisy = report.sample_labels != bn.Label.CLEAN
-    return np.select([~report.usable_mask, is_noisy], ["unreadable", "noisy"], "clean")
+    return np.array(["clean", "noisy", "unreadable"])[report.sample_grades - bn.Grade.READABLE]
 
 
 def shutdown_in(notes, length):
@@ -50,7 +49,7 @@ def test_tables(report, table, tmp_path, monkeypatch):
     whole = json.loads((tmp_path / "a.json").read_text())
     assert (whole["unit"], whole["fs"], whole["summary"]) == ("µV", FS, dict(report.summary()))
     expected = getattr(report, table).astype({"name": str})
-    for read in pd.read_csv(tmp_path / "a.csv", keep_default_na=False), pd.DataFrame(whole[table]):
+    for read in pd.read_csv(tmp_path / "a.csv").fillna({"reason": ""}), pd.DataFrame(whole[table]):
         pd.testing.assert_frame_equal(read, expected, check_dtype=False, atol=1e-6)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_propagation, grey_closing
+from scipy.ndimage import binary_propagation, uniform_filter1d
 
 from .._parallel import BLOCK_VALUES
 from .._validation import Array, Floats, Indices
@@ -25,15 +25,17 @@ from ._tables import true_runs
 from ._usable_windows import judges_of, passing_stretches
 from ._verdicts import Verdicts
 
-# The SNR in dB under which a noise is filtered. Above it, a filter would take about as much from
-# the waves as it gains, or would change signal that holds no more than breathing.
+# The SNR in dB under which a noise is filtered. Above it, a filter would gain little, and would
+# change good signal, which always holds some breathing and a trace of muscle noise.
 FILTERED_BELOW = {
-    "ecg": {Noise.POWERLINE: 30.0, Noise.MUSCLE: 24.0, Noise.WANDER: 15.0},
-    "ppg": {Noise.POWERLINE: 25.0, Noise.MUSCLE: 20.0, Noise.WANDER: 8.0},
+    "ecg": {Noise.POWERLINE: 30.0, Noise.MUSCLE: 30.0, Noise.WANDER: 15.0},
+    "ppg": {Noise.POWERLINE: 25.0, Noise.MUSCLE: 22.0, Noise.WANDER: 8.0},
 }
-_MARGIN = 5.0  # dB above that limit, up to which a filter that has begun goes on
-# A filter also goes on through a lull of up to so many windows. Wander has one at each turn.
-_LONGEST_LULL = {Noise.POWERLINE: 2, Noise.MUSCLE: 2, Noise.WANDER: 10}
+# The windows over which a noise must average under that limit. Wander swings for seconds.
+_AVERAGED = {Noise.POWERLINE: 3, Noise.MUSCLE: 3, Noise.WANDER: 21}
+# A filter that has begun goes on up to so many dB above the limit. For wander that is wide, since
+# to stop in mid-swing would leave the signal off its baseline.
+_MARGIN = {Noise.POWERLINE: 4.0, Noise.MUSCLE: 4.0, Noise.WANDER: 16.0}
 _LABELS = {
     Noise.POWERLINE: Label.INTERFERENCE,
     Noise.MUSCLE: Label.MUSCLE,
@@ -152,12 +154,11 @@ def _denoise_channel(samples: Floats, report: QualityReport, usable: Indices) ->
 def _noisy_runs(report: QualityReport, noise: Noise, usable: Indices) -> list[_Run]:
     """Return where to filter one noise, within the `usable` stretches."""
     verdicts, limit = report._verdicts, FILTERED_BELOW[report.modality][noise]
-    levels = verdicts.prediction.snr[:, noise]
-    starts = np.zeros(len(levels), bool)
-    starts[verdicts.window[verdicts.is_usable]] = True
-    is_noisy = binary_propagation(starts & (levels < limit), mask=levels < limit + _MARGIN)
-    lull = _LONGEST_LULL[noise]
-    is_noisy = grey_closing(np.pad(is_noisy, lull), lull + 1)[lull:-lull]
+    levels = verdicts.prediction.snr[:, noise].astype(np.float64)
+    is_usable = np.bincount(verdicts.window, verdicts.is_usable, len(levels)) > 0
+    over_limit = is_usable * 10 ** ((limit - levels) / 10)  # as a ratio of powers
+    begins = (over_limit > 1) & (uniform_filter1d(over_limit, _AVERAGED[noise]) > 1)
+    is_noisy = binary_propagation(begins, mask=levels < limit + _MARGIN[noise])
     # A label counts too, since it may be the user's. What they call clean stays.
     is_filtered = is_noisy[verdicts.window] | (verdicts.label == _LABELS[noise])
     is_filtered &= verdicts.marked_label != Label.CLEAN
@@ -208,12 +209,15 @@ def _subtract_wander(
     if not runs:
         return
     context = round(_CONTEXT_SECONDS * report.fs)
-    fallback = _steady_levels(samples, runs, usable, context)
     baselines = []
     # All are estimated before any is subtracted, since a run may lie in the context of the next.
     for run in runs:
         first, end = max(run.first, run.start - context), min(run.end, run.stop + context)
         baselines.append(baseline_of(samples[first:end], first, report))
+    # A run without a neighbour takes the level of the steady stretches, or else the usual baseline.
+    fallback = _steady_levels(samples, runs, usable, context)
+    if not len(fallback[0]):
+        fallback = np.zeros(1), np.median(np.hstack([x for _, x in baselines]), keepdims=True)
 
     for index, (run, (places, baseline)) in enumerate(zip(runs, baselines, strict=True)):
         before = max(run.first, run.start - context, runs[index - 1].stop if index else 0)
@@ -231,13 +235,10 @@ def _subtract_wander(
 def _steady_levels(
     samples: Floats, runs: list[_Run], usable: Indices, least: int
 ) -> tuple[Floats, Floats]:
-    """Return the middles and means of the long stretches without wander, or else one of all."""
+    """Return the middles and means of the long stretches without wander."""
     bounds = np.array(runs)[:, :2]
     # The runs lie within the usable stretches, so all their borders in order enclose the rest.
     steady = np.sort(np.append(usable, bounds)).reshape(-1, 2)
     steady = steady[steady[:, 1] - steady[:, 0] >= least]
-    chosen = steady if len(steady) else usable
-    means = np.array([samples[start:stop].mean() for start, stop in chosen.tolist()])
-    if len(steady):
-        return steady.mean(axis=1), means
-    return np.zeros(1), np.average(means, weights=np.diff(usable)[:, 0], keepdims=True)
+    means = [samples[start:stop].mean() for start, stop in steady.tolist()]
+    return steady.mean(axis=1), np.array(means)

@@ -120,7 +120,8 @@ class _Cancelled:
 
 def _needs_recovery(alone: Witness, beats: Floats, n_windows: int) -> Array:
     """Tell in which windows the PPG `alone` is unsure of the `beats`, or does not show them."""
-    needs = alone.least_between(np.arange(n_windows + 1) * WINDOW_SECONDS) < THRESHOLD
+    borders = np.linspace(0, n_windows * WINDOW_SECONDS, n_windows + 1)
+    needs = alone.least_between(borders) < THRESHOLD
     shown = np.append(-1e9, alone.times)
     unseen = beats[np.abs(shown[nearest(shown, beats)] - beats) > _SAME_PULSE]
     needs[(unseen / WINDOW_SECONDS).astype(np.intp).clip(0, n_windows - 1)] = True

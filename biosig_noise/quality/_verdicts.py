@@ -129,7 +129,7 @@ class Verdicts:
     @property
     def has_sound_waves(self) -> Array:
         """Whether the model finds a signal, and none of the `wave_faults` in it."""
-        return ~wave_faults(self.prediction).any(axis=0)[self.window] & self.has_signal
+        return ~np.logical_or.reduce(wave_faults(self.prediction))[self.window] & self.has_signal
 
     @property
     def has_signal(self) -> Array:
