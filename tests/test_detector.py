@@ -58,11 +58,13 @@ def test_every_view_of_a_report_tells_the_same(fs, seconds, faults, threshold):
     assert_array_equal(intervals["label"].repeat(lengths), labels)
     assert_array_equal(intervals["usable"].repeat(lengths), usable)
     lacks_beats = intervals["reason"].str.contains("no single beats")
-    kinds = 4 * intervals["label"] + 2 * intervals["usable"] + lacks_beats
+    kinds = 8 * intervals["label"] + 2 * intervals["grade"] + lacks_beats
     assert np.diff(kinds).all(), "neighbours are merged"
     assert_array_equal(
         intervals["reason"] == "",
-        (intervals["label"] == Label.CLEAN) & intervals["usable"] & ~lacks_beats,
+        (intervals["label"] == Label.CLEAN)
+        & (intervals["grade"] == bn.Grade.READABLE)
+        & ~lacks_beats,
     )
     assert_array_equal(windows.filter(like="p_").to_numpy().argmax(axis=1), windows["label"])
     assert (windows["usable_share"][windows["usable"]] > 0).all()
