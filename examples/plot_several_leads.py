@@ -20,7 +20,8 @@ leads["V1"][32 * fs :] += 0.2 * bn.datasets.simulate_noise("muscle", 28, fs, ran
 
 report = bn.assess([bn.Recording(samples, fs, name) for name, samples in leads.items()])
 print(f"The record is {report.verdict}, with {len(report.peaks)} of {len(truth)} beats.")
-print(report.channel_summary()[["usable_share", "passes", "best_share"]].round(2))
+columns = ["usable_share", "readable_share", "snr", "passes", "best_share"]
+print(report.channel_summary()[columns].round(2))
 
 report.plot()
 plt.show()

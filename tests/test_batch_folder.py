@@ -303,6 +303,12 @@ def test_a_receipt_that_cannot_be_read_is_listed_and_left_alone(change, cause):
     assert contents("out/a") == before
 
 
+def assert_only_new_rows_are_graded():
+    table = listed()
+    for column in "readable_share", "snr":
+        assert table.loc[table[column] != "", "file"].tolist() == ["new.csv"]
+
+
 def test_a_folder_of_format_1_opens_whole():
     shutil.copytree(FORMAT_1, "out")
     before = listed()
@@ -311,6 +317,7 @@ def test_a_folder_of_format_1_opens_whole():
         run(save("new.csv"))
         after = listed().query("file != 'new.csv'")[before.columns]
         assert sorted(after.to_numpy().tolist()) == sorted(before.to_numpy().tolist())
+    assert_only_new_rows_are_graded()
     assert 'href="./walk/II.html"' in Path("out/index.html").read_text()
     for name in "rest", "walk":
         assert contents(f"out/{name}") == contents(FORMAT_1 / name)
@@ -350,6 +357,7 @@ def test_a_folder_of_version_0_2_opens_whole():
         assert sorted(kept[old.columns].to_numpy().tolist()) == sorted(old.to_numpy().tolist())
         assert set(kept.query("error == ''")["version"]) == {"0.2.0"}
         assert now.query("file == 'new.csv'")["version"].item() == bn.__version__
+    assert_only_new_rows_are_graded()
     assert 'href="./wrist/Pleth.html"' in Path("out/index.html").read_text()
     for name in "night", "wrist", "hrv.parts/night", "hrv.parts/wrist":
         assert contents(f"out/{name}") == contents(VERSION_0_2 / "out" / name)
@@ -375,6 +383,22 @@ def test_results_of_version_0_2_are_never_passed_off_as_current(batch, table, fo
     assert contents("out", "*.corrections.csv") == contents(VERSION_0_2 / "out", "night.*")
     corrected = listed().query("file == 'night.csv' and channel == 'II'")["corrected_s"]
     assert corrected.item() == "2.0"
+
+
+def test_a_channel_with_no_signal_has_no_snr_in_any_file():
+    def refuse(constant):
+        raise AssertionError(f"{constant} is no JSON")
+
+    np.save("ecg.npy", np.zeros(8 * FS))
+    for _ in "made", "resumed":
+        row = run("ecg.npy", fs=FS, formats="json", windows=True).iloc[0]
+        assert (row["error"], row["readable_share"], np.isnan(row["snr"])) == ("", 0, True)
+    assert listed()["snr"].item() == ""
+    files = {x: json.loads(y, parse_constant=refuse) for x, y in contents("out/ecg").items()}
+    for name in "intervals", "windows":
+        written = files[f"channel_0.{name}.json"]
+        assert written["summary"]["snr"] is None
+        assert {(x["snr"], x["grade"]) for x in written[name]} == {(None, bn.Grade.UNUSABLE)}
 
 
 def test_results_that_lack_a_class_are_listed_whole():

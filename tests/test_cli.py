@@ -38,6 +38,10 @@ def test_assess_prints_results_and_messages_apart(capsys):
         ["walk.csv", "ECG", "ecg"],
         ["walk.csv", "PPG", "ppg"],
     ]
+    summary = pd.read_csv("results/summary.csv").set_index("channel").loc["ECG"]
+    printed = dict(zip(*map(str.split, out.splitlines()[:2]), strict=True))
+    assert printed["readable"] == f"{summary['readable_share']:.1%}"
+    assert float(printed["snr_db"]) == pytest.approx(summary["snr"], abs=0.051)
     assert len(re.findall(r"^error: bad.edf: .*no valid EDF.*$", err, re.M)) == 1
     assert "walk.csv: assessed ECG (ECG), PPG (PPG); skipped Resp\n" in err
     assert "\r" not in err, "no progress bar off a terminal"
@@ -188,7 +192,7 @@ def test_demo_prints_a_table_and_replaces_no_file(modality, capsys):
     mine = Path("biosig_noise_demo.png")
     mine.write_text("mine")
     assert main(["demo", "--modality", modality]) == 0
-    assert re.search(r"sensor failure +[\d.]+ +False +flat for", capsys.readouterr().out)
+    assert re.search(r"sensor failure +unusable +\? +[\d.]+ +flat for", capsys.readouterr().out)
     assert Path("biosig_noise_demo_2.png").read_bytes().startswith(b"\x89PNG")
     assert Path("biosig_noise_demo_2.html").exists()
     assert main(["demo", "--out", str(mine)]) == 1
@@ -200,9 +204,9 @@ def test_demo_prints_a_table_and_replaces_no_file(modality, capsys):
 def test_the_demo_s_second_process_compiles_what_assess_calls(modality):
     check = """
 import biosig_noise as bn
-from biosig_noise.model import _convolution, _intervals, _peaks
-from biosig_noise.quality import _confidence, _prediction, _spans
-modules = _convolution, _intervals, _peaks, _confidence, _prediction, _spans
+from biosig_noise.model import _convolution, _intervals, _levels, _peaks
+from biosig_noise.quality import _confidence, _prediction, _verdicts
+modules = _convolution, _intervals, _levels, _peaks, _confidence, _prediction, _verdicts
 kernels = {x for module in modules for x in vars(module).values() if hasattr(x, "signatures")}
 before = sum(len(x.signatures) for x in kernels)
 recording = bn.datasets.make_recording(sys.argv[1], random_state=0)

@@ -9,10 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from made_up import prediction_of
 
 import biosig_noise as bn
 from biosig_noise.cli import main
+from biosig_noise.io import as_signal
+from biosig_noise.model import Noise
+from biosig_noise.preprocessing import DROPOUT, FLATLINE
 from biosig_noise.report import _beats, _recording, duration
+from biosig_noise.report._words import decibels, percent
 
 FS = 250
 MARKUP = "</script><img src=x onerror=alert(1)>{{ 7*7 }}"
@@ -33,6 +38,23 @@ STEP_THROUGH = """(button) => {
         readouts.push([...lines].map(line => line.textContent));
     }
     return readouts;
+}"""
+WIDTHS = "xs => xs.map(x => parseFloat(x.style.width))"
+# The share of each of the timeline's three rows that is painted, at a share of its width.
+TIMELINE_ROWS = """(place) => {
+    const canvas = document.querySelector("#timeline");
+    const height = Math.floor((canvas.height - 18) / 3), pen = canvas.getContext("2d");
+    return [0, 1, 2].map(row => {
+        const { data } = pen.getImageData(place * canvas.width, row * height, 1, height);
+        return data.filter((alpha, i) => i % 4 === 3 && alpha > 200).length / height;
+    });
+}"""
+# The pixels that stand out in a square above the waveform, at a share of its width.
+TEXTURE = """(place) => {
+    const canvas = document.querySelector("#lanes canvas");
+    const { data } = canvas.getContext("2d").getImageData(place * canvas.width, 12, 9, 9);
+    const pixels = new Uint32Array(data.buffer);
+    return pixels.filter(pixel => pixel !== pixels.toSorted()[40]).length;
 }"""
 DASH = " \N{EN DASH} "
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
@@ -94,6 +116,13 @@ def gaps():
     return bn.assess(bn.Recording(ecg, FS, MARKUP, MARKUP))
 
 
+def made_up_report(snr, **facts):
+    """Return a report with this SNR in each half second, whatever the weights are."""
+    facts = {"label": np.where(snr > 20, bn.Label.CLEAN, bn.Label.MOTION)} | facts
+    prediction = prediction_of(len(snr), 100, levels={Noise.ALL: snr}, **facts)
+    return bn.QualityReport(prediction, as_signal(np.zeros(50 * len(snr)), 100, "ecg"), 0.8)
+
+
 def seconds(text):
     return sum(float(x) * 60**i for i, x in enumerate(reversed(text.split(":"))))
 
@@ -147,7 +176,8 @@ def assert_steps_follow_the_table(page, table):
         assert bounds(head) == pytest.approx([start, end], abs=0.0051)
         assert duration(end - start) in head.split(" · ")
         for line, row in zip(lines, rows.itertuples(), strict=True):
-            quality = re.search(f"{row.name} · unusable · quality (\\S+) · (.*)$", line)
+            snr = "" if row.snr == "" else f"SNR {decibels(float(row.snr))} · "
+            quality = re.search(f"{row.name} · unusable · {snr}quality (\\S+) · (.*)$", line)
             assert float(quality[1]) == pytest.approx(row.quality, abs=0.0051)
             assert quality[2] == row.reason
     back = page.eval_on_selector("[data-action=previousUnusable]", STEP_THROUGH)
@@ -256,11 +286,11 @@ def test_a_correction_is_made_kept_saved_and_read_back(visit):
     press(page, "Delete 2 Control+z Control+z Control+y ArrowDown")
     select(page, 35, "0:36,5")
     press(page, "4 ArrowUp Escape")
-    before = [row[:5] + row[6:] for row in listed(page)]
+    before = [row[:6] + row[7:] for row in listed(page)]
     assert page.inner_text("#status") == "4 marked stretches, not saved yet."
 
     page = visit("out/night/II.html")
-    assert [row[:5] + row[6:] for row in listed(page)] == before
+    assert [row[:6] + row[7:] for row in listed(page)] == before
     file = save(page, "out")
     assert file.name == "night.corrections.csv"
     assert "\"'=ECG" in file.read_text("utf-8-sig")
@@ -270,8 +300,8 @@ def test_a_correction_is_made_kept_saved_and_read_back(visit):
     assert own["usable"].tolist() == [False] + [True] * (len(own) - 1)
     assert own["name"].iloc[0] == "muscle"
     assert own.query("usable")["end"].sub(own["start"]).sum() == pytest.approx(24 - 2 - 5)
-    found = [(pytest.approx(seconds(x[1]), abs=0.006), x[3] == "usable", x[4]) for x in before]
-    assert found == [(x.end, x.usable, x.name) for x in table.itertuples()]
+    found = [(pytest.approx(seconds(x[1]), abs=0.006), x[3], x[4]) for x in before]
+    assert found == [(x.end, bn.Grade(x.grade).text, x.name) for x in table.itertuples()]
     other = bn.assess(bn.read_recording("night.csv", odd)).with_corrections(file).intervals
     assert other.query("corrected")[["start", "end", "name"]].to_numpy().tolist() == [
         [35, 36.5, "sensor failure"]
@@ -285,6 +315,67 @@ def test_a_correction_is_made_kept_saved_and_read_back(visit):
     save(page, "out")
     assert main(command) == 0
     assert not pd.read_csv("out/summary.csv")["corrected_s"].any()
+
+
+def test_a_grade_has_a_row_and_a_texture_of_its_own(visit):
+    report = made_up_report(np.repeat([30, 5, -5], 20), confidence=np.repeat([1, 1, 0.1], 20))
+    report.to_html("a.html")
+    page, places = visit("a.html"), [0.15, 0.5, 0.85]
+    assert page.locator("#grade-shares > span").all_inner_texts() == [
+        f"33.3% {grade.text}" for grade in bn.Grade
+    ]
+    assert (page.inner_text("#usable"), page.inner_text("#snr")) == ("66.7%", "5 dB")
+    page.wait_for_function("() => document.getElementById('timeline').width > 300")
+    rows = [page.evaluate(TIMELINE_ROWS, place) for place in places]
+    assert np.array_equal(np.greater(rows, 0.5), np.eye(3))
+    plain, dotted, hatched = (page.evaluate(TEXTURE, place) for place in places)
+    assert 0 == plain < dotted < hatched
+
+    page.select_option("#kind", "beatsOnly")
+    assert [row[3:6] for row in listed(page)] == [["beats only", "motion", "5 dB"]]
+    page.hover("#lanes canvas")
+    assert "motion · beats only · SNR 5 dB" in page.inner_text("#pointer")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_page_grades_a_mark_as_python_does(visit, seed):
+    rng = np.random.default_rng(seed)
+
+    def runs(values, shares=None):
+        return rng.choice(values, 60, p=shares).repeat(rng.integers(1, 5, 60))[:60]
+
+    report = made_up_report(
+        runs([-8, 3, 13, 15, 22, 38]),
+        label=runs(range(6), [0.3, 0.3, 0.1, 0.1, 0.1, 0.1]),
+        is_quiet=runs([True, False]),  # Near the limit, the SNR alone does not tell.
+        saturation=runs([0, 0.5], [0.8, 0.2]),
+        confidence=runs([0.3, 0.99]),
+        invalid=[(420, 610, DROPOUT), (1830, 2020, FLATLINE)],
+    )
+    if seed % 2:  # The page then starts from marks that the results already follow.
+        earlier = {"start": [3, 17], "end": [9, 24], "usable": [1, 0], "label": ["clean", None]}
+        report.with_corrections(earlier).to_html("a.html")
+    else:
+        report.to_html("a.html")
+    page = visit("a.html")
+    for keys in rng.permutation(["u", "u", "u", "x", "1", "3", "u 1", "4 u", "Delete"]):
+        start = rng.integers(250) / 10
+        select(page, start, start + rng.integers(5, 50) / 10)
+        press(page, keys)
+
+    corrected = report.with_corrections(save(page))
+    table, rows = corrected.intervals, listed(page)
+    assert [seconds(row[1]) for row in rows] == pytest.approx(table["end"].tolist(), abs=0.006)
+    assert [row[3:5] for row in rows] == [
+        [bn.Grade(x.grade).text, x.name] for x in table.itertuples()
+    ]
+    levels = [row[5].replace("\N{MINUS SIGN}", "-").removesuffix(" dB") for row in rows]
+    # The page rounds to whole dB, and holds each half second to a tenth.
+    np.testing.assert_allclose(pd.to_numeric(levels, errors="coerce"), table["snr"], atol=0.6)
+    shares = [np.mean(corrected.sample_grades == grade) for grade in bn.Grade]
+    widths = page.eval_on_selector_all("#grade-bar i", WIDTHS)
+    assert widths == pytest.approx(np.multiply(100, shares), abs=0.01)
+    assert page.inner_text("#snr") == decibels(corrected.summary()["snr"])
 
 
 def test_no_mark_is_lost_to_a_run_that_lacks_it(visit):
@@ -416,6 +507,7 @@ def test_a_page_of_no_signal(visit, signal):
     page = visit("a.html")
     press(page, "n")
     assert shown(page) == shown(page, "#readout p") == [0, 3]
+    assert "NaN" not in page.inner_text("main")
 
 
 def test_too_many_intervals_are_joined(visit, monkeypatch):
@@ -428,10 +520,11 @@ def test_too_many_intervals_are_joined(visit, monkeypatch):
     page = visit("a.html")
     assert "short intervals, joined" in listed(page)[0][-1]
     assert len(listed(page)) <= 40
+    assert page.inner_text("#grade-shares b") == percent(report.summary()["readable_share"])
     assert page.inner_text("#usable") == f"{report.usable_mask.mean():.1%}"
 
 
-def test_a_length_is_written_alike_in_a_page_and_in_a_reason(visit, gaps):
+def test_lengths_and_levels_are_written_alike_in_a_page_and_in_python(visit, gaps):
     lengths = [0, 0.004, 0.0125, 0.0996, 0.25, 4.05, 119.96, 150.5, 3599.6, 5430, 4e6]
     gaps.to_html("a.html")
     script = (Path(_recording.__file__).parent / "templates/format.js").read_text("utf-8")
@@ -439,6 +532,10 @@ def test_a_length_is_written_alike_in_a_page_and_in_a_reason(visit, gaps):
         f"(lengths) => {{{script}; return lengths.map(duration)}}", lengths
     )
     assert written == list(map(duration, lengths))
+    levels = [-12.5, -0.4, 0, 13.5, 45, np.nan]
+    in_page = visit("a.html").evaluate(f"(xs) => {{{script}; return xs.map(decibels)}}", levels)
+    assert in_page == list(map(decibels, levels))
+    assert in_page[:3] == ["\N{MINUS SIGN}12 dB", "0 dB", "0 dB"]
     assert written[-4:] == ["2 min 31 s", "1 h", "1 h 31 min", "1,111 h 7 min"]
 
 
@@ -455,8 +552,8 @@ def test_the_index_sorts_searches_links_and_comes_back(visit):
 
     page.click("th:has-text('Usable') >> nth=0")
     assert files() == ["s02100", "s02", "s01", "lost"]
-    widths = page.eval_on_selector_all("td .good", "xs => xs.map(x => parseFloat(x.style.width))")
-    assert widths == pytest.approx([0, 50, 100], abs=5)
+    widths = page.eval_on_selector_all("td .grade-3", WIDTHS)
+    assert widths == pytest.approx([100, 50, 0], abs=5)
     page.check("#failed")
     assert files() == ["lost"]
     page.uncheck("#failed")
@@ -471,6 +568,25 @@ def test_the_index_sorts_searches_links_and_comes_back(visit):
         go_back()
         page.wait_for_selector("[aria-sort]")
         assert (page.input_value("#search"), files()) == ("#1", ["s02", "s01"])
+
+
+@pytest.mark.parametrize("folder", ["results_format_1", "results_0.2.0/out"])
+def test_the_index_gives_an_earlier_version_s_results_no_grade(visit, folder):
+    shutil.copytree(Path(__file__).parent / "data" / folder, "out")
+    save_leads("a.csv", II=bn.datasets.simulate_ecg(8, FS, random_state=0), V5=np.zeros(8 * FS))
+    new = bn.assess_files("a.csv", "out", formats=[])
+    page = visit("out/index.html")
+    assert page.inner_text("dt:text('Readable') + dd") == percent(new["readable_share"].mean())
+    assert "leaves out 3 channels" in page.inner_text("#ungraded")
+    for _ in "ascending", "descending":
+        page.click("th:has-text('Readable')")
+        rows = [x.split("\t") for x in page.locator("tbody tr:not(.failed)").all_inner_texts()]
+        assert [row[0] for row in rows[:2]] == ["a.csv"] * 2, "a row with no value comes last"
+    assert sorted(row[6] for row in rows[:2]) == [decibels(x) for x in new["snr"]]
+    for row in rows[2:]:
+        assert re.search(r"version 0\.[12]\.0", row[1])
+        assert row[5:7] == [DASH.strip()] * 2
+    assert page.locator("td .ungraded").count() == len(rows) - 2
 
 
 @pytest.mark.parametrize("is_long", [False, True])

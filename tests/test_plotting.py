@@ -1,6 +1,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from made_up import prediction_of
 from matplotlib.colors import to_hex
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
@@ -8,6 +9,9 @@ from sklearn.model_selection import GridSearchCV
 
 import biosig_noise as bn
 from biosig_noise import plotting
+from biosig_noise.io import as_signal
+from biosig_noise.model import READABLE_SNR, Noise
+from biosig_noise.preprocessing import DROPOUT
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +107,41 @@ def test_silhouette_curves(ecg, pipeline):
     table = bn.compare_clusterings(pipeline, ecg.signal, n_clusters=[4, 2, 3])
     line = plotting.plot_silhouette(table).artists_["agglomerative"]
     assert_allclose(line.get_xydata(), table[["n_clusters", "silhouette"]].iloc[[4, 5, 3]])
+
+
+def graded_report():
+    """Return 5 s of each grade, and then 5 s of missing samples."""
+    facts = {"confidence": np.repeat([1, 1, 0.1, 1], 10), "invalid": [(1500, 2000, DROPOUT)]}
+    prediction = prediction_of(40, 100, levels={Noise.ALL: np.repeat([30, 5, -5, 0], 10)}, **facts)
+    return bn.QualityReport(prediction, as_signal(np.arange(2000.0), 100, "ecg"), 0.8)
+
+
+def test_a_report_s_grades_have_named_rows_above_its_snr():
+    mine = {"start": [1], "end": [2], "usable": [False]}
+    artists = graded_report().with_corrections(mine).plot().artists_
+    panel = artists["readable"].axes
+    rows = {tick.get_text(): tick.get_position()[1] for tick in panel.get_yticklabels()}
+    expected = {"readable": [[0, 1], [2, 5]], "beats only": [[5, 10]]}
+    expected |= {"unusable": [[1, 2], [10, 20]], "corrected": [[1, 2]]}
+    assert list(rows) == list(expected)
+    for name, stretches in expected.items():
+        boxes = [path.get_extents() for path in artists[name].get_paths()]
+        assert_allclose([box.intervalx for box in boxes], stretches)
+        assert all(box.containsy(rows[name]) for box in boxes)
+
+    times, snr = artists["snr"].get_data()
+    assert_allclose(snr[times.searchsorted([3, 7, 12, 17])], [30, 5, -5, np.nan])
+    assert artists["snr"].axes.lines[-1].get_ydata()[0] == READABLE_SNR["ecg"]
+
+
+@pytest.mark.parametrize("layout", ["its own", "constrained", "tight", None])
+def test_a_report_s_panels_stay_in_the_figure(layout):
+    ax = None if layout == "its own" else plt.subplots(figsize=(11, 4), layout=layout)[1]
+    display = graded_report().plot(ax=ax)
+    display.figure_.canvas.draw()
+    boxes = [display.artists_[name].axes.bbox for name in ("quality", "snr", "readable")]
+    heights = np.ravel([box.intervaly for box in (display.ax_.bbox, *boxes)])
+    assert (np.diff([0, *heights, display.figure_.bbox.height]) > 0).all()
 
 
 def test_bad_input(ecg, pipeline):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.transforms import ScaledTranslation, blended_transform_factory
+from matplotlib.transforms import BboxTransformTo, ScaledTranslation, blended_transform_factory
 
 from .._validation import Array, Indices
 from ..io import Samples
@@ -85,14 +85,14 @@ def _draw_signals(
 
 def _panels_above(ax: Axes, names: list[str]) -> list[Axes]:
     """Add low panels on the time axis of `ax`, from the top down."""
-    figure, box = ax.figure, ax.get_position()
+    figure, cell = ax.figure, ax.get_subplotspec()
     ax_inches = ax.bbox.height / figure.dpi
     inches = min(_PANELS_INCHES, _MOST_PANELS_SHARE * ax_inches)
-    if not figure.get_constrained_layout():  # which would make room by itself
-        ax.set_position((box.x0, box.y0, box.width, box.height * (1 - inches / ax_inches)))
-        ax.set_in_layout(True)
+    if cell is not None and not figure.get_constrained_layout():  # which makes room by itself
+        parts = cell.subgridspec(2, 1, hspace=0, height_ratios=[inches, ax_inches - inches])
+        ax.set_subplotspec(parts[1])
     # Heights count inches from the top of `ax`, so that they stay when a layout resizes it.
-    above = figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    above = figure.dpi_scale_trans + ScaledTranslation(0, 1, BboxTransformTo(ax.bbox))
     transform, step = blended_transform_factory(ax.transAxes, above), inches / len(names)
     panels = []
     for row, name in enumerate(names, 1):

@@ -119,13 +119,13 @@ function drawHeartRate(canvas, channel, view) {
 function drawSnr(canvas, channel, view) {
   const { pen, width, height } = blank(canvas);
   const [low, high] = SNR_RANGE;
-  const heightOf = (level) => 2 + clamp((high - level) / (high - low), 0, 1) * (height - 4);
-  const limit = heightOf(channel.readableSnr);
+  const range = [low - 2, high + 2];
+  const limit = ((range[1] - channel.readableSnr) / (range[1] - range[0])) * height;
   pen.setLineDash([3, 3]);
   drawLine(pen, [0, width], [limit, limit], themed("quiet"), 0.7);
   pen.setLineDash([]);
-  const { times, values } = channel.snr.curve(view.start, view.end, width);
-  drawLine(pen, times.map(placeIn(view, width)), values.map(heightOf), themed("ink"));
+  const curve = channel.snr.curve(view.start - channel.snr.step, view.end, width);
+  drawCurve(pen, width, height, view, { ...curve, coarsest: channel.snr }, range);
   drawText(pen, decibels(high), width - 4, 1, "right");
   drawText(pen, decibels(low), width - 4, height - 12, "right");
 }
