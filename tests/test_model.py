@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import re
 from importlib.resources import files
 from itertools import pairwise
 
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from biosig_noise import datasets, model
-from biosig_noise.model import CONFIGS, Inputs, Network, shipped_network
+from biosig_noise.model import CONFIGS, Finding, Inputs, Network, Noise, shipped_network
 from biosig_noise.model._aperiodicity import aperiodicity
 from biosig_noise.model._intervals import find_intervals
 from biosig_noise.model._outputs import _smoothed
@@ -37,11 +38,12 @@ def bumps_at(times, heights, n, sigma=SIGMA):
     return (shapes * heights).sum(axis=1).astype(np.float32)
 
 
-def intervals(bumps, gaps=(), findings=None):
-    findings = np.zeros((len(bumps) // WINDOW, 2), np.float32) if findings is None else findings
+def intervals(bumps, gaps=(), by_window=None, margin=REACH / 2):
+    blank = np.zeros((len(bumps) // WINDOW, len(Finding)), np.float32)
+    by_window = by_window or (blank, blank, blank[:, 0])
     gaps = np.array(gaps, np.intp).reshape(-1, 2)
     bounds, is_beat, features = find_intervals(
-        bumps, gaps, SIGMA, REACH, REFRACTORY, findings, REACH / 2
+        bumps, gaps, SIGMA, REACH, REFRACTORY, *by_window, margin
     )
     return bounds, is_beat, dict(zip(model.INTERVAL_FEATURES, features.T, strict=True))
 
@@ -90,7 +92,8 @@ def test_a_program_gives_what_its_layers_do_one_by_one(modality):
     ]
     for inputs, outputs in zip(signals, network.of_wave.each(signals), strict=True):
         heatmap, embedding = model.forward(convolve, *inputs, network.config)
-        expected = heatmap, embedding, model.window_logits(convolve, embedding)
+        heads = (head(convolve, embedding) for head in (model.finding_logits, model.noise_levels))
+        expected = heatmap, embedding, *heads
         for own, wanted in zip(outputs, expected, strict=True):
             assert_allclose(own, wanted, rtol=1e-3, atol=1e-3)
 
@@ -212,8 +215,11 @@ def test_beats_and_intervals_from_bumps(seed, count):
     rng = np.random.default_rng(seed)
     times, heights = np.cumsum(rng.uniform(20, 120, count)), rng.uniform(0.5, 1, count)
     n = WINDOW * (int(times[-1]) // WINDOW + 2)
-    findings = noise(rng, n // WINDOW, 2)
-    bounds, is_beat, features = intervals(bumps_at(times, heights, n), findings=findings)
+    findings, snr, saturation = by_window = [
+        noise(rng, n // WINDOW, len(Finding)) for _ in range(3)
+    ]
+    by_window[2] = saturation = np.abs(saturation[:, 0])
+    bounds, is_beat, features = intervals(bumps_at(times, heights, n), by_window=by_window)
     assert_allclose(bounds, list(pairwise([0, *times, n])), atol=0.01)
     assert is_beat.ravel().tolist() == [False, *[True] * 2 * count, False]
     weaker = np.minimum(np.r_[heights[0], heights], np.r_[heights, heights[-1]])
@@ -222,9 +228,12 @@ def test_beats_and_intervals_from_bumps(seed, count):
     assert_array_equal(features["has two beats"], is_beat.all(axis=1))
     changes = np.arcsinh(10 * np.diff(np.log(np.diff(times))))
     assert_allclose(features["change of length"][2:-1], changes, atol=0.01)
-    near = [findings[int(a // WINDOW) : int(np.ceil(b / WINDOW))] for a, b in bounds]
-    assert_allclose(4 * features["heart"], [some[:, 0].min() for some in near])
-    assert_allclose(4 * features["motion"], [some[:, 1].max() for some in near])
+    near = [slice(int(a // WINDOW), int(np.ceil(b / WINDOW))) for a, b in bounds]
+    assert_allclose(4 * features["heart"], [findings[x, Finding.HEART].min() for x in near])
+    assert_allclose(4 * features["motion"], [findings[x, Finding.MOTION].max() for x in near])
+    lowest = [snr[x, Noise.ALL].min() for x in near]
+    assert_allclose(10 * features["lowest SNR"] + 10, lowest, atol=1e-5)
+    assert_allclose(features["saturation"] / 3, [saturation[x].max() for x in near], atol=1e-5)
 
 
 def test_a_faint_bump_is_doubt_and_one_too_near_is_no_beat():
@@ -235,11 +244,9 @@ def test_a_faint_bump_is_doubt_and_one_too_near_is_no_beat():
 
 
 def test_a_beat_that_an_end_cuts_off_needs_no_more_height_than_another():
-    findings, no_gaps = np.zeros((3, 2), np.float32), np.empty((0, 2), np.intp)
     for height, n_beats in (0.55, 3), (0.3, 0):
-        heatmap = bumps_at([0, 70, 143], height, 144)
-        found = find_intervals(heatmap, no_gaps, SIGMA, REACH, REFRACTORY, findings, 0.5)
-        assert len(found[0]) == n_beats + 1
+        bounds, _, _ = intervals(bumps_at([0, 70, 143], height, 144), margin=0.5)
+        assert len(bounds) == n_beats + 1
 
 
 def test_no_interval_spans_a_gap():
@@ -312,24 +319,25 @@ def test_the_shipped_files_are_small():
 
 
 @modalities
-def test_a_file_is_plain_arrays_and_states_its_format_config_and_seed(modality):
+def test_a_file_is_plain_arrays_and_states_what_it_was_made_from(modality):
     header, arrays = contents(modality)
     assert all(x.dtype == np.float16 and np.isfinite(x).all() for x in arrays.values())
-    assert (header["format"], header["modality"]) == (1, modality)
+    assert (header["format"], header["modality"]) == (2, modality)
     assert json.dumps(header["config"]) == json.dumps(CONFIGS[modality]._asdict())
-    assert header["seed"] == shipped_network(modality).seed
+    assert header["origin"] == shipped_network(modality).origin == shipped_network("ecg").origin
+    assert re.fullmatch("[0-9a-f]{40} [0-9a-f]{64}", "{commit} {data}".format(**header["origin"]))
 
 
-def test_saving_and_loading_keep_weights_and_seed():
+def test_saving_and_loading_keep_weights_and_origin():
     layers, file = shipped_network("ecg").layers, io.BytesIO()
-    Network("ecg", layers, 123).save(file)
+    Network("ecg", layers, {"seed": 123}).save(file)
     loaded = Network.load(io.BytesIO(file.getvalue()), "ecg")
-    assert loaded.seed == 123
+    assert loaded.origin == {"seed": 123}
     np.testing.assert_equal(loaded.layers, layers)
 
 
 @pytest.mark.parametrize(
-    "key", ["format", "modality", "config", "measures", "answers", "interval features", "seed"]
+    "key", ["format", "modality", "config", "measures", "findings", "levels", "interval features"]
 )
 def test_a_header_that_differs_or_lacks_something_is_refused(key):
     header, arrays = contents("ecg")
@@ -337,7 +345,6 @@ def test_a_header_that_differs_or_lacks_something_is_refused(key):
         "format": 0,
         "modality": "ppg",
         "config": header["config"] | {"rate": 100},
-        "seed": "",
     }
     other = others[key] if key in others else header[key][::-1]
     for changed in header | {key: other}, {k: v for k, v in header.items() if k != key}:
@@ -345,7 +352,7 @@ def test_a_header_that_differs_or_lacks_something_is_refused(key):
             load(changed, arrays)
 
 
-@pytest.mark.parametrize("name", ["stem", "answers", "interval_logit"])
+@pytest.mark.parametrize("name", ["stem", "findings", "interval_logit"])
 def test_a_layer_that_is_absent_or_of_another_shape_is_refused(name):
     header, arrays = contents("ecg")
     layer = arrays.pop(name)

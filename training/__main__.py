@@ -20,7 +20,7 @@ from .library import Library
 from .manifest import data_digest
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-STEPS = {"ecg": 90_000, "ppg": 90_000}
+STEPS = {"ecg": 100_000, "ppg": 90_000}
 CONFIDENCE_CLIPS = 80_000
 
 

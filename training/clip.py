@@ -24,7 +24,7 @@ _MOVES_PEAKS = {"ecg": 20, "ppg": 5}
 # Below the first, noise may hide a ventricular rhythm, and below the second it does.
 _HIDES_RHYTHM = 7, 0
 _HIDES_HEART = -14
-_NO_HEART = -12  # the most that can be said of noise with no heart under it
+_NO_HEART = -10, -18  # noise with no heart under it looks like any noise in this range
 
 
 class Example(NamedTuple):
@@ -116,7 +116,7 @@ class Clip:
         self.findings[is_filled, Finding.FAILURE] = failure
         if failure != 1:
             loud = [Noise.ALL, Noise.MOTION] if failure == 0 else [Noise.ALL]
-            self.noise[np.ix_(is_filled, loud, [LEAST])] = power_at(_NO_HEART)
+            self.noise[np.ix_(is_filled, loud)] = [power_at(snr) for snr in _NO_HEART]
         return is_filled
 
     def inputs(self) -> Inputs:

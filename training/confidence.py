@@ -22,8 +22,9 @@ from .library import Library
 from .network import Weights, known_cross_entropy
 from .scenarios import draw_clip
 
-# Seconds by which a beat, and an interval's length, may be off and still be correct.
-TOLERANCES = {"ecg": (0.08, 0.05), "ppg": (0.1, 0.05)}
+# A correct interval's beats are off by at most so many seconds, and its length by at most so many
+# seconds plus this share of it. A fast heart varies little, so there a small error matters.
+TOLERANCES = {"ecg": (0.08, 0.02, 0.07), "ppg": (0.1, 0.05, 0)}
 _ROWS, _BATCH, _EPOCHS = 256, 8, 12
 
 
@@ -59,7 +60,7 @@ def rightness(outputs: Outputs, clip: Clip, network: Network) -> NDArray:
 
     A correct one joins two consecutive true beats, and has their distance within the tolerance.
     """
-    slack, length_slack = TOLERANCES[network.modality]
+    slack, length_slack, share = TOLERANCES[network.modality]
     truth, bounds, is_beat = np.r_[-9, clip.beats, 999], outputs.bounds, outputs.is_beat
     nearest = np.abs(bounds[..., None] - truth).argmin(axis=-1)
     errors = np.where(is_beat, bounds - truth[nearest], 0)
@@ -69,7 +70,7 @@ def rightness(outputs: Outputs, clip: Clip, network: Network) -> NDArray:
     is_whole = is_beat.all(axis=1)
     is_right = (np.abs(errors) < slack).all(axis=1) & (n_between <= 0)
     is_right &= ~is_whole | (nearest[:, 1] > nearest[:, 0]) & (
-        np.abs(np.diff(errors)[:, 0]) < length_slack
+        np.abs(np.diff(errors)[:, 0]) < length_slack + share * np.diff(bounds)[:, 0]
     )
     is_right &= is_beat.any(axis=1) | (np.diff(bounds)[:, 0] < 1.5)
     unlisted = np.r_[0, np.cumsum(~clip.is_listed)]

@@ -15,6 +15,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.signal import butter, find_peaks, resample_poly, sosfiltfilt
 from sleepecg import detect_heartbeats
 
+from biosig_noise.model import Noise
 from biosig_noise.preprocessing import (
     band_pass,
     condition,
@@ -40,7 +41,10 @@ from .manifest import Source, marked
 _TRUE_ALARMS = ("Ventricular_Tachycardia, true alarm", "Ventricular_Flutter_Fib, true alarm")
 _FIBRILLATION = ("(VF", "(VFIB", "ventricular flutter/fibrillation")
 # SNRs in dB: the least of what people left unmarked, and the most of what they rejected.
-_UNMARKED, _REJECTED = 23, 9
+_UNMARKED, _UNMARKED_MUSCLE, _REJECTED = 23, 31, 9
+# The highest SNRs of a tapped electrode, and of an arm at work. Much of a muscle's noise lies above
+# the band of the waves, where people see it and the measurement does not.
+_ON_PURPOSE = {Noise.MOTION: 16, Noise.MUSCLE: 25}
 
 
 def mitdb(source: Source) -> Iterator[Heart]:
@@ -73,7 +77,7 @@ def mitdb(source: Source) -> Iterator[Heart]:
             )
             if weights == (1, 0):  # the lead that the cardiologists judged best counts twice
                 heart.known |= flags(clean=unmarked[0])
-                heart.bound_noise(heart.where(Known.CLEAN), at_least_db=_UNMARKED)
+                _trust_as_clean(heart)
                 yield heart
             yield heart
 
@@ -156,6 +160,11 @@ def ecgnext(source: Source) -> Iterator[Heart]:
             is_rest, is_tapped = "NoMot" in activity, activity == "ElectTap"
             heart = _heart(wrist, 500, *agreed_beats(reference[None], 500))
             heart.known |= flags(clean=is_rest, motion=is_tapped, muscle=not (is_rest or is_tapped))
+            if is_rest:
+                _trust_as_clean(heart)
+            else:
+                kind = Noise.MOTION if is_tapped else Noise.MUSCLE
+                heart.blame(kind, at_most_db=_ON_PURPOSE[kind])
             yield heart
 
 
@@ -256,6 +265,12 @@ def _heart(
     is_plain = heart.at_noise_rate(np.broadcast_to(is_unmarked, signal.shape))
     heart.bound_noise(heart.where(Known.VENTRICULAR) & is_plain, at_least_db=_UNMARKED)
     return heart
+
+
+def _trust_as_clean(heart: Heart) -> None:
+    is_clean = heart.where(Known.CLEAN)
+    heart.bound_noise(is_clean, at_least_db=_UNMARKED)
+    heart.bound_noise(is_clean, at_least_db=_UNMARKED_MUSCLE, kind=Noise.MUSCLE)
 
 
 def _has_hum(signal: NDArray, fs: float, beats: NDArray) -> bool:

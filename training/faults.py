@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import lfilter
 
 from biosig_noise.model import WINDOW_SECONDS, Finding, Noise, count_windows
 
 from .clip import Clip
 from .draw import Draw
-from .heart import MOST, UNBOUNDED
+from .heart import LEAST, MOST, UNBOUNDED
 
 
 def draw_stretch(clip: Clip, shortest: float, longest: float, draw: Draw) -> slice:
@@ -38,9 +39,18 @@ def hit_rails(clip: Clip, draw: Draw) -> None:
     whole, middle = clip.signal, np.median(clip.signal)
     reach = draw.scale(0.6, 3) * draw.uniform(0.7, 1.3, 2)
     clip.signal = whole.clip(middle - reach[0], middle + reach[1])
-    cut = uniform_filter1d(clip.by_window(clip.signal != whole), 4)
-    clip.findings[cut > 0.15, Finding.FAILURE] = np.nan
-    _mark_saturated(clip, clip.signal != whole, 0.4)
+    is_cut = clip.signal != whole
+    if draw.chance(0.4):  # the gain fades towards the rails, and they hold a little noise
+        clip.signal = middle + reach.mean() * np.tanh((whole - middle) / reach.mean())
+        clip.signal += draw.scale(0.0005, 0.005) * draw.normal(size=len(whole)) * draw.chance(0.5)
+    if draw.chance(0.35):  # a later stage filters it, so that a rail is no longer flat
+        keep = np.exp(-1 / (clip.fs * draw.scale(0.25, 1.5)))
+        clip.signal = lfilter([keep, -keep], [1, -keep], clip.signal - middle).clip(
+            -reach[0], reach[1]
+        )
+        clip.noise[..., LEAST] *= 0.25
+    clip.findings[uniform_filter1d(clip.by_window(is_cut), 4) > 0.15, Finding.FAILURE] = np.nan
+    _mark_saturated(clip, is_cut, 0.45)
 
 
 def _mark_saturated(clip: Clip, is_cut: NDArray, least_share: float) -> None:
@@ -52,12 +62,12 @@ def _mark_saturated(clip: Clip, is_cut: NDArray, least_share: float) -> None:
 def rescale(clip: Clip, draw: Draw) -> None:
     """Change the gain and the offset every few seconds, as a logger or an automatic gain does."""
     jumps = draw.events(clip.seconds, 1 / draw.scale(2.5, 14), draw.one_of([0, 0.5]))
-    jumps += draw.uniform(0, 3)
+    jumps += draw.uniform(1, 3)
     stage = jumps.searchsorted(clip.time)
     gains = np.exp(draw.uniform(0, 0.9) * draw.normal(size=len(jumps) + 1))
     offsets = draw.scale(0.2, 5) * draw.normal(size=len(gains)) * draw.chance(0.85)
-    offsets -= gains * np.median(clip.signal)
-    clip.signal = gains[stage] * clip.signal + offsets[stage]
+    clip.signal = gains[stage] * (clip.signal - np.median(clip.signal)) + offsets[stage]
+    clip.count_noise(Noise.MOTION, offsets[stage] / np.exp(np.log(gains[stage]).mean()))
     # Each jump is an artifact, while between them the SNR is what it was.
     windows = (jumps[(jumps > 0) & (jumps < clip.seconds)] / WINDOW_SECONDS).astype(int)
     near = (windows[:, None] + [-1, 0, 1]).clip(0, len(clip.noise) - 1).ravel()

@@ -42,7 +42,7 @@ class Pool:
         numbers = oldest + draw.integers(_POOL_STEPS * self.clips_a_step, size=self.batch_size)
         chosen = map(self._example, numbers.tolist())
         batch = Example(*(torch.from_numpy(np.stack(x)).float() for x in zip(*chosen, strict=True)))
-        chance = 0.5 if self.modality == "ecg" else 0.1
+        chance = 0.5 if self.modality == "ecg" else 0.16
         is_inverted = torch.from_numpy(draw.random(self.batch_size) < chance)
         batch.rows[is_inverted] *= -1
         batch.measures[is_inverted, :, 0] *= -1

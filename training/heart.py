@@ -22,7 +22,7 @@ LEAST, MOST = 0, 1
 UNBOUNDED = 1e6  # as a noise's power over the signal's
 
 # Seconds before and after a beat: those that hold its largest swing, and those that hold its waves.
-_SWING = {"ecg": (0.08, 0.08), "ppg": (0.2, 0.35)}
+_SWING = {"ecg": (0.06, 0.06), "ppg": (0.2, 0.35)}
 _WAVES = {"ecg": (0.35, 0.65), "ppg": (0.25, 0.75)}
 _ROW_RATE = {"ecg": 90, "ppg": 30}
 _QRS_SECONDS = 0.075
@@ -31,6 +31,9 @@ _QRS_SECONDS = 0.075
 _SPLIT = {"ecg": (10, 15, 1.3), "ppg": (4, 5, 1.6)}
 # In dB: a heart's own beats differ by this much, so a fainter difference need not be noise.
 _NATURAL_VARIATION = {"ecg": 24, "ppg": 13}
+# Beside a noise that is made on purpose, the other kind has at most this many times its power.
+# Muscle noise is named from a far lower power than motion is.
+_MOST_OF_OTHER = {Noise.MUSCLE: 3, Noise.MOTION: 0.1}
 
 
 class Known(IntFlag):
@@ -83,12 +86,23 @@ class Heart:
         """Tell for each row of `noise` whether a flag is set."""
         return self.at_noise_rate(self.known) & flag > 0
 
-    def bound_noise(self, where: NDArray, *, at_least_db: float) -> None:
-        """Record that the SNR is at least this high, wherever more noise was not measured."""
-        noise = self.noise[where]
-        noise[..., MOST] = noise[..., MOST].clip(max=power_at(at_least_db))
-        noise[..., MOST] = noise.max(axis=-1)
-        self.noise[where] = noise
+    def bound_noise(self, where: NDArray, *, at_least_db: float, kind: Noise | None = None) -> None:
+        """Record that the SNR against one kind, or against each, is at least this high.
+
+        More noise than that counts only where it was measured for sure.
+        """
+        least, most = np.moveaxis(self.noise, -1, 0)
+        bounded = np.ix_(where, range(3) if kind is None else [kind])
+        most[bounded] = np.maximum(most.clip(max=power_at(at_least_db)), least)[bounded]
+
+    def blame(self, kind: Noise, *, at_most_db: float) -> None:
+        """Record that people made one kind of noise on purpose, so the noise is mostly that."""
+        other = Noise.MOTION if kind == Noise.MUSCLE else Noise.MUSCLE
+        least, most = np.moveaxis(self.noise, -1, 0)
+        least[:, kind] = least[:, kind].clip(power_at(at_most_db))
+        most[:, kind] = np.maximum(most[:, Noise.ALL], 2 * least[:, kind])
+        least[:, other] = 0
+        most[:, other] = np.minimum(most[:, other], _MOST_OF_OTHER[kind] * least[:, kind])
 
     def reject(self, modality: str, share: float, at_most_db: float) -> None:
         """Record that graders rejected it whole, which holds at least for its wildest share."""

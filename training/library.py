@@ -130,7 +130,8 @@ def heart_clip(setting: Setting, origin: str | None = None, rate: float | None =
     has_heart, findings = windows(Known.HEART), clip.findings
     findings[has_heart | windows(Known.MOTION | Known.MUSCLE), Finding.FAILURE] = 0
     findings[has_heart, Finding.HEART] = 1
-    findings[has_heart, Finding.UPRIGHT] = 1 if modality == "ppg" else np.nan
+    if modality == "ppg":
+        findings[has_heart | windows(Known.BEATS), Finding.UPRIGHT] = 1
     # Sped up, a wide beat of any kind looks ventricular.
     findings[has_heart & (speed < 1.5) | windows(Known.REJECTED), Finding.VENTRICULAR] = 0
     findings[windows(Known.VENTRICULAR), Finding.VENTRICULAR] = 1

@@ -101,26 +101,28 @@ def losses(network: WaveNetwork, batch: Example) -> Tensor:
     """Return the losses of the beat heatmap, the findings and the levels."""
     bumps, logits, snr = network(batch.rows, batch.measures)
     importance = torch.ones_like(batch.findings)
-    importance[..., [Finding.HEART, Finding.FAILURE]] = 3
+    importance[..., [Finding.HEART, Finding.FAILURE, Finding.UPRIGHT]] = 3
     # Rejecting a ventricular rhythm as noise is the worse error.
-    importance[..., Finding.VENTRICULAR] = 4 + 14 * (batch.findings[..., Finding.VENTRICULAR] == 1)
+    importance[..., Finding.VENTRICULAR] = 4 + 18 * (batch.findings[..., Finding.VENTRICULAR] == 1)
     findings = (known_cross_entropy(logits, batch.findings) * importance).mean()
-    levels = (level_errors(snr, batch.snr) * torch.tensor([1.5, 1, 1, 0.35, 0.35])).mean()
+    levels = (level_errors(snr, batch.snr) * torch.tensor([1.5, 1, 1, 0.4, 0.4])).mean()
     return torch.stack(
-        [10 * known_cross_entropy(bumps, batch.bumps).mean(), 0.7 * findings, 0.12 * levels]
+        [10 * known_cross_entropy(bumps, batch.bumps).mean(), 0.7 * findings, 0.15 * levels]
     )
 
 
 def level_errors(snr: Tensor, bounds: Tensor) -> Tensor:
     """Return about the dB by which each level lies outside its bounds.
 
-    The error is absolute, so that the answer is the median of what the level might be. At an end
-    of `SNR_RANGE`, anything beyond is as right.
+    The error is absolute, which alone would give the median of what the level might be. But noise
+    adds up as power, whose mean lies above its median, so too high an SNR costs more. At an end of
+    `SNR_RANGE`, anything beyond is as right.
     """
     highest, lowest = bounds[..., 0], bounds[..., 1]
     too_high = (snr - highest.clamp(min=SNR_RANGE[0])).relu() * (highest < SNR_RANGE[1])
     too_low = (lowest.clamp(max=SNR_RANGE[1] - 5) - snr).relu() * (lowest > SNR_RANGE[0])
-    return functional.smooth_l1_loss(too_high + too_low, torch.zeros_like(snr), reduction="none")
+    errors = 1.2 * too_high + 0.8 * too_low
+    return functional.smooth_l1_loss(errors, torch.zeros_like(snr), reduction="none")
 
 
 def known_cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:

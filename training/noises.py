@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 
 from biosig_noise import datasets
 
@@ -27,6 +28,9 @@ class Noises:
         noise = self._motion(n, fs, draw)
         if draw.chance(0.3):
             noise = unit(noise + draw.scale(0.2, 1) * self._motion(n, fs, draw))
+        if draw.chance(0.3):  # a tilted spectrum, so that the few recorded minutes are not learnt
+            hertz = np.arange(n) * fs / (2 * n)
+            noise = unit(fft.idct(fft.dct(noise) * hertz.clip(0.3, 15) ** draw.uniform(-0.5, 0.5)))
         return noise
 
     def muscle(self, n: int, fs: float, draw: Draw) -> NDArray:

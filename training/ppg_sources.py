@@ -53,15 +53,26 @@ def weak_pulses(source: Source) -> Iterator[Heart]:
         for channel in record["signal"]:
             signal, is_valid = _at_rate(channel, record["fs"])
             beats = record["beat_times"] + _ALIGNED_DELAY
-            slopes = around(pulse_slope(signal, RATE), RATE, beats, 0.14, 0.22)
-            slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-30
             # The mean over all beats shows the pulse, and so its polarity.
-            mean = slopes.mean(axis=0)
+            mean = _pulse_shapes(pulse_slope(signal, RATE), beats).mean(axis=0)
             if np.linalg.norm(mean) < 0.15:
                 continue
-            signal *= np.sign(mean[round(0.14 * RATE)])
-            shows = uniform_filter1d(slopes @ mean / np.linalg.norm(mean), 7) > 0.55
+            sign = np.sign(mean[round(0.14 * RATE)])
+            signal, pulse = sign * signal, sign * mean / np.linalg.norm(mean)
+            # The two clocks drift, so some 25 beats together are moved to where they fit best.
+            lags = np.arange(-0.12, 0.121, 1 / RATE)
+            slope = pulse_slope(signal, RATE)
+            fits = np.array([_pulse_shapes(slope, beats + lag) @ pulse for lag in lags])
+            best = median_filter(uniform_filter1d(fits, 25).argmax(axis=0), 25)
+            beats += uniform_filter1d(lags[best], 9)
+            shows = uniform_filter1d(_pulse_shapes(slope, beats) @ pulse, 7) > 0.5
             yield _heart(signal, is_valid, beats, record["interval_ok"], shows[:-1] & shows[1:])
+
+
+def _pulse_shapes(slope: NDArray, beats: NDArray) -> NDArray:
+    """Return the slope around each beat, scaled to a length of 1."""
+    rows = around(slope, RATE, beats, 0.14, 0.22)
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)
 
 
 def without_ecg(source: Source) -> Iterator[Heart]:

@@ -66,6 +66,15 @@ def fast_heart(setting: Setting) -> Clip:
     return _with_noise(clip, setting, often=0.3)
 
 
+def irregular_heart(setting: Setting) -> Clip:
+    """Return a heart with many premature beats or with atrial fibrillation, in little noise."""
+    origin = setting.draw.one_of(["package", "drawn", None])
+    while True:
+        clip = quiet_clip(setting, origin)
+        if np.mean(np.abs(np.diff(np.log(np.diff(clip.beats) + 0.01))) > 0.15) > 0.3:
+            return _with_noise(clip, setting, often=0.25)
+
+
 def ventricular_rhythm(setting: Setting) -> Clip:
     """Return ventricular tachycardia, flutter or fibrillation."""
     return _with_noise(heart_clip(setting, "ventricular"), setting, often=0.35)
@@ -83,7 +92,7 @@ def exercise(setting: Setting) -> Clip:
     _, modality, n, fs, draw = setting
     clip = quiet_clip(setting, rate=draw.uniform(85, 190))
     noise = usual_noise(clip, setting.noises, draw, often=0.4)
-    strides, levels = setting.noises.strides(n, fs, draw), (-16, 16)
+    strides, levels = setting.noises.strides(n, fs, draw), (-16, 16 if modality == "ecg" else 9)
     noise[Noise.MOTION] = at_level(clip, Noise.MOTION, strides, levels, draw, steady=0.75)
     mix(clip, noise, draw)
     clip.findings[:, Finding.VENTRICULAR] = 0
@@ -94,8 +103,13 @@ def exercise(setting: Setting) -> Clip:
 
 def motion_to_the_rails(setting: Setting) -> Clip:
     """Return a heart whose motion drives the amplifier to the ends of its range."""
-    clip = _with_noise(heart_clip(setting), setting, often=0.5, kind=Noise.MOTION)
-    faults.hit_rails(clip, setting.draw)
+    _, _, n, fs, draw = setting
+    clip = heart_clip(setting, rate=draw.uniform(80, 170) if draw.chance(0.5) else None)
+    noise = usual_noise(clip, setting.noises, draw, Noise.MOTION, often=0.4)
+    if draw.chance(0.7):  # now and then a slow swing, which hides a beat or two
+        swings = draw.band(n, fs, 0.2, draw.scale(0.8, 4)) * draw.curve(clip.time, 1.5).clip(0)
+        noise[Noise.MOTION] = draw.scale(0.1, 1) * noise[Noise.MOTION] + draw.scale(1, 5) * swings
+    faults.hit_rails(mix(clip, noise, draw), draw)
     return clip
 
 
@@ -117,7 +131,7 @@ def under_a_machine(setting: Setting) -> Clip:
 
 
 def hum(setting: Setting) -> Clip:
-    """Return a heart under powerline interference, which half of the time is aliased."""
+    """Return a heart under powerline interference, which is often aliased."""
     draw = setting.draw
     setting = setting.at_rate(draw.one_of([100, 100, 110, 125, 128, 200, 250, 256, 360, 500]))
     return _with_noise(heart_clip(setting), setting, often=0.6, kind=Noise.POWERLINE)
@@ -288,25 +302,26 @@ class Scenario(NamedTuple):
 
 SCENARIOS = [
     # A heart, and ordinary noise.
-    Scenario(as_recorded, ecg=15, ppg=15),
+    Scenario(as_recorded, ecg=17, ppg=15),
     Scenario(noisy, ecg=31, ppg=33),
-    Scenario(hum, ecg=2, ppg=0.3),
-    Scenario(tremor, ecg=0, ppg=1.2),
-    Scenario(exercise, ecg=7, ppg=9),
+    Scenario(hum, ecg=2.5, ppg=2.5),
+    Scenario(tremor, ecg=0, ppg=1.8),
+    Scenario(exercise, ecg=7, ppg=12),
     # Hearts that are easily misread.
     Scenario(misleading_waves, ecg=9, ppg=9),
     Scenario(fast_heart, ecg=1, ppg=1.2),
-    Scenario(pause, ecg=2.5, ppg=0, shortest=8),
-    Scenario(ventricular_rhythm, ecg=8, ppg=0),
+    Scenario(irregular_heart, ecg=2, ppg=4.5, shortest=5),
+    Scenario(pause, ecg=3, ppg=0, shortest=8),
+    Scenario(ventricular_rhythm, ecg=9, ppg=0),
     Scenario(ventricular_runs, ecg=4, ppg=0, shortest=5),
     Scenario(shapeless_pulses, ecg=0, ppg=4.5, shortest=5),
     Scenario(patient_simulator, ecg=0.8, ppg=1.4, shortest=8),
     # A heart, and what a device does to it.
-    Scenario(motion_to_the_rails, ecg=1.5, ppg=1),
-    Scenario(clipped, ecg=2, ppg=3),
+    Scenario(motion_to_the_rails, ecg=5, ppg=1.5),
+    Scenario(clipped, ecg=2, ppg=3.5),
     Scenario(under_a_machine, ecg=4, ppg=0, shortest=8),
     Scenario(hum_with_slips, ecg=2.5, ppg=0),
-    Scenario(rescaled, ecg=0.7, ppg=3.5, shortest=5),
+    Scenario(rescaled, ecg=0.7, ppg=3.5),
     Scenario(with_markers, ecg=0, ppg=2),
     Scenario(interrupted, ecg=6.5, ppg=6.5, shortest=5),
     # No heart to read.

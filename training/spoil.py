@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.signal import butter, sosfilt
 
@@ -20,7 +21,7 @@ from .ppg_sources import pulse_slope
 USUAL_NOISES = {
     "ecg": {
         Noise.MOTION: (0.55, (-13, 28)),
-        Noise.MUSCLE: (0.45, (-8, 32)),
+        Noise.MUSCLE: (0.45, (-14, 31)),
         Noise.WANDER: (0.35, (-22, 22)),
         Noise.POWERLINE: (0.12, (-12, 32)),
     },
@@ -28,7 +29,7 @@ USUAL_NOISES = {
         Noise.MOTION: (0.66, (-14, 23)),
         Noise.MUSCLE: (0.35, (-3, 32)),
         Noise.WANDER: (0.45, (-28, 14)),
-        Noise.POWERLINE: (0.12, (-12, 32)),
+        Noise.POWERLINE: (0.2, (-12, 32)),
     },
 }
 _LOWEST_HUM_RATE = 100  # Hz; below it hum is aliased, and looks like any other tone
@@ -105,7 +106,10 @@ def mix(clip: Clip, noise: dict[Noise, NDArray], draw: Draw, *, is_reduced: bool
             clip.noise[:, kind] += 8 * clip.by_window(samples**2)[:, None]
         elif kind == Noise.WANDER:
             baseline += clip.by_window(samples)
-            clip.count_noise(Noise.MOTION, band_pass(samples, fs, 1.0), is_certain=False)
+            # The little of it that lies in the band lowers the SNR, and may be taken for motion.
+            leak = 8 * clip.by_window(in_band(_without_wander(samples, fs), fs, modality) ** 2)
+            clip.noise[:, Noise.ALL] += leak[:, None]
+            clip.noise[:, Noise.MOTION, MOST] += leak
         else:
             clip.count_noise(kind, samples)
             if kind == Noise.MOTION:
@@ -117,6 +121,12 @@ def mix(clip: Clip, noise: dict[Noise, NDArray], draw: Draw, *, is_reduced: bool
     if not is_quiet and is_unknown.mean() > 0.7:
         clip.noise[:, Noise.WANDER :, MOST] = UNBOUNDED
     return clip
+
+
+def _without_wander(samples: NDArray, fs: float) -> NDArray:
+    """Cut off sharply just above the fastest breathing, which a gentle filter lets through."""
+    hertz = np.arange(len(samples)) * fs / (2 * len(samples))
+    return fft.idct(fft.dct(samples) * np.interp(hertz, [0.57, 0.7], [0, 1]))
 
 
 def device_filter(

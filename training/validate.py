@@ -48,20 +48,21 @@ def by_scenario(network: Network, library: Library, n_clips: int) -> pd.DataFram
         for _ in range(n_clips):
             clip = draw_clip(library, network.modality, 20, draw, [scenario])
             outputs, example = predict(network, clip.inputs(), False), clip.example()
-            highest, lowest = example.snr[:, Noise.ALL].T.astype(float)
-            error = np.abs(outputs.snr[:, Noise.ALL] - (highest + lowest).clip(-99, 99) / 2)
-            is_known = (highest < lowest.clip(max=99) + 2) & (highest > -10) & (highest < 25)
+            highest, lowest = example.snr[:, Noise.ALL].T.clip(-99, 99)
+            error = np.abs(outputs.snr[:, Noise.ALL] - (highest + lowest) / 2)
+            is_known = (highest < lowest + 2) & (highest > -10) & (highest < 25)
             truth, said = example.findings.T, outputs.findings.T > 0
             windows.append([np.where(is_known, error, np.nan), *truth, *said])
             heart = expit(outputs.findings[(outputs.bounds.mean(axis=1) * 2).astype(int)])
             quality = np.minimum(outputs.confidence(network), heart[:, Finding.HEART])
-            intervals.append([rightness(outputs, clip, network), quality >= THRESHOLD])
+            seconds = np.diff(outputs.bounds)[:, 0]
+            intervals.append([rightness(outputs, clip, network), quality >= THRESHOLD, seconds])
         errors, *findings = np.hstack(windows)
-        is_right, is_usable = np.hstack(intervals)
+        is_right, is_usable, seconds = np.hstack(intervals)
         rows[scenario.make.__name__] = {
             "SNR error": pd.Series(errors).median(),
             "precision": pd.Series(is_right[is_usable > 0]).mean(),
-            "usable": pd.Series(is_usable[is_right == is_right]).mean(),
+            "usable": np.average(is_usable, weights=seconds),
         }
         for finding, (word, value) in product(
             (Finding.VENTRICULAR, Finding.FAILURE), (("found", 1), ("false", 0))
@@ -100,7 +101,7 @@ def naming_limits(network: Network, library: Library) -> pd.DataFrame:
         "added": list(_stressed(network, library, [x for x in judged if x.seconds >= 200])),
     }
     rows = {}
-    for motion, muscle in product(range(15, 26, 2), range(23, 34, 2)):
+    for motion, muscle in product(range(17, 24, 2), range(25, 32)):
         limits, row = _limits(network, {Noise.MOTION: motion, Noise.MUSCLE: muscle}), {}
         for name, cases in sets.items():
             truth = np.concatenate([labels for _, labels in cases])

@@ -28,6 +28,7 @@ INTERVAL_FEATURES = (
     "heart",
     "motion",
     "lowest SNR",
+    "saturation",
 )
 _N_FEATURES = len(INTERVAL_FEATURES)
 _HEART, _MOTION, _ALL_NOISE = int(Finding.HEART), int(Finding.MOTION), int(Noise.ALL)
@@ -43,13 +44,14 @@ def find_intervals(
     refractory: float,
     findings: Array,
     snr: Array,
+    saturation: Array,
     margin: float,
 ) -> tuple[Floats, Array, Array]:
     """Cut the valid signal at its beats. All times are in samples of `heatmap`.
 
     Return each interval's start and end, whether each of those is a beat, and its features.
-    `findings` has each window's logits, and `snr` its levels. A beat within `margin` of a gap or an
-    end is left out.
+    `findings`, `snr` and `saturation` have a row for each window. A beat within `margin` of a gap
+    or an end is left out.
     """
     most = int(len(heatmap) / (refractory / 2)) + 2 * len(gaps) + 2
     bounds, is_beat = np.empty((most, 2)), np.zeros((most, 2), bool)
@@ -59,7 +61,9 @@ def find_intervals(
         if first < stop:
             beats = _find_beats(heatmap[first:stop], area, reach, refractory, margin)
             rows = bounds[count:], is_beat[count:], features[count:]
-            _describe(heatmap, findings, snr, first, stop, beats, sigma, area, reach, *rows)
+            _describe(
+                heatmap, findings, snr, saturation, first, stop, beats, sigma, area, reach, *rows
+            )
             count += len(beats) + 1
     if not count:  # with no valid signal, return one interval with no beats
         bounds[0], count = (0.0, len(heatmap)), 1
@@ -71,6 +75,7 @@ def _describe(
     heatmap: Array,
     findings: Array,
     snr: Array,
+    saturation: Array,
     first: int,
     stop: int,
     beats: Floats,
@@ -108,12 +113,14 @@ def _describe(
             if k > 1:
                 change = math.log((end - start) / (start - beats[k - 2, 0]))
                 row[7], row[8] = math.asinh(10 * change), math.asinh(20 * abs(change))
-        heart, motion, lowest_snr = 3.0, -3.0, 30.0
+        heart, motion, lowest_snr, saturated = 3.0, -3.0, 30.0, 0.0
         for w in range(int(first + start) // window, math.ceil((first + end) / window)):
             heart = min(heart, findings[w, _HEART] / 4)
             motion = max(motion, findings[w, _MOTION] / 4)
             lowest_snr = min(lowest_snr, snr[w, _ALL_NOISE])
-        row[11], row[12], row[13] = max(heart, -3.0), min(motion, 3.0), lowest_snr / 10 - 1
+            saturated = max(saturated, saturation[w])
+        row[11], row[12] = max(heart, -3.0), min(motion, 3.0)
+        row[13], row[14] = lowest_snr / 10 - 1, 3 * saturated
 
 
 @kernel

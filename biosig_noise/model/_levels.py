@@ -14,11 +14,11 @@ from ._config import Noise
 #: The network tells no levels apart beyond these, in dB.
 SNR_RANGE = (-25.0, 45.0)
 #: From this SNR on, the waves can be measured.
-READABLE_SNR: dict[Modality, float] = {"ecg": 14.0, "ppg": 15.0}
+READABLE_SNR: dict[Modality, float] = {"ecg": 13.0, "ppg": 18.0}
 #: Each kind of noise is named below its own SNR. `python -m training.validate` shows the choice.
 NAMED_BELOW: dict[Modality, dict[Noise, float]] = {
-    "ecg": {Noise.MOTION: 19.0, Noise.MUSCLE: 25.0, Noise.WANDER: 5.0, Noise.POWERLINE: 22.0},
-    "ppg": {Noise.MOTION: 15.0, Noise.MUSCLE: 18.0, Noise.WANDER: -4.0, Noise.POWERLINE: 18.0},
+    "ecg": {Noise.MOTION: 19.0, Noise.MUSCLE: 28.0, Noise.WANDER: 5.0, Noise.POWERLINE: 22.0},
+    "ppg": {Noise.MOTION: 18.0, Noise.MUSCLE: 20.0, Noise.WANDER: -4.0, Noise.POWERLINE: 18.0},
 }
 #: Both as one array, in the order of `Noise`.
 NOISE_LIMITS = {
@@ -31,6 +31,9 @@ _MOST_SWAY = 6.0
 # A grade promises more than a name does, so both sides together move it by no more than this.
 _MOST_GRADE_SWAY = 3.0
 _DB_PER_LOGIT = 4.0
+# Noise below this SNR overloads an amplifier or a filter. The waves are bent for so many windows
+# before it, by a filter that runs both ways, and after it, while they settle.
+_OVERLOAD_SNR, _BEFORE_OVERLOAD, _AFTER_OVERLOAD = -6.0, 2, 8
 # Kernels take plain numbers.
 _ALL, _MOTION, _MUSCLE, _WANDER, _POWERLINE = map(int, Noise)
 _N_CLASSES = len(CLASSES)
@@ -46,7 +49,9 @@ def name_noise(snr: Array, failure: Array, valid: Array, limits: Array) -> tuple
     share of samples that lie in no gap. `limits` are a modality's `NOISE_LIMITS`.
     """
     presence = steadied(limits - snr, valid)
-    return presence, class_logits(presence, failure)
+    classes = class_logits(presence, failure)
+    mark_settling(presence, snr, valid)
+    return presence, classes
 
 
 @kernel
@@ -86,8 +91,17 @@ def class_logits(presence: Array, failure: Array) -> Array:
         row[_AS_MOTION], row[_AS_MUSCLE] = presence[w, _MOTION] + lift, presence[w, _MUSCLE] + lift
         # A filter removes hum and wander, so they give way: hum to noise that spoils the waves,
         # and wander to any other.
-        row[_AS_POWERLINE] = min(presence[w, _POWERLINE], -unreadable)
+        row[_AS_POWERLINE] = min(presence[w, _POWERLINE], max(-unreadable, 0))
         others = max(loudest + lift, row[_AS_POWERLINE])
-        row[_AS_WANDER] = min(presence[w, _WANDER], -others)
+        row[_AS_WANDER] = min(presence[w, _WANDER], max(-others, 0))
         row[_FAILURE] = failure[w] + max(max(others, row[_AS_WANDER]), 0)
     return logits
+
+
+@kernel
+def mark_settling(presence: Array, snr: Array, valid: Array) -> None:
+    """Count the windows around an overload as not readable, however quiet they are."""
+    for w in range(len(snr)):
+        if snr[w, _ALL] < _OVERLOAD_SNR and valid[w] > 0.5:
+            for near in range(max(w - _BEFORE_OVERLOAD, 0), min(w + _AFTER_OVERLOAD + 1, len(snr))):
+                presence[near, _ALL] = max(presence[near, _ALL], 1)

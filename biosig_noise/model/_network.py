@@ -127,8 +127,8 @@ def _header(modality: Modality) -> Header:
 def _from_format_1(arrays: dict[str, Array], header: Header) -> tuple[dict[str, Array], Header]:
     """Return a network of version 0.2.0 in today's form, in which it gives the same verdicts.
 
-    Its last layer held the six classes and then its findings. It had no levels, so its intervals
-    did not depend on them, and no finding of failure, which its classes hold.
+    Its last layer held the six classes and then its findings. It had no levels, and no finding of
+    failure, which its classes hold.
     """
     arrays, n_classes = dict(arrays), len(CLASSES)
     answers = arrays.pop("answers")
@@ -136,11 +136,10 @@ def _from_format_1(arrays: dict[str, Array], header: Header) -> tuple[dict[str, 
     findings = dict(zip(header["answers"][n_classes:], answers.T[n_classes:], strict=True))
     findings[Finding.FAILURE.name] = np.zeros(len(answers))
     arrays["findings"] = np.column_stack([findings[finding.name] for finding in Finding])
-    # The level is the last of an interval's features. It gets a weight of 0 in every neighbour.
+    # The features that an interval has gained are its last. They get no weight in any neighbour.
     layer, n_features = arrays["interval_neighbours"], len(header["interval features"])
-    arrays["interval_neighbours"] = np.insert(
-        layer, np.arange(n_features, len(layer), n_features), 0, axis=0
-    )
+    ends = np.arange(n_features, len(layer), n_features).repeat(len(INTERVAL_FEATURES) - n_features)
+    arrays["interval_neighbours"] = np.insert(layer, ends, 0, axis=0)
     # The inputs are the same as today's, so those entries are still checked.
     inputs = {key: header[key] for key in ("modality", "config", "measures")}
     return arrays, _header(header["modality"]) | inputs | {"origin": {"seed": header["seed"]}}

@@ -43,12 +43,13 @@ class Outputs(NamedTuple):
         sigma, reach = rate * config.bump, rate * config.beat_reach
         # A QRS complex that is cut off still shows its peak, and a pulse does not.
         heatmap, margin = _sigmoid(raw.heatmap), 0.5 if is_ecg else reach / 2
+        refractory, by_window = rate * config.refractory, (findings, snr, inputs.saturation)
         bounds, is_beat, features = find_intervals(
-            heatmap, inputs.gaps, sigma, reach, rate * config.refractory, findings, snr, margin
+            heatmap, inputs.gaps, sigma, reach, refractory, *by_window, margin
         )
-        by_window = raw.embedding, snr, presence, classes, findings
+        windows = raw.embedding, snr, presence, classes, findings
         is_inverted = raw.is_inverted and not is_ecg
-        return cls(inputs, is_inverted, *by_window, bounds / rate, is_beat, features)
+        return cls(inputs, is_inverted, *windows, bounds / rate, is_beat, features)
 
     def confidence(self, network: Network) -> Array:
         """Return the probability that each RR interval joins two consecutive true beats."""

@@ -3,7 +3,7 @@
 A call from Python for each layer would take half as long as the arithmetic of a 10 s strip.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ class Program:
         """Return the outputs for inputs of the shape (time, channels)."""
         return self.each([inputs])[0]
 
-    def each(self, signals: list[tuple[Array, ...]]) -> list[list[Array]]:
+    def each(self, signals: Sequence[tuple[Array, ...]]) -> list[list[Array]]:
         """Return the outputs for the inputs of several signals, which may differ in length."""
         lengths = [len(inputs[0]) // self._rows_a_frame for inputs in signals]
         memory, first, outputs = np.empty(sum(lengths) * self._size, np.float32), 0, []

@@ -23,7 +23,7 @@ _TRUSTED_SECONDS, _SCARCE_PENALTY = 30.0, 0.2
 
 
 def class_examples(labels: Array, fs: float, network: Network, piece: Piece) -> tuple[Array, Array]:
-    """Return the class logits beside the embedding, and the label, of each valid, labelled window."""
+    """Return each valid, labelled window's class logits beside its embedding, and its label."""
     grid = WindowGrid.from_seconds(fs, WINDOW_SECONDS, None, 0)
     starts = sample_at(np.array(piece.windows) * WINDOW_SECONDS, fs)
     own = grid.majority(labels[starts[0] : starts[-1] + grid.length], starts - starts[0])
