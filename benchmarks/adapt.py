@@ -15,7 +15,7 @@ from sets import Case
 from tables import show
 
 import biosig_noise as bn
-from training.manifest import Source, marked
+from training.manifest import marked
 
 COUNTS = (2, 10, 50, 250)
 SPLITS = 6
@@ -33,7 +33,7 @@ def with_marks(records: list[dict], *names: str, are_good: bool = False) -> list
 
 def marked_sets(root: Path) -> dict[str, tuple[str, list[Case]]]:
     """Return sets that no model was fitted on, with their sources' marks of good and bad."""
-    board = Source("ADS1293", "corpus/fit/ecg/ads1293", "", "", "").records(root)
+    board = corpus.records(root, "ecg", "ads1293", part="fit")
     sessions = [record | {"subject": i} for i, record in enumerate(board)]  # all of one person
     watch = corpus.records(root, "ppg", "wesad_e4")
     running = [Case(x.signal, 1 - x.labels, x.fs, x.subject) for x in sets.ppg_running(root)]

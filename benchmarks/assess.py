@@ -57,12 +57,18 @@ def share_rejected(results: list[Scored]) -> float:
     return 1 - share_kept(results)
 
 
+def share_named(results: list[Scored]) -> float:
+    """Return the share of the scored samples that is not called clean."""
+    return np.mean(_pooled(results).label != bn.Label.CLEAN)
+
+
 Figure = Callable[[list[Scored]], float]
 _NAMES = {
     macro_f1: "macro F1",
     dice: "Dice",
     share_kept: "share kept",
     share_rejected: "share rejected",
+    share_named: "share named noise",
 }
 
 
@@ -72,9 +78,12 @@ def labelled_sets(root: Path) -> dict[str, tuple[list[sets.Case], Figure]]:
     noise = noises.recorded(root, noises.unseen_motion(root))
     mild = noises.excerpt(root, "bw"), noises.excerpt(root, "ma")
     ectopic = [patient for _, patient in patients if "V" in patient.symbols]
+    seen = sets.seen_records(root, "ecg", "ecgnext")
     return {
+        "ecg_protocol": ([x for x in sets.ecg_protocol(root) if x.subject not in seen], macro_f1),
         "ecg_kinds": (sets.ecg_kinds(root), macro_f1),
         "ecg_bursts": ([sets.with_bursts(x, noise, seed) for seed, x in patients], dice),
+        "ecg_unmarked": ([x.case(x.signal, x.is_clean - 1) for _, x in patients], share_named),
         "ecg_arrhythmia": ([sets.around_ventricular_beats(x) for x in ectopic], share_kept),
         "ecg_nuisance": ([sets.with_nuisances(x, *mild, seed) for seed, x in patients], share_kept),
         "ppg_running": (sets.ppg_running(root), dice),
@@ -96,7 +105,7 @@ def assessed(case: sets.Case, modality: str) -> Scored:
 
 def by_neurokit(cases: list[sets.Case], modality: str, figure: Figure) -> float | str:
     """Return the figure of NeuroKit2's template match; for Dice, at its best cut-off."""
-    if figure is macro_f1:
+    if figure in (macro_f1, share_named):
         return "names no noise"
     pairs = [(x, peers.NeuroKit(x.signal, x.fs, modality).quality("templatematch")) for x in cases]
     cut_offs = 1 - np.geomspace(0.002, 0.6, 20) if figure is dice else [peers.CUT_OFFS[modality]]
@@ -108,14 +117,15 @@ def by_neurokit(cases: list[sets.Case], modality: str, figure: Figure) -> float 
 
 def stream_agreement(cases: list[sets.Case], delay: float) -> dict[str, float]:
     """Return the share of an ECG's samples on which a live stream agrees with `assess`."""
-    labels, verdicts = [], []
+    labels, grades, verdicts = [], [], []
     for case in cases:
         report, stream = bn.assess(case.signal, case.fs), bn.NoiseDetector(case.fs).stream(delay)
         live = pd.concat([stream.push(case.signal), stream.close()])
         lengths = ((live["end"] - live["start"]) * case.fs).round().astype(int)
         labels.append(np.mean(live["label"].repeat(lengths) == report.sample_labels))
+        grades.append(np.mean(live["grade"].repeat(lengths) == report.sample_grades))
         verdicts.append(np.mean(live["usable"].repeat(lengths) == report.usable_mask))
-    return {"Label": np.mean(labels), "Usable or not": np.mean(verdicts)}
+    return {"Label": np.mean(labels), "Grade": np.mean(grades), "Usable or not": np.mean(verdicts)}
 
 
 def main() -> None:

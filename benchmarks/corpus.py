@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from training.manifest import Source
+from training.manifest import read_record
 
 # The sets that have reference beats.
 WITH_BEATS = {
     "ecg": ("svdb", "qtdb", "cudb", "cpsc2019", "wrist_exercise"),
-    "ppg": ("bidmc", "cinc2015", "galaxyppg", "welltory", "bami1", "troika"),
+    "ppg": ("bidmc", "cinc2015", "butppg", "galaxyppg", "welltory", "bami1", "troika"),
 }
 # Seconds by which a beat may follow its reference. A pulse's delay is fitted for each record.
 DELAYS = {"ecg": np.zeros(1), "ppg": np.arange(-0.4, 1.6, 0.02)}
@@ -41,11 +41,18 @@ class Reference(NamedTuple):
         return np.pad(self.is_reliable, 1)[self.times.searchsorted(seconds)]
 
 
-def records(root: Path, modality: str, *names: str) -> list[dict]:
+def files(folder: Path, pattern: str) -> list[Path]:
+    """Return the matching files, or stop with what is missing."""
+    found = sorted(folder.glob(pattern))
+    if not found:
+        raise SystemExit(f"No {pattern} in {folder}. See docs/benchmarks.md for the files needed.")
+    return found
+
+
+def records(root: Path, modality: str, *names: str, part: str = "test") -> list[dict]:
     """Return the records of some sets, with `signal` shaped (channels, time)."""
-    folders = (f"corpus/test/{modality}/{name}" for name in names)
-    sources = (Source("the test corpus", folder, "", "", "") for folder in folders)
-    return [record for source in sources for record in source.records(root)]
+    folders = (root / "corpus" / part / modality / name for name in names)
+    return [read_record(path) for folder in folders for path in files(folder, "*.npz")]
 
 
 def with_beats(root: Path, modality: str, *names: str) -> list[dict]:

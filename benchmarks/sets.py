@@ -12,6 +12,7 @@ import noises
 import numpy as np
 import pandas as pd
 import wfdb
+from corpus import files
 from numpy.typing import NDArray
 from scipy.io import loadmat
 from scipy.ndimage import maximum_filter1d
@@ -20,7 +21,7 @@ from scipy.signal.windows import tukey
 
 import biosig_noise as bn
 from biosig_noise import Label
-from training.manifest import marked
+from training.manifest import marked, read_sources
 
 FS = noises.FS  # of every patient, as of the noise that is added
 PACED = {"102", "104", "107", "217"}
@@ -65,16 +66,14 @@ class Patient:
         return Case(np.round(signal * 200) / 200, labels, FS, self.name)
 
 
-def files(folder: Path, pattern: str) -> list[Path]:
-    """Return the matching files, or stop with what is missing."""
-    found = sorted(folder.glob(pattern))
-    if not found:
-        raise SystemExit(f"No {pattern} in {folder}. See docs/benchmarks.md for the files needed.")
-    return found
+def seen_records(root: Path, modality: str, folder: str) -> set[str]:
+    """Return the records of a source that the networks were fitted or validated on."""
+    sources = (x for part in ("fit", "validation") for x in read_sources(root, modality, part))
+    return {name for source in sources if source.folder == root / folder for name in source.records}
 
 
 def patients(root: Path, *, paced: bool = False, lead: int = 0) -> Iterator[Patient]:
-    """Yield the MIT-BIH records, which the shipped models were fitted on."""
+    """Yield the MIT-BIH records, most of which the shipped models were fitted on."""
     for header in files(root / "mitdb", "*.hea"):
         if header.stem in PACED and not paced:
             continue

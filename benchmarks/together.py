@@ -58,6 +58,7 @@ def main(root: Path) -> None:
     plain = {"First channel": first, "All channels": every}
     both = plain | {"First, accelerometer": moving(first), "All, accelerometer": moving(every)}
     sets = [("ecg", "svdb", plain), ("ecg", "qtdb", plain), ("ppg", "welltory", plain)]
+    sets += [("ppg", "butppg", plain)]
     sets += [("ppg", name, both) for name in ("troika", "bami1", "bami2", "spc2015_test")]
     rows = {
         f"{modality.upper()} `{name}`": {

@@ -17,6 +17,7 @@ def prediction_of(
     is_quiet=None,
     hum=None,
     saturation=0,
+    settling=0,
     confidence=1,
     invalid=(),
 ):
@@ -35,7 +36,7 @@ def prediction_of(
         is_inverted=False,
     )
     prediction.proba[:], prediction.snr[:] = np.eye(6)[label], SNR_RANGE[1]
-    prediction.saturation[:] = saturation
+    prediction.saturation[:], prediction.settling[:] = saturation, settling
     prediction.powerline[:, :2] = hum == 50, hum == 60
     for noise, snr in (levels or {}).items():
         prediction.snr[:, noise] = snr

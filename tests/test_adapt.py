@@ -142,7 +142,7 @@ def test_any_other_file_is_refused(fitted, tmp_path):
     ):
         np.savez(path, **arrays | change)
         refused("is damaged")
-    np.savez(path, **arrays | {"header": json.dumps(header | {"biosig_noise_model": 2})})
+    np.savez(path, **arrays | {"header": json.dumps(header | {"biosig_noise_model": 3})})
     refused("from a later version")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("header.npy", bytes(21_000_000))

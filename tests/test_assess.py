@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from pass_rates import passes
 from scipy.signal import butter, resample_poly, sosfiltfilt
 
 import biosig_noise as bn
@@ -17,7 +18,7 @@ from biosig_noise.quality import _pieces
 FS = 250
 SIMULATE = {"ecg": datasets.simulate_ecg, "ppg": datasets.simulate_ppg}
 modalities = pytest.mark.parametrize("modality", ["ecg", "ppg"])
-subjects = pytest.mark.parametrize("seed", range(3))
+subjects = passes(9, of=10)
 
 
 def heart(modality, seconds=30, seed=0, fs=FS, **rhythm):
@@ -62,8 +63,8 @@ def test_noise_and_aliased_mains_are_no_pulse_at_low_rates(fs):
 
 
 @modalities
-@subjects
 @pytest.mark.parametrize("level", ["held", 5.0, np.nan])
+@subjects
 def test_four_dead_seconds_inside_ten(modality, seed, level):
     signal = heart(modality, 10, seed)
     dead = slice(3 * FS + 17, 7 * FS + 17)
@@ -77,12 +78,9 @@ def test_four_dead_seconds_inside_ten(modality, seed, level):
 
 
 @modalities
-@subjects
 @pytest.mark.parametrize("shares", [(0.2, 0.8), (0, 0.6)])
-def test_heavy_clipping_is_not_clean(modality, seed, shares, request):
-    if (modality, seed, shares) == ("ppg", 0, (0, 0.6)):
-        reason = "In its first second only a pulse's top is cut off, which passes as clean."
-        request.applymarker(pytest.mark.xfail(reason=reason))
+@subjects
+def test_heavy_clipping_is_not_clean(modality, seed, shares):
     signal = heart(modality, seed=seed)
     report = bn.assess(np.clip(signal, *np.quantile(signal, shares)), FS, modality)
     assert np.mean(report.sample_labels == Label.CLEAN) < 0.02
@@ -112,8 +110,8 @@ def test_a_code_for_missing_spoils_only_itself(modality, code):
     assert_allclose(bn.detect_beats(volts, FS, modality), beats, atol=1)
 
 
-@subjects
 @pytest.mark.parametrize("band", [(0.5, 4), (1, 10), (5, 15), (3, 30)])
+@subjects
 def test_steady_noise_of_any_band_is_no_heart(seed, band):
     sections = butter(3, band, "band", fs=FS, output="sos")
     noise = sosfiltfilt(sections, np.random.default_rng(seed).normal(size=30 * FS))
@@ -177,20 +175,17 @@ def test_the_rate_barely_matters(modality, high, low, seed):
 
 
 @modalities
-@subjects
 @pytest.mark.parametrize("seconds", [2, 3, 3.07])
+@subjects
 def test_a_few_seconds_get_an_answer(modality, seed, seconds):
     signal = heart(modality, seconds, seed, heart_rate=75)
     assert bn.assess(signal, FS, modality).usable_mask.tolist() == [True] * len(signal)
 
 
 @modalities
-@subjects
 @pytest.mark.parametrize(("kind", "label"), [("motion", Label.MOTION), ("muscle", Label.MUSCLE)])
-def test_a_burst_of_two_seconds_is_found_with_its_edges(modality, seed, kind, label, request):
-    if (modality, seed, kind) == ("ppg", 2, "motion"):
-        reason = "The whole interval before the burst is uncertain, from 0.92 s before it."
-        request.applymarker(pytest.mark.xfail(reason=reason))
+@subjects
+def test_a_burst_of_two_seconds_is_found_with_its_edges(modality, seed, kind, label):
     signal = spoiled(
         heart(modality, seed=seed),
         modality,
@@ -212,7 +207,7 @@ def test_a_burst_of_two_seconds_is_found_with_its_edges(modality, seed, kind, la
         ("ecg", "muscle", 10, Label.MUSCLE, "mild muscle noise"),
         ("ecg", "hum", 0, Label.INTERFERENCE, "0 Hz hum"),
         ("ecg", "wander", 8, Label.CLEAN, ""),
-        ("ppg", "muscle", 10, Label.MUSCLE, "mild muscle noise"),
+        ("ppg", "muscle", 10, Label.MUSCLE, "moderate muscle noise"),
         ("ppg", "wander", -20, Label.WANDER, "baseline wander"),
         ("ppg", "hum", 3, Label.INTERFERENCE, "0 Hz hum"),
         ("ppg", "wander", 3, Label.CLEAN, ""),
@@ -228,11 +223,11 @@ def test_noise_over_readable_beats_is_named_and_stays_usable(modality, kind, snr
     assert all(reason in reasons(report) for report in reports)
 
 
-@subjects
 @pytest.mark.parametrize("hertz", [0.15, 0.3, 0.5])
 @pytest.mark.parametrize(
     ("size", "label"), [(0.1, Label.CLEAN), (1, Label.WANDER), (2, Label.WANDER)]
 )
+@subjects
 def test_wander_as_large_as_the_beats_is_named_and_usable(seed, hertz, size, label):
     ecg = heart("ecg", seed=seed)
     report = bn.assess(
@@ -243,8 +238,8 @@ def test_wander_as_large_as_the_beats_is_named_and_usable(seed, hertz, size, lab
     assert ("baseline wander" in reasons(report)) == (label == Label.WANDER)
 
 
-@subjects
 @pytest.mark.parametrize("seconds", [3, 5])
+@subjects
 def test_a_pause_is_kept(seed, seconds):
     ecg, beats = heart("ecg", 40, seed, heart_rate=60, return_beats=True)
     start, stop = beats[[15, 14 + seconds]] + round(0.6 * FS)
@@ -265,9 +260,10 @@ def test_the_beats_around_an_electrode_s_pop_are_no_failure(seed):
 
 
 @pytest.mark.parametrize("mains", [50, 60])
-def test_mixed_noise_takes_the_dominant_name_and_the_reason_gives_the_rest(mains):
+@subjects
+def test_mixed_noise_takes_the_dominant_name_and_the_reason_gives_the_rest(mains, seed):
     hum = 0.15 * np.sin(2 * np.pi * mains * np.arange(30 * FS) / FS)
-    report = bn.assess(spoiled(heart("ecg"), "ecg", "muscle", -3) + hum, FS)
+    report = bn.assess(spoiled(heart("ecg", seed=seed), "ecg", "muscle", -3, seed) + hum, FS)
     longest = report.intervals.loc[(report.intervals["end"] - report.intervals["start"]).idxmax()]
     assert longest["reason"].endswith(f"muscle noise, with {mains} Hz hum")
     assert reasons(bn.assess(hum, FS)) == f"{mains} Hz hum, no heartbeat (loose lead or asystole)"
@@ -276,8 +272,9 @@ def test_mixed_noise_takes_the_dominant_name_and_the_reason_gives_the_rest(mains
 @modalities
 @pytest.mark.parametrize("heart_rate", [30, 45, 100, 160, 220])
 @pytest.mark.parametrize("rhythm", [{}, {"irregularity": 0.9}, {"ectopic_share": 0.4}])
-def test_disease_is_not_noise(modality, heart_rate, rhythm):
-    signal = heart(modality, 60, heart_rate, heart_rate=heart_rate, **rhythm)
+@subjects
+def test_disease_is_not_noise(modality, heart_rate, rhythm, seed):
+    signal = heart(modality, 60, seed, heart_rate=heart_rate, **rhythm)
     assert bn.assess(signal, FS, modality).usable_mask.mean() > 0.95
 
 

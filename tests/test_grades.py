@@ -146,6 +146,7 @@ def test_a_word_of_severity_fits_its_row(seed):
         (Label.CLEAN, 30, {}, READABLE, ""),
         (Label.CLEAN, 10, {}, BEATS_ONLY, "moderate noise"),
         (Label.CLEAN, 30, {"saturation": 0.4}, BEATS_ONLY, "clipping"),
+        (Label.CLEAN, 35, {"settling": 1}, BEATS_ONLY, "distortion beside a severe artifact"),
         (Label.CLEAN, LIMIT + 1, {"is_quiet": False}, BEATS_ONLY, "borderline noise"),
         (Label.MOTION, LIMIT, {}, READABLE, "mild motion artifact"),
         (Label.MOTION, LIMIT - 1, {"is_quiet": True}, READABLE, "borderline motion artifact"),

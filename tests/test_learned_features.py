@@ -25,10 +25,9 @@ def test_a_stack_of_excerpts_gives_what_each_gives_alone(modality):
     embedding, logits = model.embed(network, excerpts, 130)
     for excerpt, own, own_logits in zip(excerpts, embedding, logits, strict=True):
         inputs = model.Inputs.of(excerpt, 130, range(12), network.config)
-        expected = model.predict(network, inputs, is_inverted=False).embedding
-        assert_allclose(own, expected.clip(0), atol=1e-4)
-        head = network.layers["answers"][:, :6]
-        assert_allclose(own_logits, expected.clip(0) @ head[:-1] + head[-1], atol=1e-4)
+        expected = model.predict(network, inputs, is_inverted=False)
+        assert_allclose(own, expected.embedding.clip(0), atol=1e-4)
+        assert_allclose(own_logits, expected.classes, atol=1e-4)
 
 
 @modalities

@@ -11,7 +11,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import biosig_noise as bn
 from biosig_noise import Label
-from biosig_noise.model import NAMED_BELOW, NOISE_LIMITS, READABLE_SNR, Noise, name_noise
+from biosig_noise.model import (
+    NAMED_BELOW,
+    NOISE_LIMITS,
+    READABLE_SNR,
+    Noise,
+    is_settling,
+    name_noise,
+)
 from biosig_noise.model._levels import steadied
 
 DATA = Path(__file__).with_name("data")
@@ -91,12 +98,13 @@ def test_what_any_levels_promise(modality, seed):
     assert_array_equal(named(snr, modality, failure=0.1)[1], Label.SENSOR_FAILURE)
 
 
-def test_the_waves_around_an_overload_are_clean_but_not_readable():
-    snr = steady(30)
-    snr[10:12, [Noise.ALL, Noise.MOTION]] = -10
-    is_present, labels = named(snr)
-    assert np.flatnonzero(labels).tolist() == [10, 11]
-    assert np.flatnonzero(is_present[:, Noise.ALL]).tolist() == list(range(8, 20))
+@given(seeds, st.integers(1, 40))
+def test_the_waves_settle_from_1_s_before_an_overload_until_4_s_after(seed, n):
+    rng = np.random.default_rng(seed)
+    snr, valid = rng.uniform(-9, 40, (n, len(Noise))), rng.choice([0, 1, 1], n)
+    overloads = np.flatnonzero((snr[:, Noise.ALL] < -6) & (valid > 0))
+    expected = [any(-2 <= w - overload <= 8 for overload in overloads) for w in range(n)]
+    assert_array_equal(is_settling(snr, valid), expected)
 
 
 def test_a_saved_model_of_format_1_gives_its_verdicts_and_the_shipped_snr(tmp_path):

@@ -191,7 +191,7 @@ def test_a_fit_that_is_stopped_ends_as_one_that_is_not(library, modality, tmp_pa
 @modalities
 def test_a_short_fit_learns_and_gives_a_file_that_runs(library, modality, tmp_path):
     clip = draw_clip(library, modality, 20, Draw(0), SCENARIOS[:1])
-    fitted = Network(modality, fit.fit_layers(library, modality, 60, 3, tmp_path / "fit.pt"), {})
+    fitted = Network(modality, fit.fit_layers(library, modality, 150, 3, tmp_path / "fit.pt"), {})
     confidence.with_confidence(fitted, library, 120, 3).save(tmp_path / "model.npz")
     loaded = Network.load(tmp_path / "model.npz", modality)
     shapes = [

@@ -5,6 +5,7 @@ Real recordings here are of subjects that the models were not fitted on.
 
 import numpy as np
 import pytest
+from pass_rates import passes
 from scipy.signal import butter, resample_poly, sosfiltfilt
 
 import biosig_noise as bn
@@ -13,7 +14,7 @@ from biosig_noise import Label, datasets
 FS = 250
 SIMULATE = {"ecg": datasets.simulate_ecg, "ppg": datasets.simulate_ppg}
 modalities = pytest.mark.parametrize("modality", ["ecg", "ppg"])
-subjects = pytest.mark.parametrize("seed", range(2))
+subjects = passes(5, of=6)
 
 
 def heart(modality, seed=0, seconds=60, fs=FS, heart_rate=70):
@@ -53,12 +54,12 @@ def records(data_dir, name):
         yield record | {"signal": np.where(record["signal"] == -32768, np.nan, record["signal"])}
 
 
-@subjects
 @pytest.mark.parametrize(
     ("after", "width", "height"),
     [(0.28, 0.04, 2), (0.3, 0.03, -1.5), (-0.18, 0.002, 4)],
     ids=["tall T wave", "deep T wave", "pacing spike"],
 )
+@subjects
 def test_a_second_large_wave_does_not_double_the_rate(seed, after, width, height):
     ecg, truth = heart("ecg", seed)
     assert_read(ecg + height * ecg.max() * bells(len(ecg), truth + after, width), FS, "ecg", truth)
@@ -75,10 +76,10 @@ def test_a_tall_diastolic_wave_is_no_pulse(seed):
     )
 
 
-@subjects
 @pytest.mark.parametrize(
     ("modality", "rate"), [("ecg", 30), ("ecg", 300), ("ppg", 30), ("ppg", 240)]
 )
+@subjects
 def test_the_ends_of_the_range_of_rates(seed, modality, rate):
     own = min(rate, 100)
     signal, truth = heart(modality, seed, seconds=120, heart_rate=own)
@@ -86,8 +87,8 @@ def test_the_ends_of_the_range_of_rates(seed, modality, rate):
 
 
 @modalities
-@subjects
 @pytest.mark.parametrize("rate", [330, 400, 500, 600, 750])
+@subjects
 def test_a_faster_heart_never_passes_at_half_its_rate(modality, seed, rate):
     signal, truth = heart(modality, seed, seconds=200)
     report = bn.assess(signal, FS * rate / 70, modality)
@@ -99,11 +100,11 @@ def test_a_faster_heart_never_passes_at_half_its_rate(modality, seed, rate):
         assert report.intervals["reason"].str.contains("faster than").any()
 
 
-@subjects
 @pytest.mark.parametrize(
     ("modality", "low", "high"),
     [("ecg", 0.5, 40), ("ecg", 5, 20), ("ppg", 0.5, 8), ("ppg", 0.7, 3)],
 )
+@subjects
 def test_a_signal_that_the_user_has_filtered(seed, modality, low, high):
     signal, truth = heart(modality, seed)
     assert_read(band(signal, low, high), FS, modality, truth)
@@ -125,6 +126,69 @@ def test_a_simulator_s_exactly_regular_heart(modality, seed):
     first, last = np.rint((truth[[10, 11]] - 0.3) * FS).astype(int)
     cycle = signal[first:last] - np.linspace(signal[first], signal[last], last - first)
     assert_read(np.tile(cycle, 60), FS, modality, 0.3 + np.arange(60) * len(cycle) / FS)
+
+
+@pytest.mark.parametrize(("period", "gain"), [(0.635, 3), (0.47, 1.5), (1.3, 5)])
+@subjects
+def test_a_scanner_s_spikes_are_not_the_heart(seed, period, gain):
+    ecg, truth = heart("ecg", seed, heart_rate=63)
+    spikes = np.gradient(bells(len(ecg), np.arange(0.2, 60, period), 0.012))
+    report = bn.assess(ecg + gain * np.ptp(ecg) * spikes / np.ptp(spikes), FS)
+    is_usable, is_right = right_intervals(report, truth)
+    assert np.sum(is_usable & ~is_right) <= 0.05 * len(truth)
+    assert np.mean(report.sample_labels == Label.CLEAN) < 0.1
+
+
+@subjects
+def test_a_ppg_that_a_logger_rescales_is_no_failed_sensor(seed):
+    (ppg, truth), rng = heart("ppg", seed), np.random.default_rng(seed)
+    gains, offsets = (x.repeat(6 * FS) for x in (rng.uniform(0.3, 2, 10), rng.normal(size=10)))
+    report = bn.assess(gains * ppg + np.ptp(ppg) * offsets, FS, "ppg")
+    is_usable, is_right = right_intervals(report, truth)
+    assert np.mean(report.sample_labels == Label.SENSOR_FAILURE) < 0.02
+    assert np.sum(is_usable & is_right) > 0.8 * len(truth)
+    assert np.sum(is_usable & ~is_right) <= 2
+
+
+@pytest.mark.parametrize("fs", [50, 200])
+@subjects
+def test_a_marker_in_each_pulse_hides_none(seed, fs):
+    ppg, truth = heart("ppg", seed, fs=fs)
+    ppg[np.rint(truth * fs).astype(int)] = 3 * np.ptp(ppg)
+    assert_read(ppg, fs, "ppg", truth)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@subjects
+def test_a_pulse_that_falls_fast_is_not_turned_over(seed, sign):
+    _, truth = heart("ppg", seed)
+    since = np.arange(60 * FS)[:, None] / FS - truth
+    pulses = np.exp(-0.5 * (since / np.where(since < 0, 0.085, 0.06)) ** 2).sum(axis=1)
+    pulses += 0.25 * bells(len(pulses), truth + 0.3, 0.08)
+    assert_read(sign * pulses, FS, "ppg", truth)
+
+
+@subjects
+def test_four_seconds_of_good_pulses_are_usable_alone(seed):
+    windows = heart("ppg", seed, seconds=80, heart_rate=None)[0].reshape(-1, 4 * FS)
+    assert np.mean([bn.assess(x, FS, "ppg").usable_mask.all() for x in windows]) >= 0.9
+
+
+@subjects
+def test_a_runner_s_saturated_strap_is_no_ventricular_rhythm(seed):
+    (ecg, _), rng = heart("ecg", seed, heart_rate=150), np.random.default_rng(seed)
+    phase = 2 * np.pi * np.cumsum(2.7 + 0.5 * band(rng.normal(size=len(ecg)), 0.05, 0.5)) / FS
+    strides = (
+        np.sin(phase) + 0.4 * np.sin(2 * phase + 1) + 2 * band(rng.normal(size=len(ecg)), 1, 8)
+    )
+    report = bn.assess((ecg + 1.5 * np.ptp(ecg) * strides).clip(-1.5, 1.5), FS)
+    named = report.intervals[report.intervals["reason"].str.contains("ventricular")]
+    assert (named["end"] - named["start"]).sum() < 1
+
+
+def test_real_hum_and_motion_with_no_heart_are_no_fibrillation(data_dir):
+    signal = np.loadtxt(data_dir / "reported/hum_and_motion_called_vf.csv", skiprows=2)
+    assert bn.assess(signal, 200).usable_mask.mean() < 0.02
 
 
 @modalities
@@ -149,8 +213,8 @@ def test_repeating_is_not_beating(modality, hertz):
     assert {name: share for name, share in shares.items() if share > 0.05} == {}
 
 
-@subjects
 @pytest.mark.parametrize(("given", "said"), [("ecg", "ppg"), ("ppg", "ecg")])
+@subjects
 def test_the_other_modality_is_named(seed, given, said):
     intervals = bn.assess(heart(given, seed)[0], FS, said).intervals
     assert not intervals["usable"].any()

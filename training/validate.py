@@ -22,6 +22,7 @@ from biosig_noise.model import (
     Network,
     Noise,
     Outputs,
+    is_settling,
     name_noise,
     predict,
     shipped_network,
@@ -162,7 +163,9 @@ def _named(outputs: Outputs, limits: NDArray) -> tuple[NDArray, NDArray]:
 def _is_unreadable(outputs: Outputs, limits: NDArray) -> NDArray:
     presence, _ = _named(outputs, limits)
     has_failed = (outputs.findings[:, Finding.FAILURE] > 0) | (outputs.inputs.valid < 0.5)
-    return (presence[:, Noise.ALL] > 0) | has_failed
+    return (
+        (presence[:, Noise.ALL] > 0) | has_failed | is_settling(outputs.snr, outputs.inputs.valid)
+    )
 
 
 def report(network: Network, library: Library, n_clips: int = 150) -> str:

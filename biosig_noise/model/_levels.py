@@ -49,9 +49,7 @@ def name_noise(snr: Array, failure: Array, valid: Array, limits: Array) -> tuple
     share of samples that lie in no gap. `limits` are a modality's `NOISE_LIMITS`.
     """
     presence = steadied(limits - snr, valid)
-    classes = class_logits(presence, failure)
-    mark_settling(presence, snr, valid)
-    return presence, classes
+    return presence, class_logits(presence, failure)
 
 
 @kernel
@@ -98,10 +96,10 @@ def class_logits(presence: Array, failure: Array) -> Array:
     return logits
 
 
-@kernel
-def mark_settling(presence: Array, snr: Array, valid: Array) -> None:
-    """Count the windows around an overload as not readable, however quiet they are."""
-    for w in range(len(snr)):
-        if snr[w, _ALL] < _OVERLOAD_SNR and valid[w] > 0.5:
-            for near in range(max(w - _BEFORE_OVERLOAD, 0), min(w + _AFTER_OVERLOAD + 1, len(snr))):
-                presence[near, _ALL] = max(presence[near, _ALL], 1)
+def is_settling(snr: Array, valid: Array) -> Array:
+    """Tell which windows lie so near an overload that their waves are bent, however quiet."""
+    is_overload = (snr[:, _ALL] < _OVERLOAD_SNR) & (valid > 0.5)
+    if not is_overload.any():
+        return is_overload
+    reach = np.ones(_BEFORE_OVERLOAD + 1 + _AFTER_OVERLOAD, bool)
+    return np.convolve(is_overload, reach)[_BEFORE_OVERLOAD:-_AFTER_OVERLOAD]

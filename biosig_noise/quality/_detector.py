@@ -79,8 +79,8 @@ class NoiseDetector(BaseEstimator):
 
     Notes
     -----
-    The method and its reference are those of `assess`. Given classes, `fit` refits the last layer,
-    as a multinomial logistic regression with an L2 penalty towards the shipped weights. Given
+    The method and its reference are those of `assess`. Given classes, `fit` corrects their logits,
+    by a multinomial logistic regression on the network's embedding with an L2 penalty. Given
     marks, it fits a correction to the logit of each RR interval's SQI, as a logistic regression on
     the SQI nearby and the network's embedding, with good and bad weighed alike and an L2 penalty
     towards no correction. The beats do not change, and a failed sensor stays unusable.

@@ -10,7 +10,7 @@ from scipy.special import expit
 from .._parallel import kernel
 from .._validation import Array, Floats, Indices
 from ..labels import CLASSES
-from ..model import WINDOW_SECONDS, Finding, Network, Noise, Outputs, window_start
+from ..model import WINDOW_SECONDS, Finding, Network, Noise, Outputs, is_settling, window_start
 from ._confidence import (
     VENTRICULAR_FROM,
     adapted_confidence,
@@ -25,8 +25,8 @@ SHORTEST_SECONDS = 2.0
 
 _N_FINDINGS = int(Finding.HEART)  # those from this one on have done their work by now
 # Where each part of a window's row lies.
-_WIDTHS = len(CLASSES), _N_FINDINGS, len(Noise), len(Noise), 3, 1
-_PROBA, _FINDINGS, _PRESENCE, _SNR, _POWERLINE, _SATURATION = (
+_WIDTHS = len(CLASSES), _N_FINDINGS, len(Noise), len(Noise), 3, 1, 1
+_PROBA, _FINDINGS, _PRESENCE, _SNR, _POWERLINE, _SATURATION, _SETTLING = (
     slice(*ends) for ends in pairwise(accumulate(_WIDTHS, initial=0))
 )
 N_WINDOW_COLUMNS = sum(_WIDTHS)
@@ -102,6 +102,7 @@ class Prediction(NamedTuple):
         seconds, samples = _own_beats(*beats, fs, origin, first, end, n_samples)
         columns = [proba, findings[:, :_N_FINDINGS], expit(outputs.presence), outputs.snr]
         columns += [inputs.powerline, inputs.saturation[:, None]]
+        columns += [is_settling(outputs.snr, inputs.valid)[:, None]]
         # Adding 0.5 and taking it off turns tiny values into 0. They would slow the cast down.
         by_window = (np.concatenate(columns, axis=1)[own] + 0.5 - 0.5).astype(np.float16)
         rest = invalid.copy(), steps, confidence, seconds, samples, outputs.is_inverted
@@ -141,6 +142,11 @@ class Prediction(NamedTuple):
     def saturation(self) -> Array:
         """As in `Inputs`."""
         return self.by_window[:, _SATURATION.start]
+
+    @property
+    def settling(self) -> Array:
+        """1 for each window that lies beside an overload, and otherwise 0."""
+        return self.by_window[:, _SETTLING.start]
 
 
 @kernel

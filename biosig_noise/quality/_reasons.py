@@ -22,8 +22,8 @@ _OTHER_MODALITY = {
 }
 _SEVERE_BELOW = 6.0  # dB
 _LEAST_HUM = 10 ** (-30 / 10)  # of the signal's amplitude squared, where there is no heartbeat
-# Each moment of "beats only" has one of three faults. So one fills at least this much of its row.
-_LEAST_FAULT = 0.3
+# Each moment of "beats only" has one of four faults. So one fills at least this much of its row.
+_LEAST_FAULT = 0.24
 
 
 class Interval(NamedTuple):
@@ -55,6 +55,7 @@ class IntervalMeans(NamedTuple):
     # The share with each of the `wave_faults`.
     loud: float
     clipped: float
+    settling: float
     recovered: float
     follows_motion: float
 
@@ -91,6 +92,8 @@ def reason(modality: Modality, interval: Interval, means: IntervalMeans) -> str:
         causes.append(f"{severity} noise".strip())
     if means.clipped > _LEAST_FAULT:
         causes.append("clipping")
+    if interval.grade == Grade.BEATS_ONLY and means.settling > _LEAST_FAULT:
+        causes.append("distortion beside a severe artifact")
     return ", with ".join(filter(None, [*causes[:1], " and ".join(causes[1:])]))
 
 

@@ -194,14 +194,16 @@ class Verdicts:
 
 
 def wave_faults(prediction: Prediction) -> Array:
-    """Tell why the waves of each window cannot be trusted, in three rows.
+    """Tell why the waves of each window cannot be trusted, in four rows.
 
-    They say whether the noise is too loud, whether the signal is clipped, and whether its beats
-    were recovered from under motion, which the samples still hold.
+    They say whether the noise is too loud, whether the signal is clipped, whether it is settling
+    beside an overload, and whether its beats were recovered from under motion, which the samples
+    still hold.
     """
     is_loud, motion = ~prediction.is_quiet, prediction.motion
     is_recovered = np.zeros_like(is_loud) if motion is None else motion[:, 2] > 0
-    return np.array([is_loud, prediction.saturation > _CLIPPED_FROM, is_recovered])
+    is_clipped = prediction.saturation > _CLIPPED_FROM
+    return np.array([is_loud, is_clipped, (prediction.settling > 0) & ~is_loud, is_recovered])
 
 
 def mean_snr(noise_power: Array, with_signal: Array) -> Floats:
