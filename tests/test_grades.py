@@ -251,6 +251,23 @@ def test_a_filtered_copy_has_its_own_grade_where_the_original_is_usable(monkeypa
     assert_allclose(table[["start", "snr", "grade"]], [[2, 25, READABLE]], atol=1e-4)
 
 
+@pytest.mark.parametrize("fault", ["saturation", "settling"])
+@pytest.mark.parametrize("snr", [9, 25])
+def test_a_filter_does_not_make_bent_waves_readable(fault, snr, monkeypatch):
+    original = made_up(12, levels={Noise.ALL: snr}, **{fault: np.repeat([0, 1, 0], 4)})
+    monkeypatch.setattr(_lookup, "assess", lambda *_, **__: made_up(12))
+
+    def table(report, **options):
+        return bn.usable_windows(original.signal / 2, report=report, window=2, **options)[1]
+
+    assert table(original)["start"].tolist() == [0, 4]
+    assert table(original, grade=BEATS_ONLY)["grade"].tolist() == [READABLE, BEATS_ONLY, READABLE]
+    vouched = original.with_corrections(
+        {"start": [2], "end": [4], "usable": [True], "label": ["clean"]}
+    )
+    assert table(vouched)["start"].tolist() == [0, 2, 4]
+
+
 @settings(max_examples=30)
 @given(seeds, st.integers(2, 4), st.sampled_from([0.8, 0.95]))
 def test_a_usable_whole_is_never_graded_worse_than_a_channel(seed, n_channels, threshold):

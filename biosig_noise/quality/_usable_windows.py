@@ -55,7 +55,7 @@ def usable_windows(
     report : QualityReport, optional
         From `assess`. By default the signal is assessed here. If the report is of another lead, or
         `x` is a filtered copy, `x` is assessed too. Its own grade counts, and the window must
-        also be usable in the report.
+        also be usable in the report. What the report finds clipped or distorted is never readable.
     n_jobs : int, optional
         The most threads to assess with. By default, every core that thread limits allow.
 
@@ -115,7 +115,7 @@ def usable_windows(
         "start_sample": starts,
         "end_sample": ends,
         **_quality_columns(judges, starts, ends),
-        **_noise_columns(channels, starts, ends),
+        **_noise_columns(channels, judges, starts, ends),
     }
     table = with_clock(pd.DataFrame(columns), own.start_time)
     return windows if len(channels) > 1 else windows[:, 0], table
@@ -135,16 +135,24 @@ def passing_stretches(
 ) -> Indices:
     """Return the start and stop of each stretch that has `grade` or better in all `channels`.
 
-    It must be usable in all `judges` too. With `clean`, it must be labelled clean in both.
+    All `judges` must allow that grade too. With `clean`, it must be labelled clean in both.
     """
-    worst_grades = dict.fromkeys(judges, Grade.BEATS_ONLY) | dict.fromkeys(channels, grade)
-    edges = np.unique(np.concatenate([report._verdicts.edges for report in worst_grades]))
+    graded = _grades(channels, judges)
+    edges = np.unique(np.concatenate([verdicts.edges for verdicts, _ in graded]))
     passes = np.ones(len(edges) - 1, bool)
-    for report, worst in worst_grades.items():
-        verdicts = report._verdicts
-        is_good = (verdicts.grade <= worst) & ((verdicts.label == Label.CLEAN) | (not clean))
+    for verdicts, grades in graded:
+        is_good = (grades <= grade) & ((verdicts.label == Label.CLEAN) | (not clean))
         passes &= is_good[rows_at(verdicts.edges, edges[:-1])]
     return true_runs(passes, edges)
+
+
+def _grades(
+    channels: list[QualityReport], judges: list[QualityReport]
+) -> list[tuple[Verdicts, Array]]:
+    """Return each channel's verdicts and grades, and each judge's with the best that it allows."""
+    own = [report._verdicts for report in channels]
+    others = [report._verdicts for report in dict.fromkeys(judges) if report not in channels]
+    return [(x, x.grade) for x in own] + [(x, x.grade_after_filter) for x in others]
 
 
 def _read_windows(signal: Samples, starts: Indices, out: Floats) -> None:
@@ -169,13 +177,13 @@ def _quality_columns(
 
 
 def _noise_columns(
-    reports: list[QualityReport], starts: Indices, ends: Indices
+    channels: list[QualityReport], judges: list[QualityReport], starts: Indices, ends: Indices
 ) -> dict[str, Array]:
     """Return the SNR and the worst grade from each start to its end."""
-    tables = [report._verdicts for report in reports]
+    tables, graded = [report._verdicts for report in channels], _grades(channels, judges)
     power = np.sum([x.mean_between(x.noise_power(), starts, ends) for x in tables], axis=0)
     with_signal = np.sum([x.mean_between(x.has_signal, starts, ends) for x in tables], axis=0)
-    grade = np.max([_extremes(np.maximum, x, x.grade, starts, ends) for x in tables], axis=0)
+    grade = np.max([_extremes(np.maximum, x, grades, starts, ends) for x, grades in graded], axis=0)
     return {"snr": mean_snr(power, with_signal), "grade": grade.astype(np.int64)}
 
 

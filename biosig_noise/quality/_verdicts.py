@@ -127,6 +127,13 @@ class Verdicts:
         return _frozen(np.where(self.is_usable, grade, _UNUSABLE))
 
     @property
+    def grade_after_filter(self) -> Array:
+        """The best `Grade` of a filtered copy. A filter hides clipping and settling, unmended."""
+        prediction = self.prediction
+        is_bent = (prediction.saturation > _CLIPPED_FROM) | (prediction.settling > 0)
+        return np.where(self.is_usable & ~is_bent[self.window], _READABLE, self.grade)
+
+    @property
     def has_sound_waves(self) -> Array:
         """Whether the model finds a signal, and none of the `wave_faults` in it."""
         return ~np.logical_or.reduce(wave_faults(self.prediction))[self.window] & self.has_signal
