@@ -1,6 +1,7 @@
 """Grades and SNR, on made-up predictions, so that no test depends on the weights."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -312,6 +313,13 @@ def test_an_adapted_model_leaves_the_snr_and_what_makes_readable():
     assert_array_equal(adapted.sample_snr[has_signal], shipped.sample_snr[has_signal])
     is_usable = shipped.usable_mask & adapted.usable_mask
     assert_array_equal(adapted.sample_grades[is_usable], shipped.sample_grades[is_usable])
+
+
+def test_a_report_pickled_without_levels_is_refused():
+    report = made_up()
+    report._prediction = report._prediction._replace(by_window=report._prediction.by_window[:, :17])
+    with pytest.raises(ValueError, match="Assess the signal again"):
+        pickle.loads(pickle.dumps(report))
 
 
 def test_the_verdicts_cannot_be_changed():

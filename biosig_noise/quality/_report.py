@@ -17,7 +17,7 @@ from ._corrections import Marks
 from ._display import headline, labelled_trace, notebook_html, plot_verdicts, seconds_by_class
 from ._export import export_wfdb, mne_annotations, report_content
 from ._intervals import as_frame, interval_columns
-from ._prediction import Prediction
+from ._prediction import N_WINDOW_COLUMNS, Prediction
 from ._tables import stretch_table, summary_entries, true_runs, window_table
 from ._verdicts import VALID, Verdicts
 
@@ -401,6 +401,14 @@ class QualityReport:
             Replace the file if it exists.
         """
         write_file(path, report_page(self, title=title), overwrite=overwrite)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["_prediction"].by_window.shape[1] != N_WINDOW_COLUMNS:
+            raise ValueError(
+                "This report was pickled by a version with another network. Assess the signal "
+                "again, and keep results with to_csv or to_json."
+            )
+        self.__dict__.update(state)
 
     def __repr__(self) -> str:
         by_class = seconds_by_class(self._verdicts, self.fs)
