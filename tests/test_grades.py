@@ -155,6 +155,13 @@ def test_a_word_of_severity_fits_its_row(seed):
         (Label.MUSCLE, 5.9, {}, BEATS_ONLY, "severe muscle noise"),
         (Label.MUSCLE, 0, {"confidence": 0.1}, UNUSABLE, "severe muscle noise"),
         (Label.CLEAN, 30, {"confidence": 0.1}, UNUSABLE, "uncertain beats"),
+        (
+            Label.MUSCLE,
+            LIMIT + 5,
+            {"confidence": 0.1},
+            UNUSABLE,
+            "uncertain beats, with mild muscle noise",
+        ),
         (Label.WANDER, 30, {}, READABLE, "baseline wander"),
         (Label.WANDER, 10, {}, BEATS_ONLY, "baseline wander, with moderate noise"),
         (Label.INTERFERENCE, 30, {}, READABLE, "powerline hum"),

@@ -73,11 +73,12 @@ def reason(modality: Modality, interval: Interval, means: IntervalMeans) -> str:
     causes = [name for name, chance in chances.items() if chance > 0.5]
     labelled = _NOISES.get(label, _hum(means))
     severity = _severity(modality, interval, means)
+    spoils_beats = labelled in causes and labelled in (_MOTION, _MUSCLE) and severity != "mild"
     if interval.lacks_beats:
         causes.insert(0, "ventricular tachycardia, flutter or fibrillation: no single beats")
     elif not is_usable and means.follows_motion > 0.5:
         causes = ["the pulse follows the motion", *(x for x in causes if x != _MOTION)]
-    elif not is_usable and (labelled not in causes or labelled not in (_MOTION, _MUSCLE)):
+    elif not is_usable and not spoils_beats:
         causes.insert(0, "uncertain beats")
     elif is_usable and means.recovered > _LEAST_FAULT:
         causes = ["beats recovered under motion", *(x for x in causes if x != _MOTION)]
