@@ -26,8 +26,8 @@ class MultichannelReport(QualityReport):
     """A `QualityReport` on several leads or colours together, with a report on each.
 
     A moment is usable if the beats that the channels agree on are. Its label, SNR and grade are
-    those of the best channel there, which is a readable one if any is. The beats are aligned to the
-    channel that is best on the whole, and `signal` holds that one's samples.
+    those of the best channel there, which is a readable one if the model finds any. The beats are
+    aligned to the channel that is best on the whole, and `signal` holds that one's samples.
 
     Attributes
     ----------

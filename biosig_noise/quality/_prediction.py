@@ -74,8 +74,8 @@ class Prediction(NamedTuple):
     times: Floats
     peaks: Indices
     is_inverted: bool  # a PPG whose pulses point down
-    # With an accelerometer, a row for each window: the movement in g, and how far the pulse only
-    # follows it.
+    # With an accelerometer, a row for each window: the movement in g, how far the pulse only
+    # follows it, and 1 if the beats were recovered from under it.
     motion: Array | None = None
 
     @classmethod
