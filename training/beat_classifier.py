@@ -33,7 +33,7 @@ class Annotated(NamedTuple):
 def fit_beat_classifier(root: Path, origin: dict, file: Path) -> None:
     """Fit on the manifest's `beats` and on simulated ones, and write the model."""
     sources, seed = read_sources(root, "beats"), origin["seed"]
-    recorded = (_READERS[source.reader](source) for source in sources)
+    recorded = map(_mitdb, sources)
     tables, classes = zip(*map(_detected, chain(*recorded, _simulated(seed))), strict=True)
     write_classifier(
         bn.BeatClassifier(seed).fit(pd.concat(tables), np.concatenate(classes)), file, origin
@@ -48,9 +48,6 @@ def _mitdb(source: Source) -> Iterator[Annotated]:
             signal = resample_poly(ecg.signal, fs, round(ecg.fs), padtype="line")
             beats = notes["sample"].to_numpy() * fs / ecg.fs
             yield Annotated(signal, fs, beats, bn.beat_classes(notes["symbol"]))
-
-
-_READERS = {"mitdb": _mitdb}
 
 
 def _simulated(seed: int) -> Iterator[Annotated]:

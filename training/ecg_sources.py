@@ -65,7 +65,7 @@ def mitdb(source: Source) -> Iterator[Heart]:
         beats, symbols = notes.sample[is_beat] / 360, symbols[is_beat]
         for weights in (1, 0), (0, 1), (0.7, 0.7), (0.7, -0.7):
             used = np.flatnonzero(weights)
-            heart = _heart(
+            heart = _annotated_lead(
                 weights @ leads,
                 360,
                 beats,
@@ -104,7 +104,7 @@ def with_beats(source: Source) -> Iterator[Heart]:
             if chaotic.any():
                 is_listed |= chaotic & ~_repeats(lead, fs)
             outside = beats[~ventricular.take((beats * fs).astype(int), mode="clip")]
-            yield _heart(
+            yield _annotated_lead(
                 lead,
                 fs,
                 outside,
@@ -126,7 +126,7 @@ def cinc2011(source: Source) -> Iterator[Heart]:
         for lead, is_rejected in zip(leads, grades[name], strict=True):
             if np.ptp(lead) == 0:
                 continue
-            heart = _heart(lead, 500, beats, listed & _shows(lead, 500, beats))
+            heart = _annotated_lead(lead, 500, beats, listed & _shows(lead, 500, beats))
             if is_rejected:
                 heart.reject("ecg", 0.65, _REJECTED)
                 yield from [heart] * 2  # they are few
@@ -140,7 +140,7 @@ def cinc2017(source: Source) -> Iterator[Heart]:
     labels = dict(np.loadtxt(source.folder / "labels.csv", delimiter=",", dtype=str))
     for name in source.records:
         lead = loadmat(source.folder / f"{name}.mat")["val"].astype(float)
-        heart = _heart(lead[0], 300, *agreed_beats(lead, 300))
+        heart = _annotated_lead(lead[0], 300, *agreed_beats(lead, 300))
         if labels[name] == "~":
             heart.reject("ecg", 0.6, _REJECTED)
         else:
@@ -158,13 +158,13 @@ def ecgnext(source: Source) -> Iterator[Heart]:
                 for lead in ("ECG_Wrist", "ECG_REF")
             )
             is_rest, is_tapped = "NoMot" in activity, activity == "ElectTap"
-            heart = _heart(wrist, 500, *agreed_beats(reference[None], 500))
+            heart = _annotated_lead(wrist, 500, *agreed_beats(reference[None], 500))
             heart.known |= flags(clean=is_rest, motion=is_tapped, muscle=not (is_rest or is_tapped))
             if is_rest:
                 _trust_as_clean(heart)
             else:
                 kind = Noise.MOTION if is_tapped else Noise.MUSCLE
-                heart.blame(kind, at_most_db=_ON_PURPOSE[kind])
+                heart.attribute_noise(kind, at_most_db=_ON_PURPOSE[kind])
             yield heart
 
 
@@ -230,7 +230,7 @@ def _repeats(lead: NDArray, fs: float) -> NDArray:
     return best > 0.6 * uniform_filter1d(wave**2, span)
 
 
-def _heart(
+def _annotated_lead(
     lead: NDArray,
     fs: float,
     beats: NDArray,

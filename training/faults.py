@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
-from biosig_noise.model import WINDOW_SECONDS, Finding, Noise, count_windows
+from biosig_noise.model import WINDOW_SECONDS, Finding, Noise, count_windows, window_start
 
 from .clip import Clip
 from .draw import Draw
-from .heart import LEAST, MOST, UNBOUNDED
+from .heart import LEAST, MOST, UNBOUNDED, in_band
 
 
 def draw_stretch(clip: Clip, shortest: float, longest: float, draw: Draw) -> slice:
@@ -55,7 +55,7 @@ def hit_rails(clip: Clip, draw: Draw) -> None:
 
 def _mark_saturated(clip: Clip, is_cut: NDArray, least_share: float) -> None:
     for window in np.flatnonzero(uniform_filter1d(clip.by_window(is_cut), 4) > least_share):
-        start, stop = (round((window + k) * WINDOW_SECONDS * clip.fs) for k in (0, 1))
+        start, stop = window_start(window, clip.fs), window_start(window + 1, clip.fs)
         clip.mark_heartless(slice(start, stop))
 
 
@@ -71,7 +71,7 @@ def rescale(clip: Clip, draw: Draw) -> None:
     # Each jump is an artifact, while between them the SNR is what it was.
     windows = (jumps[(jumps > 0) & (jumps < clip.seconds)] / WINDOW_SECONDS).astype(int)
     near = (windows[:, None] + [-1, 0, 1]).clip(0, len(clip.noise) - 1).ravel()
-    clip.noise[near, : Noise.MUSCLE, MOST] = UNBOUNDED
+    clip.noise[np.ix_(near, [Noise.ALL, Noise.MOTION], [MOST])] = UNBOUNDED
     clip.noise[:, Noise.WANDER] = 0, UNBOUNDED
 
 
@@ -131,4 +131,8 @@ def digitise(clip: Clip, draw: Draw) -> None:
         hold = int(clip.fs / draw.scale(11, 26)) or 1
     if clip.fs / hold >= (100 if clip.modality == "ecg" else 11) and draw.chance(0.18):
         held = np.arange(len(clip.signal)) // hold * hold + hold // 2
-        clip.signal = clip.signal.take(held, mode="clip")
+        exact, clip.signal = clip.signal, clip.signal.take(held, mode="clip")
+        # The steps may add noise, and any noise that lay between the kept samples is gone.
+        change = 8 * clip.by_window(in_band(clip.signal - exact, clip.fs, clip.modality) ** 2)
+        for noise in Noise.ALL, Noise.MUSCLE:
+            clip.noise[:, noise] = (clip.noise[:, noise] + change[:, None] * [-1, 1]).clip(0)

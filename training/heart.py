@@ -95,7 +95,7 @@ class Heart:
         bounded = np.ix_(where, range(3) if kind is None else [kind])
         most[bounded] = np.maximum(most.clip(max=power_at(at_least_db)), least)[bounded]
 
-    def blame(self, kind: Noise, *, at_most_db: float) -> None:
+    def attribute_noise(self, kind: Noise, *, at_most_db: float) -> None:
         """Record that people made one kind of noise on purpose, so the noise is mostly that."""
         other = Noise.MOTION if kind == Noise.MUSCLE else Noise.MUSCLE
         least, most = np.moveaxis(self.noise, -1, 0)
@@ -200,8 +200,8 @@ def measure_noise(
     least_motion = mean_in_bins(difference(1.5 * slowest, motion_below) * is_regular)
     # An odd beat among quiet ones is the heart's doing.
     by_beat = (most_motion * counts).sum(axis=1) / counts.sum(axis=1).clip(1) + 1e-12
-    excuse = np.minimum(2 * median_filter(by_beat, 7, mode="mirror") / by_beat, 1)[:, None]
-    most_motion = mean_in_bins(most_motion * np.where(is_regular, 1, excuse))
+    damping = np.minimum(2 * median_filter(by_beat, 7, mode="mirror") / by_beat, 1)[:, None]
+    most_motion = mean_in_bins(most_motion * np.where(is_regular, 1, damping))
 
     least_motion = np.minimum(least_motion, most_motion) - 0.2 * muscle
     least_motion *= least_motion > power_at(_NATURAL_VARIATION[modality])

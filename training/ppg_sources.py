@@ -14,10 +14,21 @@ from scipy.signal import find_peaks, resample_poly
 
 from biosig_noise.preprocessing import band_pass, condition
 
-from .heart import Heart, Known, Recorded, around, between, flags, likeness, measure_noise
+from .heart import (
+    Heart,
+    Known,
+    Recorded,
+    around,
+    between,
+    flags,
+    likeness,
+    measure_noise,
+    unknown_noise,
+)
 from .manifest import Source
 
 RATE = 125
+_RISE = 0.14, 0.22  # seconds before and after a pulse's steepest rise, in which pulses are compared
 _NAMED_RHYTHM, _ACCEPTED, _REJECTED = 19, 18, 8  # SNRs in dB: the least, the least and the most
 _ALIGNED_DELAY = 0.2  # seconds from a reference beat to its pulse, where a source has aligned them
 
@@ -44,7 +55,9 @@ def with_ecg(source: Source) -> Iterator[Heart]:
         is_met = np.abs(lag) < 0.035
         beats += lag * is_met
         is_near = maximum_filter1d(is_met, 3)
-        yield _heart(signal, is_valid, np.sort(beats), is_listed, is_near[:-1] & is_near[1:])
+        yield _annotated_channel(
+            signal, is_valid, np.sort(beats), is_listed, is_near[:-1] & is_near[1:]
+        )
 
 
 def weak_pulses(source: Source) -> Iterator[Heart]:
@@ -57,7 +70,7 @@ def weak_pulses(source: Source) -> Iterator[Heart]:
             mean = _pulse_shapes(pulse_slope(signal, RATE), beats).mean(axis=0)
             if np.linalg.norm(mean) < 0.15:
                 continue
-            sign = np.sign(mean[round(0.14 * RATE)])
+            sign = np.sign(mean[round(_RISE[0] * RATE)])
             signal, pulse = sign * signal, sign * mean / np.linalg.norm(mean)
             # The two clocks drift, so some 25 beats together are moved to where they fit best.
             lags = np.arange(-0.12, 0.121, 1 / RATE)
@@ -66,12 +79,14 @@ def weak_pulses(source: Source) -> Iterator[Heart]:
             best = median_filter(uniform_filter1d(fits, 25).argmax(axis=0), 25)
             beats += uniform_filter1d(lags[best], 9)
             shows = uniform_filter1d(_pulse_shapes(slope, beats) @ pulse, 7) > 0.5
-            yield _heart(signal, is_valid, beats, record["interval_ok"], shows[:-1] & shows[1:])
+            yield _annotated_channel(
+                signal, is_valid, beats, record["interval_ok"], shows[:-1] & shows[1:]
+            )
 
 
 def _pulse_shapes(slope: NDArray, beats: NDArray) -> NDArray:
     """Return the slope around each beat, scaled to a length of 1."""
-    rows = around(slope, RATE, beats, 0.14, 0.22)
+    rows = around(slope, RATE, beats, *_RISE)
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)
 
 
@@ -107,7 +122,7 @@ def graded(source: Source) -> Iterator[Heart]:
                 continue
             signal, is_valid = _at_rate(strip, float(file["fs"]))
             if grade == "C":
-                heart = _heart(signal, is_valid, *np.empty((3, 0), int))
+                heart = _without_beats(signal)
                 heart.reject("ppg", 0.7, _REJECTED)
                 yield from [heart] * 2  # they are few
             else:
@@ -128,16 +143,20 @@ def wrist_motion(source: Source) -> dict[str, Recorded]:
     return {"wrist": Recorded(pulses, RATE), "acceleration": Recorded(axes, RATE)}
 
 
-def _heart(
+def _annotated_channel(
     signal: NDArray, is_valid: NDArray, beats: NDArray, is_listed: NDArray, shows_pulses: NDArray
 ) -> Heart:
     """Return a channel with its noise measured. The last two have a value for each RR interval."""
     listed, has_heart = (
-        between(beats, chosen.astype(bool), len(signal), RATE, 0.09) & is_valid
+        between(beats, chosen, len(signal), RATE, 0.09) & is_valid
         for chosen in (is_listed, shows_pulses)
     )
     noise = measure_noise(signal, RATE, "ppg", beats, listed)
     return Heart(signal, RATE, beats, flags(beats=listed, heart=has_heart), noise)
+
+
+def _without_beats(signal: NDArray) -> Heart:
+    return Heart(signal, RATE, np.empty(0), flags(beats=False), unknown_noise(len(signal) / RATE))
 
 
 def _at_rate(channel: NDArray, fs: float) -> tuple[NDArray, NDArray]:
@@ -176,13 +195,13 @@ def _rises(signal: NDArray, least: float) -> tuple[NDArray, NDArray]:
         return np.empty(0), np.empty(0)
     before, top, after = (slope[places + shift] for shift in (-1, 0, 1))
     times = (places + (after - before) / (2 * (2 * top - before - after) + 1e-30)) / RATE
-    return times, likeness(around(slope, RATE, times, 0.14, 0.22))
+    return times, likeness(around(slope, RATE, times, *_RISE))
 
 
 def _by_rule(signal: NDArray, is_valid: NDArray, *, is_regular: bool) -> Heart:
     beats, plainness = _rises(signal, 0.3 if is_regular else 0.15)
     if len(beats) < 2:
-        return _heart(signal, is_valid, *np.empty((3, 0), int))
+        return _without_beats(signal)
     is_plain = plainness > (0.88 if is_regular else 0.7)
     is_listed = is_plain[:-1] & is_plain[1:]
     intervals = np.diff(beats)
@@ -190,7 +209,7 @@ def _by_rule(signal: NDArray, is_valid: NDArray, *, is_regular: bool) -> Heart:
         is_listed &= np.abs(np.log(intervals / median_filter(intervals, 9, mode="mirror"))) < 0.25
     else:  # a long interval may hide a beat that gave no pulse
         is_listed &= intervals < 1.55 * np.median(intervals)
-    return _heart(signal, is_valid, beats, is_listed, is_listed)
+    return _annotated_channel(signal, is_valid, beats, is_listed, is_listed)
 
 
 def _to_nearest(marks: NDArray, times: NDArray) -> NDArray:

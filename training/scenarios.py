@@ -27,16 +27,18 @@ RATES = {
 
 
 def _with_noise(
-    clip: Clip, setting: Setting, often: float = 1.0, kind: Noise | None = None
+    clip: Clip, setting: Setting, chance_factor: float = 1.0, kind: Noise | None = None
 ) -> Clip:
     """Add the usual noises. A recording that is noisy already gets fewer."""
-    often *= 1 if clip.is_quiet else 0.35
-    return mix(clip, usual_noise(clip, setting.noises, setting.draw, kind, often), setting.draw)
+    chance_factor *= 1 if clip.is_quiet else 0.35
+    return mix(
+        clip, usual_noise(clip, setting.noises, setting.draw, kind, chance_factor), setting.draw
+    )
 
 
 def as_recorded(setting: Setting) -> Clip:
     """Return a heart with only the noise that it came with."""
-    return _with_noise(heart_clip(setting), setting, often=0)
+    return _with_noise(heart_clip(setting), setting, chance_factor=0)
 
 
 def noisy(setting: Setting) -> Clip:
@@ -49,21 +51,21 @@ def misleading_waves(setting: Setting) -> Clip:
     clip, is_ecg = quiet_clip(setting), setting.modality == "ecg"
     add = waves.add_misleading_ecg_waves if is_ecg else waves.add_misleading_ppg_waves
     add(clip, setting.draw)
-    return _with_noise(clip, setting, often=0.7)
+    return _with_noise(clip, setting, chance_factor=0.7)
 
 
 def pause(setting: Setting) -> Clip:
     """Return an ECG that stops for some seconds."""
     clip = quiet_clip(setting)
     waves.add_pause(clip, setting.draw)
-    return _with_noise(clip, setting, often=0.4)
+    return _with_noise(clip, setting, chance_factor=0.4)
 
 
 def fast_heart(setting: Setting) -> Clip:
     """Return a heart near the fastest rate that is supported."""
     while (clip := quiet_clip(setting)).usual_interval > 100 / FASTEST[setting.modality][0]:
         pass
-    return _with_noise(clip, setting, often=0.3)
+    return _with_noise(clip, setting, chance_factor=0.3)
 
 
 def irregular_heart(setting: Setting) -> Clip:
@@ -72,26 +74,26 @@ def irregular_heart(setting: Setting) -> Clip:
     while True:
         clip = quiet_clip(setting, origin)
         if np.mean(np.abs(np.diff(np.log(np.diff(clip.beats) + 0.01))) > 0.15) > 0.3:
-            return _with_noise(clip, setting, often=0.25)
+            return _with_noise(clip, setting, chance_factor=0.25)
 
 
 def ventricular_rhythm(setting: Setting) -> Clip:
     """Return ventricular tachycardia, flutter or fibrillation."""
-    return _with_noise(heart_clip(setting, "ventricular"), setting, often=0.35)
+    return _with_noise(heart_clip(setting, "ventricular"), setting, chance_factor=0.35)
 
 
 def ventricular_runs(setting: Setting) -> Clip:
     """Return a heart that goes into a ventricular rhythm, and maybe out of it."""
     clip = quiet_clip(setting)
     waves.add_ventricular_runs(clip, heart_clip(setting, "ventricular"), setting.draw)
-    return _with_noise(clip, setting, often=0.35)
+    return _with_noise(clip, setting, chance_factor=0.35)
 
 
 def exercise(setting: Setting) -> Clip:
     """Return a fast heart under the motion of running, which can pass for beats or fibrillation."""
     _, modality, n, fs, draw = setting
     clip = quiet_clip(setting, rate=draw.uniform(85, 190))
-    noise = usual_noise(clip, setting.noises, draw, often=0.4)
+    noise = usual_noise(clip, setting.noises, draw, chance_factor=0.4)
     strides, levels = setting.noises.strides(n, fs, draw), (-16, 16 if modality == "ecg" else 9)
     noise[Noise.MOTION] = at_level(clip, Noise.MOTION, strides, levels, draw, steady=0.75)
     mix(clip, noise, draw)
@@ -105,7 +107,7 @@ def motion_to_the_rails(setting: Setting) -> Clip:
     """Return a heart whose motion drives the amplifier to the ends of its range."""
     _, _, n, fs, draw = setting
     clip = heart_clip(setting, rate=draw.uniform(80, 170) if draw.chance(0.5) else None)
-    noise = usual_noise(clip, setting.noises, draw, Noise.MOTION, often=0.4)
+    noise = usual_noise(clip, setting.noises, draw, Noise.MOTION, chance_factor=0.4)
     if draw.chance(0.7):  # now and then a slow swing, which hides a beat or two
         swings = draw.band(n, fs, 0.2, draw.scale(0.8, 4)) * draw.curve(clip.time, 1.5).clip(0)
         noise[Noise.MOTION] = draw.scale(0.1, 1) * noise[Noise.MOTION] + draw.scale(1, 5) * swings
@@ -115,7 +117,7 @@ def motion_to_the_rails(setting: Setting) -> Clip:
 
 def clipped(setting: Setting) -> Clip:
     """Return a heart that is recorded with too much gain."""
-    clip = _with_noise(heart_clip(setting), setting, often=0.4)
+    clip = _with_noise(heart_clip(setting), setting, chance_factor=0.4)
     faults.clip_waves(clip, setting.draw)
     return clip
 
@@ -124,7 +126,7 @@ def under_a_machine(setting: Setting) -> Clip:
     """Return a heart under the spikes of a scanner, a stimulator or a pump."""
     _, _, n, fs, draw = setting
     clip = quiet_clip(setting)
-    noise = usual_noise(clip, setting.noises, draw, often=0.3)
+    noise = usual_noise(clip, setting.noises, draw, chance_factor=0.3)
     spikes = draw.scale(0.3, 7) * machine_spikes(n, fs, draw)
     noise[Noise.MOTION] = spikes + noise.get(Noise.MOTION, 0)
     return mix(clip, noise, draw)
@@ -134,7 +136,7 @@ def hum(setting: Setting) -> Clip:
     """Return a heart under powerline interference, which is often aliased."""
     draw = setting.draw
     setting = setting.at_rate(draw.one_of([100, 100, 110, 125, 128, 200, 250, 256, 360, 500]))
-    return _with_noise(heart_clip(setting), setting, often=0.6, kind=Noise.POWERLINE)
+    return _with_noise(heart_clip(setting), setting, chance_factor=0.6, kind=Noise.POWERLINE)
 
 
 def hum_with_slips(setting: Setting) -> Clip:
@@ -142,7 +144,7 @@ def hum_with_slips(setting: Setting) -> Clip:
     setting = setting.at_rate(setting.draw.one_of([fs for fs in RATES["ecg"] if fs > 100]))
     longer = setting._replace(n=round(1.2 * setting.n))  # lost samples use up the rest
     if setting.draw.chance(0.4):
-        clip = _with_noise(heart_clip(longer), longer, often=0.5, kind=Noise.POWERLINE)
+        clip = _with_noise(heart_clip(longer), longer, chance_factor=0.5, kind=Noise.POWERLINE)
     else:
         clip = loose_lead(longer)
     return faults.slipped(clip, setting.n, setting.draw)
@@ -176,12 +178,12 @@ def patient_simulator(setting: Setting) -> Clip:
     clip.signal = np.interp((clip.time - start) % period, phases, cycle)
     clip.beats = np.arange(clip.beats[3] % period - period, clip.seconds + 1, period)
     clip.noise[..., LEAST] = 0
-    return _with_noise(clip, setting, often=0.1)
+    return _with_noise(clip, setting, chance_factor=0.1)
 
 
 def rescaled(setting: Setting) -> Clip:
     """Return a heart whose gain and offset jump every few seconds."""
-    clip = _with_noise(quiet_clip(setting), setting, often=0.3)
+    clip = _with_noise(quiet_clip(setting), setting, chance_factor=0.3)
     faults.rescale(clip, setting.draw)
     return clip
 
@@ -189,7 +191,7 @@ def rescaled(setting: Setting) -> Clip:
 def with_markers(setting: Setting) -> Clip:
     """Return pulses with a marker in place of one sample of each."""
     setting = setting.at_rate(setting.draw.one_of([50, 50, 64, 100, 125, 200, 400]))
-    clip = _with_noise(quiet_clip(setting), setting, often=0.3)
+    clip = _with_noise(quiet_clip(setting), setting, chance_factor=0.3)
     faults.add_markers(clip, setting.draw)
     return clip
 

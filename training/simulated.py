@@ -13,7 +13,9 @@ ECG_RATE = 360
 _PLAIN = flags(beats=True, heart=True)
 
 
-def _heart(signal: NDArray, fs: float, beats: NDArray, known: NDArray, snr: float = 36) -> Heart:
+def _quiet_heart(
+    signal: NDArray, fs: float, beats: NDArray, known: NDArray, snr: float = 36
+) -> Heart:
     """Return a heart whose own faint noise is at this SNR in dB, or a higher one."""
     return Heart(signal, fs, beats, known, unknown_noise(len(signal) / fs, power_at(snr)))
 
@@ -103,7 +105,7 @@ def ecg(seconds: float, draw: Draw, rate: float | None = None) -> Heart:
         heights = np.full(len(p_times), draw.uniform(0.06, 0.25))
         signal += train(n, ECG_RATE, p_times, heights, time, wave(time, 0, 0.024))
     signal += draw.scale(0.0005, 0.012) * draw.normal(size=n) * draw.chance(0.9)
-    return _heart(signal, ECG_RATE, times, _PLAIN, 30)
+    return _quiet_heart(signal, ECG_RATE, times, _PLAIN, 30)
 
 
 def tachycardia(seconds: float, heart: Heart, draw: Draw) -> Heart:
@@ -125,7 +127,7 @@ def tachycardia(seconds: float, heart: Heart, draw: Draw) -> Heart:
     )
     signal = train(n, ECG_RATE, times, gains, time, shape / np.ptp(shape))
     signal += draw.scale(0.005, 0.04) * draw.band(n, ECG_RATE, 0.5, draw.scale(3, 20))
-    return _heart(signal, ECG_RATE, times, _PLAIN | flags(ventricular=True), 24)
+    return _quiet_heart(signal, ECG_RATE, times, _PLAIN | flags(ventricular=True), 24)
 
 
 def fibrillation(seconds: float, draw: Draw) -> Heart:
@@ -147,7 +149,7 @@ def fibrillation(seconds: float, draw: Draw) -> Heart:
         signal = signal + height * waves * np.exp(swell)
     signal += draw.scale(0.02, 0.25) * draw.band(len(time), ECG_RATE, 0.4, draw.scale(2, 15))
     known = flags(beats=chaos > 0.5, heart=True, ventricular=True)
-    return _heart(signal, ECG_RATE, np.empty(0), known, 24)
+    return _quiet_heart(signal, ECG_RATE, np.empty(0), known, 24)
 
 
 def ppg(seconds: float, draw: Draw, rate: float | None = None) -> Heart:
@@ -183,7 +185,7 @@ def ppg(seconds: float, draw: Draw, rate: float | None = None) -> Heart:
         )
     signal = train(n, RATE, times, gains, time, shape / shape.max())
     signal += draw.scale(0.0003, 0.01) * draw.normal(size=n)
-    return _heart(signal, RATE, times + time[np.gradient(shape)[:520].argmax()], _PLAIN, 30)
+    return _quiet_heart(signal, RATE, times + time[np.gradient(shape)[:520].argmax()], _PLAIN, 30)
 
 
 def from_the_package(modality: str, seconds: float, draw: Draw, rate: float | None = None) -> Heart:
@@ -203,4 +205,4 @@ def from_the_package(modality: str, seconds: float, draw: Draw, rate: float | No
     if modality == "ppg":
         near = (peaks[:, None] - np.arange(round(0.16 * fs))).clip(0)
         peaks = peaks - pulse_slope(signal, fs)[near].argmax(axis=1)
-    return _heart(signal, fs, peaks / fs, _PLAIN, 32)
+    return _quiet_heart(signal, fs, peaks / fs, _PLAIN, 32)

@@ -37,13 +37,13 @@ _WANDER_WINDOWS = 13  # over which the baseline's variance is taken
 
 
 def usual_noise(
-    clip: Clip, noises: Noises, draw: Draw, kind: Noise | None = None, often: float = 1.0
+    clip: Clip, noises: Noises, draw: Draw, kind: Noise | None = None, chance_factor: float = 1.0
 ) -> dict[Noise, NDArray]:
-    """Draw noises for a clip: each kind by its chance times `often`, and this `kind` for sure."""
+    """Draw each noise by its chance times `chance_factor`, and this `kind` for sure."""
     drawn = {}
     for noise, (chance, levels) in USUAL_NOISES[clip.modality].items():
         is_possible = noise != Noise.POWERLINE or clip.fs >= _LOWEST_HUM_RATE
-        if is_possible and (noise == kind or draw.chance(often * chance)):
+        if is_possible and (noise == kind or draw.chance(chance_factor * chance)):
             samples = getattr(noises, noise.name.lower())(len(clip.signal), clip.fs, draw)
             drawn[noise] = at_level(clip, noise, samples, levels, draw)
     return drawn
@@ -104,12 +104,10 @@ def mix(clip: Clip, noise: dict[Noise, NDArray], draw: Draw, *, is_reduced: bool
     for kind, samples in noise.items():
         if kind == Noise.POWERLINE:
             clip.noise[:, kind] += 8 * clip.by_window(samples**2)[:, None]
+            _count_leak(clip, samples, Noise.MUSCLE)
         elif kind == Noise.WANDER:
             baseline += clip.by_window(samples)
-            # The little of it that lies in the band lowers the SNR, and may be taken for motion.
-            leak = 8 * clip.by_window(in_band(_without_wander(samples, fs), fs, modality) ** 2)
-            clip.noise[:, Noise.ALL] += leak[:, None]
-            clip.noise[:, Noise.MOTION, MOST] += leak
+            _count_leak(clip, samples, Noise.MOTION)
         else:
             clip.count_noise(kind, samples)
             if kind == Noise.MOTION:
@@ -119,14 +117,20 @@ def mix(clip: Clip, noise: dict[Noise, NDArray], draw: Draw, *, is_reduced: bool
     # Without known beats, the signal's power is not known either.
     is_unknown = clip.noise[:, Noise.ALL, MOST] >= UNBOUNDED
     if not is_quiet and is_unknown.mean() > 0.7:
-        clip.noise[:, Noise.WANDER :, MOST] = UNBOUNDED
+        clip.noise[:, [Noise.WANDER, Noise.POWERLINE], MOST] = UNBOUNDED
     return clip
 
 
-def _without_wander(samples: NDArray, fs: float) -> NDArray:
-    """Cut off sharply just above the fastest breathing, which a gentle filter lets through."""
-    hertz = np.arange(len(samples)) * fs / (2 * len(samples))
-    return fft.idct(fft.dct(samples) * np.interp(hertz, [0.57, 0.7], [0, 1]))
+def _count_leak(clip: Clip, samples: NDArray, looks_like: Noise) -> None:
+    """Count the part of some wander or hum that lies within the band, such as an aliased harmonic.
+
+    The edges are sharp, since a gentle filter lets much of fast breathing and of 50 Hz through.
+    """
+    hertz = np.arange(len(samples)) * clip.fs / (2 * len(samples))
+    inside = fft.idct(fft.dct(samples) * np.interp(hertz, [0.57, 0.7, 35, 38], [0, 1, 1, 0]))
+    power = 8 * clip.by_window(in_band(inside, clip.fs, clip.modality) ** 2)
+    clip.noise[:, Noise.ALL] += power[:, None]
+    clip.noise[:, looks_like, MOST] += power
 
 
 def device_filter(

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
-from biosig_noise.model import Finding
+from biosig_noise.model import WINDOW_SECONDS, Finding
 
 from .clip import Clip
 from .draw import Draw, shape_time, train, wave
@@ -76,7 +76,8 @@ def add_pause(clip: Clip, draw: Draw) -> None:
         rest += train(len(rest), clip.fs, times, heights, time, wave(time, 0, 0.024))
     clip.signal[start:stop] = rest
     clip.remove_beats(slice(start, stop))
-    clip.noise[round(2 * start / clip.fs) : round(2 * stop / clip.fs), :, LEAST] = 0
+    windows = (round(sample / clip.fs / WINDOW_SECONDS) for sample in (start, stop))
+    clip.noise[slice(*windows), :, LEAST] = 0
     if stop - start > LONGEST_PAUSE * clip.fs:
         clip.mark_heartless(slice(start, stop))
 
@@ -90,7 +91,7 @@ def add_ventricular_runs(clip: Clip, ventricular: Clip, draw: Draw) -> None:
         stop = later[0] - draw.uniform(0.25, 0.6) if len(later) else np.inf
         is_run |= (time > start) & (time < stop)
     # The run's waves fade in over the clip's own baseline.
-    gain = draw.scale(0.35, 2.5)
+    gain = draw.scale(0.4, 2.2)
     waves = ventricular.signal - uniform_filter1d(ventricular.signal, round(2 * fs))
     run = uniform_filter1d(clip.signal, round(2 * fs)) + draw.sign() * gain * waves
     clip.signal += uniform_filter1d(1.0 * is_run, round(0.08 * fs)) * (run - clip.signal)
