@@ -14,11 +14,11 @@ from ._config import Noise
 #: The network tells no levels apart beyond these, in dB.
 SNR_RANGE = (-25.0, 45.0)
 #: From this SNR on, the waves can be measured.
-READABLE_SNR: dict[Modality, float] = {"ecg": 13.0, "ppg": 18.0}
+READABLE_SNR: dict[Modality, float] = {"ecg": 14.0, "ppg": 16.0}
 #: Each kind of noise is named below its own SNR. `python -m training.validate` shows the choice.
 NAMED_BELOW: dict[Modality, dict[Noise, float]] = {
-    "ecg": {Noise.MOTION: 19.0, Noise.MUSCLE: 28.0, Noise.WANDER: 5.0, Noise.POWERLINE: 22.0},
-    "ppg": {Noise.MOTION: 18.0, Noise.MUSCLE: 20.0, Noise.WANDER: -4.0, Noise.POWERLINE: 18.0},
+    "ecg": {Noise.MOTION: 17.0, Noise.MUSCLE: 28.0, Noise.WANDER: 5.0, Noise.POWERLINE: 22.0},
+    "ppg": {Noise.MOTION: 16.0, Noise.MUSCLE: 19.0, Noise.WANDER: -4.0, Noise.POWERLINE: 18.0},
 }
 #: Both as one array, in the order of `Noise`.
 NOISE_LIMITS = {
