@@ -26,7 +26,6 @@ from ._formats import files_of as files_of
 from ._formats import is_folder as is_folder
 from ._formats import is_remote as is_remote
 from ._formats import open_source as open_source
-from ._input import Input as Input
 from ._input import as_pandas as as_pandas
 from ._input import as_recording as as_recording
 from ._input import as_recordings as as_recordings

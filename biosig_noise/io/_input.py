@@ -3,8 +3,8 @@
 import re
 import sys
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,28 +38,14 @@ _TIME = re.compile(
 _NO_SIGNAL = re.compile(r"(label|class|subject|patient|participant|group)s?([ _]?id)?|id", re.I)
 
 
-class Input(NamedTuple):
-    """One recording, shaped ``(time,)`` or ``(channels, time)``. None is what it does not state."""
-
-    samples: Any  # An array, or a StoredSignal.
-    fs: float | None = None
-    modality: Modality | None = None
-    modality_is_guess: bool = False
-    channel: str = ""
-    unit: str = ""
-    rows: Indices | None = None  # Where a time index has moved the samples: each one's row, or -1.
-    start_time: datetime | None = None
-    channels: tuple[str, ...] = ()  # The names of several.
-
-
-def unpack(x: Any, fs: Any = None, name: str = "signal") -> Input:
+def unpack(x: Any, fs: Any = None, name: str = "signal") -> Signal:
     """Return what one recording states, and raise if its rate contradicts `fs`."""
     x, fs = as_pandas(x), None if fs is None else check_fs(fs)
-    if isinstance(x, Recording):
-        own = Input(x.signal, x.fs, x.modality, x.modality_is_guess, x.channel, x.unit)
-        own = own._replace(start_time=x.start_time)
-    elif isinstance(x, Signal):
-        own = Input(**vars(x))
+    if isinstance(x, Signal):
+        own = x
+    elif isinstance(x, Recording):
+        details = {"unit": x.unit, "start_time": x.start_time}
+        own = _signal(x.signal, x.fs, x.channel, x.modality, x.modality_is_guess, **details)
     elif isinstance(x, pd.Series | pd.DataFrame):
         own = _from_pandas(x, fs, name)
     elif _is_raw(x):
@@ -67,16 +53,28 @@ def unpack(x: Any, fs: Any = None, name: str = "signal") -> Input:
     elif isinstance(x, list | tuple) and len(x) and has_metadata(x[0]):
         own = _from_channels([unpack(channel, fs, name) for channel in x], name)
     else:
-        own = Input(x if isinstance(x, StoredSignal) else as_numbers(x, name))
-    if own.fs is not None:
+        own = _signal(x if isinstance(x, StoredSignal) else as_numbers(x, name))
+    if own.fs:
         check_rate_agrees(fs, own.fs)
-    if own.modality is None and own.channel:
-        modality, is_guess = named_modality(own.channel)
-        own = own._replace(modality=modality, modality_is_guess=is_guess)
     return own
 
 
-def as_recording(signal: Any, fs: Any = None) -> Input:
+def _signal(
+    samples: Any,
+    fs: float | None = None,
+    channel: str = "",
+    modality: Modality | None = None,
+    is_guess: bool = False,
+    **details: Any,
+) -> Signal:
+    """Return a signal, whose name gives the modality if nothing else does."""
+    if modality is None and channel:
+        modality, is_guess = named_modality(channel)
+    details |= {"modality_is_guess": is_guess, "modality_is_assumed": modality is None}
+    return Signal(samples, fs or 0.0, modality or "ecg", channel, **details)
+
+
+def as_recording(signal: Any, fs: Any = None) -> Signal:
     """Return one recording as an array, where several cannot be meant."""
     own = unpack(signal, fs)
     array = np.asarray(own.samples)
@@ -85,7 +83,7 @@ def as_recording(signal: Any, fs: Any = None) -> Input:
             f"signal must be one recording, (time,) or (channels, time); got shape {array.shape}. "
             "If that is time by channels, transpose it."
         )
-    return own._replace(samples=array)
+    return replace(own, samples=array)
 
 
 def split_recordings(X: Any) -> tuple[Sequence[Any], bool]:
@@ -108,11 +106,11 @@ def split_recordings(X: Any) -> tuple[Sequence[Any], bool]:
     return [X], True
 
 
-def as_recordings(X: Any, fs: Any = None) -> tuple[list[Input], bool]:
+def as_recordings(X: Any, fs: Any = None) -> tuple[list[Signal], bool]:
     """Return recordings of the same channels, as arrays, and whether `X` was a single bare one."""
     items, is_single = split_recordings(X)
     inputs = [unpack(item, fs, f"recording {index}") for index, item in enumerate(items)]
-    inputs = [own._replace(samples=np.asarray(own.samples)) for own in inputs]
+    inputs = [replace(own, samples=np.asarray(own.samples)) for own in inputs]
     check_channels([own.samples for own in inputs])
     return inputs, is_single
 
@@ -181,7 +179,7 @@ def _is_time_by_channels(frame: pd.DataFrame) -> bool:
     return times is not None and times.to_series().diff().abs().median() < pd.Timedelta(seconds=1)
 
 
-def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Input:
+def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Signal:
     if isinstance(x, pd.DataFrame) and 1 in x.shape:
         x = x.iloc[:, 0] if x.shape[1] == 1 else x.iloc[0]
     if isinstance(x, pd.DataFrame) and _is_time_by_channels(x):
@@ -191,45 +189,45 @@ def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> In
                 f"The table's column {others[0]!r} is no signal. Select the signals' columns or, "
                 "to keep times, labels and subjects, use windows_from_table."
             )
-        return _from_pandas_rows(x.T, fs, name)._replace(channels=names)
+        return replace(_from_pandas_rows(x.T, fs, name), channels=names)
     return _from_pandas_rows(x, fs, name)
 
 
-def _from_pandas_rows(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Input:
+def _from_pandas_rows(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Signal:
     channel = x.name if isinstance(x, pd.Series) and isinstance(x.name, str) else ""
     values, times = as_numbers(x, name), times_of(x.axes[-1], fs)
     if times is None:
         steps = np.diff(x.axes[-1]) if x.axes[-1].dtype.kind == "i" else np.zeros(1)
         if min(np.sum(steps < 0), np.sum(steps > 0)) > max(len(steps) / 4, 10):
             raise ValueError(SHUFFLED)
-        return Input(values, channel=channel)
+        return _signal(values, channel=channel)
     samples, rate, rows = on_grid(values, times, fs)
     start = check_start_time(times[0]) if times.dtype.kind == "M" and len(times) else None
-    return Input(samples, rate, channel=channel, rows=rows, start_time=start)
+    return _signal(samples, rate, channel=channel, rows=rows, start_time=start)
 
 
-def _from_raw(raw: Any) -> Input:
+def _from_raw(raw: Any) -> Signal:
     from mne.io.constants import FIFF
 
     samples, fs = raw.get_data(picks="all"), float(raw.info["sfreq"])
     start = time_after(raw.info["meas_date"], raw.first_time)
     if len(samples) > 1:
-        return Input(samples, fs, start_time=start)
+        return _signal(samples, fs, start_time=start)
     (channel,), unit = raw.ch_names, "V" if raw.info["chs"][0]["unit"] == FIFF.FIFF_UNIT_V else ""
     # MNE has no type for PPG, which therefore gets any other.
     is_ecg = raw.get_channel_types() == ["ecg"] and guess_modality(channel) != "ppg"
     modality: Modality | None = "ecg" if is_ecg else None
-    return Input(samples[0], fs, modality, channel=channel, unit=unit, start_time=start)
+    return _signal(samples[0], fs, channel, modality, unit=unit, start_time=start)
 
 
-def _from_channels(channels: list[Input], name: str) -> Input:
+def _from_channels(channels: list[Signal], name: str) -> Signal:
     first = channels[0]
     for other in channels[1:]:
-        if other.fs is not None:
-            check_rate_agrees(first.fs, other.fs, "One of the channels")
+        if other.fs:
+            check_rate_agrees(first.fs or None, other.fs, "One of the channels")
     samples = as_numbers([own.samples for own in channels], name)
     if len(channels) == 1:
-        return first._replace(samples=samples)
+        return replace(first, samples=samples)
     start = next((own.start_time for own in channels if own.start_time), None)
     names = tuple(own.channel for own in channels) if all(own.channel for own in channels) else ()
-    return Input(samples, first.fs, channels=names, rows=first.rows, start_time=start)
+    return _signal(samples, first.fs, channels=names, rows=first.rows, start_time=start)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
-from .._validation import Array, Floats, Indices, Modality, as_numbers, check_fs, check_modality
+from .._validation import Floats, Indices, Modality, as_numbers, check_fs, check_modality
 from ._clock import check_start_time
 from ._stored import StoredSignal
 
@@ -91,12 +92,26 @@ class Signal:
         within a hole. Otherwise None, and sample i is row i.
     start_time : datetime.datetime or None
         The clock time of the first sample, if the input states it.
+    modality_is_guess : bool
+        Whether `modality` rests on no more than a file's name or an ambiguous channel's name.
+    modality_is_assumed : bool
+        Whether nothing at all gave `modality`, so that it is ECG only by default.
     """
 
-    samples: Array | StoredSignal
+    # `unpack` gives these too, before anything is checked. Then `fs` is 0 if the input states no
+    # rate, and `samples` may be shaped (channels, time), with their names in `channels`.
+    samples: Any
     fs: float
     modality: Modality
     channel: str = ""
     unit: str = ""
     rows: Indices | None = None
     start_time: datetime | None = None
+    modality_is_guess: bool = False
+    modality_is_assumed: bool = False
+    channels: tuple[str, ...] = ()
+
+    @property
+    def known_modality(self) -> Modality | None:
+        """The modality, unless it is only assumed."""
+        return None if self.modality_is_assumed else self.modality

@@ -1,5 +1,6 @@
 """Converting any ECG or PPG input to its samples, rate and modality."""
 
+from dataclasses import replace
 from typing import Any
 
 from .._validation import (
@@ -9,7 +10,7 @@ from .._validation import (
     check_modality,
     check_rate_agrees,
 )
-from ._input import Input, unpack
+from ._input import unpack
 from ._recording import Signal
 from ._stored import StoredSignal
 
@@ -52,20 +53,20 @@ def as_signal(
     if report is not None:
         _check_report(report, len(own.samples), fs, kind)
         fs, kind = report.fs, report.modality
-    if kind and own.modality not in (None, kind) and not own.modality_is_guess:
+    if kind and own.known_modality not in (None, kind) and not own.modality_is_guess:
         subject = f"Channel {own.channel!r}" if own.channel else "The recording"
         raise ValueError(
             f"{subject} is {_NAMES[own.modality]}, but {_NAMES[kind]} is "
             f"{'expected here' if report is None else 'what the report is of'}. Choose another "
             "channel or modality. If the channel is misnamed, pass its bare samples and fs."
         )
-    kind = kind or own.modality or "ecg"
+    if kind:
+        own = replace(own, modality=kind, modality_is_guess=False, modality_is_assumed=False)
     start_time = own.start_time or (report and report.start_time)
-    described = own.channel, own.unit, own.rows, start_time
-    return Signal(own.samples, check_fs(fs, kind), kind, *described)
+    return replace(own, fs=check_fs(fs, own.modality), start_time=start_time)
 
 
-def _one_channel(signal: Any, fs: float | None) -> Input:
+def _one_channel(signal: Any, fs: float | None) -> Signal:
     if len(names := getattr(signal, "ch_names", ())) > 1:
         raise ValueError(
             f"Expected one channel, but there are {len(names)}: {', '.join(names[:20])}. Pass "
@@ -74,7 +75,7 @@ def _one_channel(signal: Any, fs: float | None) -> Input:
     own = unpack(signal, fs)
     if isinstance(own.samples, StoredSignal):
         return own
-    return own._replace(samples=as_channel(own.samples))
+    return replace(own, samples=as_channel(own.samples))
 
 
 def _check_report(report: Any, n_samples: int, fs: float | None, kind: Modality | None) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._validation import check_fs, layout_hint
-from ._input import MAX_CHANNELS, Input, as_pandas, has_metadata, unpack
+from ._input import MAX_CHANNELS, as_pandas, has_metadata, unpack
 from ._modality import guess_modality, says_nothing
 from ._pieces import Samples, take
 from ._recording import Signal
@@ -39,7 +39,7 @@ def as_signals(
     if len(parts) == 1:
         return [as_signal(parts[0], fs, modality, report=report)]
     inputs = [unpack(part, fs) for part in parts]
-    kinds = {own.modality for own in inputs if not (modality and own.modality_is_guess)} - {None}
+    kinds = {x.known_modality for x in inputs if not (modality and x.modality_is_guess)} - {None}
     others = [own.channel for own in inputs if own.channel and not _may_be_cardiac(own)]
     if len(kinds) > 1:
         raise ValueError(
@@ -158,7 +158,7 @@ def _check_count(n_channels: int) -> None:
         )
 
 
-def _check_simultaneous(inputs: list[Input], what: str) -> None:
+def _check_simultaneous(inputs: list[Signal], what: str) -> None:
     lengths = sorted({math.prod(own.samples.shape) for own in inputs})
     rates = sorted({own.fs for own in inputs if own.fs})
     if rates and not np.isclose(rates[0], rates[-1], rtol=1e-6):
@@ -172,7 +172,7 @@ def _check_simultaneous(inputs: list[Input], what: str) -> None:
     raise ValueError(f"The {what} must be simultaneous, but they {problem}.")
 
 
-def _seconds_between(one: Input | Signal, other: Input | Signal) -> float | None:
+def _seconds_between(one: Signal, other: Signal) -> float | None:
     """Return how much later `other` starts, or None if their clocks cannot be compared."""
     first, second = one.start_time, other.start_time
     if first is None or second is None or (first.tzinfo is None) != (second.tzinfo is None):
@@ -180,11 +180,11 @@ def _seconds_between(one: Input | Signal, other: Input | Signal) -> float | None
     return (pd.Timestamp(second) - pd.Timestamp(first)).total_seconds()
 
 
-def _may_be_cardiac(own: Input) -> bool:
+def _may_be_cardiac(own: Signal) -> bool:
     return bool(guess_modality(own.channel) or says_nothing(own.channel)) or (
-        own.modality is not None and not own.modality_is_guess
+        not own.modality_is_assumed and not own.modality_is_guess
     )
 
 
-def _names(inputs: list[Input]) -> str:
+def _names(inputs: list[Signal]) -> str:
     return ", ".join(repr(own.channel) for own in inputs[:20])

@@ -15,7 +15,7 @@ from .._validation import (
     refuse_shuffled_folds,
     refuse_stock_scorers,
 )
-from ..io import Input, as_recordings
+from ..io import Signal, as_recordings
 from ..labels import some_counts, split_labels
 from ._cutting import cut_windows
 from ._grid import WindowGrid
@@ -213,7 +213,7 @@ class WindowSegmenter(ArrayTransformer):
 
 def locate(
     segmenter: WindowSegmenter, X: Any
-) -> tuple[WindowGrid, list[Input], bool, list[Indices]]:
+) -> tuple[WindowGrid, list[Signal], bool, list[Indices]]:
     """Return the grid, the recordings, whether `X` is a bare one, and their windows' starts."""
     grid = _grid_of(segmenter)
     if isinstance(X, Windows) and X.grid and X.grid.margin:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._validation import Array, check_fs, check_modalities, check_seconds, rates_agree
-from ..io import Input, has_metadata, named_modality, unpack
+from ..io import Signal, has_metadata, named_modality, unpack
 from ._grid import WindowGrid
 
 
@@ -46,7 +46,7 @@ class Windows(np.ndarray[Any, Any]):
         return repr(np.asarray(self))
 
 
-def described(windows: Array, grid: WindowGrid, recordings: Sequence[Input]) -> Array:
+def described(windows: Array, grid: WindowGrid, recordings: Sequence[Signal]) -> Array:
     """Return a view of windows that carries their grid, and their channels' names and kinds."""
     names = {own.channels for own in recordings} - {()}
     if len(names) > 1:
@@ -61,12 +61,12 @@ def described(windows: Array, grid: WindowGrid, recordings: Sequence[Input]) -> 
     return view
 
 
-def _stated_modalities(recording: Input) -> tuple[str | None, ...]:
+def _stated_modalities(recording: Signal) -> tuple[str | None, ...]:
     kinds = [named_modality(name) for name in recording.channels]
     # A step's modality is ECG unless it is set, so only a guess of ECG was overruled on purpose.
     return tuple(
         kind if kind == "ppg" or not is_guess else None
-        for kind, is_guess in kinds or [(recording.modality, recording.modality_is_guess)]
+        for kind, is_guess in kinds or [(recording.known_modality, recording.modality_is_guess)]
     )
 
 
