@@ -123,6 +123,17 @@ def test_a_saved_model_gives_the_same_answers(tmp_path):
         bn.NoiseDetector(FS).save(tmp_path / "unfitted")
 
 
+def test_damage_to_the_archive_s_own_fields_is_refused(fitted, tmp_path):
+    fitted.save(path := tmp_path / "model.npz")
+    content = path.read_bytes()
+    entry = content.index(b"PK\x01\x02")
+    # A later version of zip, encryption, and unknown or wrong kinds of compression.
+    for place, value in (6, 255), (8, 1), (8, 64), (10, 99), (10, 12), (10, 14):
+        path.write_bytes(content[: entry + place] + bytes([value]) + content[entry + place + 1 :])
+        with pytest.raises(ValueError, match="is damaged"):
+            bn.NoiseDetector.load(path)
+
+
 def test_any_other_file_is_refused(fitted, tmp_path):
     fitted.save(good := tmp_path / "good.npz")
     arrays, path = dict(np.load(good)), tmp_path / "bad.npz"

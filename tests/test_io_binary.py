@@ -118,6 +118,55 @@ class TestMatlab:
         assert described(path) == expected
         assert_array_equal(read_recording(path, 0, 250).signal, X)
 
+    @pytest.mark.parametrize(
+        ("variables", "rates"),
+        [
+            ({"pleth": X[::2], "fs_ppg": 125}, [250, 125]),
+            ({"pleth": X, "PPGfs": 125}, [250, 125]),
+            ({"ppg": X, "bvp": X, "fs_bvp": 64, "fs_ppg": 125}, [250, 125, 64]),
+            ({"ppg": X[::2], "pleth_sampling_rate": 125}, [250, 125]),
+            ({"ppg": X[::2], "fs_ecg": 250, "fs": 125}, [250, 125]),
+            ({"pleth": X[::2]}, [0, 0]),
+            ({"pleth": np.tile(X, 2)}, [0, 0]),
+            ({"wrist": {"ppg": X[:25]}}, [0, 0]),
+            ({"finger": X[::2]}, [250, 0]),
+            ({"ecg2": X[::2]}, [0, 0]),
+            ({"ecg_walking": X[:47]}, [250, 250]),
+            ({"ppg": X[:-1]}, [250, 250]),
+            ({"fs": 0.25, "fs_units": "kHz"}, [250]),
+            ({"fs": 1.024, "FsUnit": "kHz"}, [1024]),
+            ({"fs": 2, "units": "kHz"}, [2000]),
+            ({"fs": 0.25, "fs_units": "kHz", "ppg": X, "fs_ppg": 0.05}, [250, 50]),
+            ({"ppg": X, "fs_ppg": 0.05, "fs_ppg_units": "kHz"}, [250, 50]),
+            ({"ppg": X, "fs_ppg_kHz": 0.05}, [250, 50]),
+            ({"units": "mV", "ppg": X, "fs_ppg": 50, "ppg_units": "V"}, [250, 50]),
+            ({"fs_units": "per minute"}, [0]),
+        ],
+    )
+    def test_whose_rate_it_is(self, save_mat, variables, rates):
+        arrays = ["ecg", *(x for x, v in variables.items() if isinstance(v, np.ndarray | dict))]
+        found = described(save_mat({"ecg": X, "fs": 250} | variables))
+        assert {name.split(".")[0]: fs for name, fs, _ in found} == dict(
+            zip(arrays, rates, strict=True)
+        )
+
+    def test_lengths_that_put_no_rate_in_doubt(self, tmp_path):
+        savemat(path := tmp_path / "rec.mat", {"x": np.tile(X, 40), "rr": X[:20], "fs": 250})
+        assert described(path) == [["x", 250, ""], ["rr", 0, ""]]
+        savemat(path, {"data": [{"ecg": x, "ppg": x} for x in (X, X[:30])], "fs": 250})
+        assert [fs for _, fs, _ in described(path)] == [250] * 4
+
+    @pytest.mark.parametrize("seed", range(20))
+    def test_a_rate_is_right_or_unknown(self, tmp_path, seed):
+        rng = np.random.default_rng(seed)
+        truth = {rng.choice(["ecg", "EKG", "II"]).item(): rng.choice([125, 250, 500]).item()}
+        truth[rng.choice(["ppg", "pleth", "BVP"]).item()] = rng.choice([25, 125, 250]).item()
+        variables = {name: rng.normal(size=2 * fs) for name, fs in truth.items()}
+        keys = [rng.choice([f"fs_{x}", f"{x}_fs", "fs"]).item() for x in ("ecg", "ppg")]
+        savemat(tmp_path / "a.mat", variables | dict(zip(keys, truth.values(), strict=True)))
+        for name, fs, _ in described(tmp_path / "a.mat"):
+            assert fs == truth[name] or (fs == 0 and keys == ["fs", "fs"])
+
     def test_an_array_of_structs(self, tmp_path):
         subjects = [{"ecg": {"v": X * i, "fs": 125 * i}} for i in (1, 2)]
         savemat(path := tmp_path / "rec.mat", {"data": subjects})
@@ -156,7 +205,10 @@ def test_wav(tmp_path, subtype):
         soundfile.write(path, COUNTS.astype(np.int32) << 32 - bits, 250, subtype)
     recording = open_recording(path, 1)
     assert (recording.fs, recording.modality, type(recording.signal)) == (250, "ecg", StoredSignal)
-    assert_array_equal(recording.signal[7:], COUNTS[7:, 1])
+    stored = COUNTS + 128 * (subtype == "PCM_U8")  # 8 bits have no sign.
+    assert_array_equal(recording.signal[7:], stored[7:, 1])
+    if subtype == "PCM_U8":
+        assert_array_equal(wavfile.read(path)[1], stored)
     check_cut(path, -20, 30)
 
 

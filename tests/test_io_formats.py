@@ -1,5 +1,6 @@
 """EDF, BDF, .acq and .npy; annotations; folders; and files as devices wrote them."""
 
+import os
 import traceback
 
 import edfio
@@ -210,6 +211,18 @@ def test_finding_recordings(tmp_path):
     assert find_recordings(tmp_path) == [tmp_path / name for name in listed]
     with pytest.raises(NotADirectoryError, match="not a folder"):
         find_recordings(tmp_path / "a.EDF")
+
+
+def test_a_folder_is_listed_once_however_many_recordings_it_has(tmp_path, monkeypatch):
+    for subject in range(30):
+        for sensor in "BVP", "ACC":
+            (tmp_path / f"S{subject}_{sensor}.csv").write_text("1502540489\n64\n" + "1\n2\n" * 20)
+    listings = []
+    for name in "listdir", "scandir":
+        list_folder = getattr(os, name)
+        monkeypatch.setattr(os, name, lambda x, f=list_folder: listings.append(str(x)) or f(x))
+    assert len(find_recordings(tmp_path)) == 30
+    assert listings.count(str(tmp_path)) == 1
 
 
 class TestDevices:

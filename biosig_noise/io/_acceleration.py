@@ -1,6 +1,7 @@
 """Finding the accelerometer that was recorded with a signal."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +18,7 @@ from ._table import Table, Timing
 EMPATICA_G = 1 / 64
 STANDARD_GRAVITY = 9.80665
 
+_BVP = re.compile(r"(?<![a-z])bvp(?![a-z])", re.I)
 _ACCELERATION = re.compile(r"\b([xyz]?)acc(?:l|el(?:eration|erometer)?)?([xyz]?)\b|\ba ?([xyz])\b")
 _OTHER_SENSOR = re.compile(r"\b(?:gyro?|gyroscope|mag|magnetometer|angular)\b")
 _METRES = re.compile(r"m(?:/\(?s(?:ec)?(?:\^?2|²|/s)\)?|[ .*]?s\^?-2)")
@@ -98,10 +100,15 @@ def acceleration_in(
 def acceleration_files(path: str) -> list[Path]:
     """Return the other files that `acceleration_in` may read, without opening any."""
     file = local_path(path)
-    wanted, is_bvp = re.subn(r"(?<![a-z])bvp(?![a-z])", "acc", file.name.lower())
-    if is_remote(path) or not is_bvp or not file.is_file():
+    if is_remote(path) or not (bvp := _BVP.search(file.name)) or not file.is_file():
         return []
-    return sorted(x for x in file.parent.iterdir() if x.name.lower() == wanted)[:1]
+    # The usual spellings are tried, since listing a large folder for each of its files is slow.
+    words = sorted(["ACC", "acc", "Acc"], key=lambda word: word.islower() != bvp[0].islower())
+    names = [_BVP.sub(word, file.name) for word in words]
+    stems = [Path(name).stem for name in (*names, names[0].lower(), names[0].upper())]
+    suffixes = file.suffix, file.suffix.lower(), file.suffix.upper()
+    spellings = dict.fromkeys(stem + suffix for suffix in suffixes for stem in stems)
+    return list(islice(filter(Path.is_file, map(file.with_name, spellings)), 1))
 
 
 def _axes(source: Source, path: str) -> list[tuple[int, float | None]]:

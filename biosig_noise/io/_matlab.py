@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,17 @@ import pandas as pd
 from .._validation import Array
 from ._decoding import check_unpacked, decoding, library
 from ._modality import guess_modality
-from ._table import Header, Rate, Tables, Timing, check_width, frame_table, seconds_in, words
+from ._table import (
+    Header,
+    Rate,
+    Tables,
+    Timing,
+    check_width,
+    frame_table,
+    seconds_in,
+    stated_rate,
+    words,
+)
 
 Place = tuple[str, ...]  # A variable's name, and the fields and indices that lead into it.
 Values = dict[Place, Array]
@@ -35,6 +45,18 @@ _RATE = re.compile(r"\b(?:fs|sr|s ?rate|s ?freq|f ?sample|samp(?:le|ling)? ?(?:r
 _FILLERS = {"hz", "param", "params", "info", "hdr", "header", "meta", "settings", "config"}
 _RESAMPLED = {"ds", "down", "downsampled", "decimated", "upsampled", "resampled", "new", "target"}
 _LABELS = re.compile(r"(?:ch(?:an(?:nel)?)?_?)?labels?|ch(?:an(?:nel)?)?_?names|channels|leads")
+_UNIT_WORDS = {"unit", "units"}
+# So that fs_ppg is the rate of an array named pleth too.
+_SYNONYMS = {"ecg": {"ecg", "ekg"}, "ppg": {"ppg", "pleth", "bvp", "pulse"}}
+_SAME_LENGTH = 1.02  # Sensors start and stop a little apart.
+_SAMPLES_A_BEAT = 16  # or more. So a far shorter array may well hold a value for each beat.
+
+
+class _NamedRate(NamedTuple):
+    """A variable that holds a rate."""
+
+    whose: frozenset[str]  # The words that say which arrays it is for, as ecg does in fs_ecg.
+    rate: Rate | None  # None if its unit is not understood.
 
 
 def open_matlab(path: Path, timing: Timing) -> Tables:
@@ -119,13 +141,7 @@ def _tables(values: Values) -> Iterator[tuple[list[Array], Header]]:
         for place, x in values.items()
         if x.dtype.kind != "U" and x.ndim in (1, 2) and max(x.shape) >= MIN_SAMPLES
     }
-    rates, names_words = _stated_rates(values), [{*_words(place).split()} for place in arrays]
-    # With fs_new and no array named for it, any array may be the one that was resampled.
-    rates += [
-        (whose - _RESAMPLED, rate)
-        for whose, rate in rates
-        if whose & _RESAMPLED and not any(whose <= own for own in names_words)
-    ]
+    rates = _rates({place: rows.shape[1] for place, rows in arrays.items()}, values)
     groups: dict[Any, list[tuple[Array, str, str]]] = defaultdict(list)
     for place, rows in arrays.items():
         name = ".".join(place)
@@ -139,7 +155,7 @@ def _tables(values: Values) -> Iterator[tuple[list[Array], Header]]:
         if len(rows) > 1 or (place == ("data",) and ("isi",) in values):
             names = _texts_beside(values, place, _LABELS, len(rows)) or names
             units = _texts_beside(values, place, re.compile("units?"), len(rows)) or units
-        key = place[:-1], rows.shape[1], _rate_of(place, rates)
+        key = place[:-1], rows.shape[1], rates[place]
         groups[key] += zip(rows, names, units, strict=True)
     for (_, _, rate), members in groups.items():
         columns, names, units = map(list, zip(*members, strict=True))
@@ -155,31 +171,93 @@ def _texts_beside(values: Values, place: Place, key: re.Pattern[str], count: int
 
 
 def _words(place: Place) -> str:
-    parts = [re.sub(r"(?i)e[ck]g|ppg|bvp|pleth", r" \g<0> ", part) for part in place]  # FsPPG
+    parts = [
+        re.sub(r"(?i)e[ck]g|ppg|bvp|pleth|khz|units?", r" \g<0> ", part) for part in place
+    ]  # FsPPG
     return " ".join(word for part in parts for word in [*words(part), *re.findall(r"\d+", part)])
 
 
-def _stated_rates(values: Values) -> list[tuple[set[str], Rate]]:
-    """Return each rate, with the words that say whose it is, as ``ecg`` does in ``fs_ecg``."""
-    rates = []
-    for place, value in values.items():
-        if value.size != 1 or value.dtype.kind == "U" or not 0 < (number := value.item()) < 1e9:
-            continue
-        whose, is_rate = _RATE.subn("", _words(place))
-        unit = values.get((*place[:-1], "isi_units")) if place[-1] == "isi" else None
-        if unit is not None and (seconds := seconds_in(str(unit).strip())):  # BIOPAC's export.
-            rates.append(({*_words(place[:-1]).split()}, Rate(1 / (number * seconds), False)))
-        elif is_rate:  # It need not hold for every variable, so fs overrules it.
-            rates.append(({*whose.split()} - _FILLERS, Rate(float(number), True)))
+def _modality(place: Place) -> str | None:
+    return guess_modality(place[-1]) or guess_modality(".".join(place))
+
+
+def _rates(lengths: dict[Place, int], values: Values) -> dict[Place, Rate | None]:
+    """Return each array's rate, or None where the file leaves it in doubt."""
+    named, names = list(_named_rates(values)), [{*_words(place).split()} for place in lengths]
+    # With fs_new and no array named for it, any array may be the one that was resampled.
+    named += [
+        _NamedRate(whose - _RESAMPLED, rate)
+        for whose, rate in named
+        if whose & _RESAMPLED and not any(whose <= name for name in names)
+    ]
+    # The elements of an array of structs are recordings of their own, of any length.
+    sharing = defaultdict(list)
+    for place in lengths:
+        sharing[_best_fit(place, named), *filter(str.isdecimal, place[:-1])].append(place)
+    rates = {}
+    for (source, *_), places in sharing.items():
+        shapes = {place: (lengths[place], _modality(place)) for place in places}
+        distinct = set(shapes.values())
+        for place, shape in shapes.items():
+            is_in_doubt = any(_may_differ_in_rate(*shape, *other) for other in distinct)
+            rates[place] = source.rate if source and not is_in_doubt else None
     return rates
 
 
-def _rate_of(place: Place, rates: list[tuple[set[str], Rate]]) -> Rate | None:
+def _may_differ_in_rate(
+    length: int, modality: str | None, other_length: int, other_modality: str | None
+) -> bool:
+    """Tell whether one rate for two arrays may be meant for the other alone.
+
+    Signals that were recorded together last equally long, so unequal lengths mean unequal rates.
+    """
+    ratio = max(length, other_length) / min(length, other_length)
+    if ratio <= _SAME_LENGTH:
+        return False
+    if other_length < length and not other_modality and (modality or ratio >= _SAMPLES_A_BEAT):
+        return False  # The rate is the main signal's, and not that of a lesser one beside it.
+    if modality and modality == other_modality:  # Two sessions, unless one is a thinned copy.
+        return abs(ratio - round(ratio)) < 0.002
+    return True
+
+
+def _named_rates(values: Values) -> Iterator[_NamedRate]:
+    for place, value in values.items():
+        if value.size != 1 or value.dtype.kind == "U" or not 0 < (number := value.item()) < 1e9:
+            continue
+        rest, is_rate = _RATE.subn("", _words(place))
+        whose = frozenset(rest.split()) - _FILLERS
+        if place[-1] == "isi" and (seconds := seconds_in(_unit_of(place, values))):  # BIOPAC's.
+            yield _NamedRate(whose - {"isi"}, Rate(1 / (number * seconds), False))
+        elif is_rate:
+            rate: Rate | None = Rate(float(number), True)
+            if unit := "kHz" if "khz" in whose else _unit_of(place, values):
+                rate = stated_rate([f"sampling rate: {number:.10f} {unit}"], ".")
+            # It need not hold for every variable, so fs overrules it.
+            yield _NamedRate(whose - {"khz"}, rate and rate._replace(is_inferred=True))
+
+
+def _unit_of(place: Place, values: Values) -> str:
+    """Return the unit of a number such as ``fs_ppg``: ``fs_ppg_units``, or else ``fs_units``."""
+    name, found = {*_words(place[-1:]).split()}, [(-1, "")]
+    for other, text in values.items():
+        if other[:-1] == place[:-1] and text.dtype.kind == "U" and text.size == 1:
+            key, unit = {*_words(other[-1:]).split()}, text.item().strip()
+            whose = key - _UNIT_WORDS
+            # A bare "units" or "ppg_units" is the signal's, unless it is one of frequency.
+            is_of_number = whose == name or _RATE.search(_words(other[-1:]))
+            if whose != key and whose <= name and (is_of_number or unit.lower().endswith("hz")):
+                found.append((len(whose), unit))
+    return max(found)[1]
+
+
+def _best_fit(place: Place, rates: list[_NamedRate]) -> _NamedRate | None:
     """Return the rate whose name and struct fit an array best, if only one does."""
-    own, changed = {*_words(place).split()}, {*_words(place[-1:]).split()} & _RESAMPLED
-    fitting = [(len(whose), rate) for whose, rate in rates if changed <= whose <= own]
-    best = {rate for count, rate in fitting if count == max(fitting)[0]}
-    return best.pop() if len(best) == 1 else None
+    name, changed = {*_words(place).split()}, {*_words(place[-1:]).split()} & _RESAMPLED
+    aliases = name | _SYNONYMS.get(_modality(place) or "", set())
+    fits = {x: (len(x.whose), x.whose <= name) for x in rates if changed <= x.whose <= aliases}
+    best = {x.rate: x for x, fit in fits.items() if fit == max(fits.values())}
+    return best.popitem()[1] if len(best) == 1 else None
 
 
 def _labchart_tables(values: Values) -> Iterator[tuple[list[Array], Header]]:

@@ -31,6 +31,8 @@ class WavFile(Described):
                 raise ValueError
         bits = re.fullmatch(r"PCM_\D?(\d+)", info.subtype)
         self._full_scale = 2.0 ** (int(bits[1]) - 1) if bits else 1.0
+        # 8 bits are stored without a sign, and libsndfile moves their middle to zero.
+        self._middle = 128 if info.subtype == "PCM_U8" else 0
         self.channels = [Channel("", float(info.samplerate), info.frames)] * info.channels
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
@@ -46,5 +48,5 @@ class WavFile(Described):
             for first in range(0, len(signal), step):
                 part = signal[first : first + step]
                 block = sound.read(len(part), always_2d=True)
-                part[:] = block[:, channel].reshape(len(part)) * self._full_scale
+                part[:] = block[:, channel].reshape(len(part)) * self._full_scale + self._middle
         return signal, ""

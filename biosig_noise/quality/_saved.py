@@ -1,9 +1,8 @@
 """The file of an adapted model. It holds the whole network, so it outlives the shipped one."""
 
 import json
-import zlib
 from io import BytesIO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -39,15 +38,9 @@ def read_adapted(path: PathLike) -> tuple[Network, float]:
             if not all(np.isfinite(layer).all() for layer in network.layers.values()):
                 raise ValueError("some weights are not finite")
             return network, check_share(header["threshold"], "threshold")
-    except (
-        BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        MemoryError,
-    ) as error:
+    except PermissionError:
+        raise
+    except Exception as error:  # On a damaged file, zipfile and NumPy fail in any way at all.
         raise ValueError(
             f"{file} is damaged, or is not what NoiseDetector.save wrote "
             f"({str(error).split('. ')[0]}). Copy it again, or fit the detector anew."
