@@ -17,6 +17,7 @@ from ._npy import NpyFile
 from ._parquet import open_parquet
 from ._signatures import SIGNATURE_BYTES, format_of
 from ._source import Source
+from ._streams import open_embrace, open_xdf
 from ._table import BinaryError, NoTableError, TextFile, Timing, frame_table, text_table
 from ._wav import WavFile
 
@@ -24,6 +25,7 @@ PHYSIONET_PREFIX = "physionet:"
 # The format of a file whose first bytes do not tell it, as when it is damaged.
 FORMAT_OF_SUFFIX = {".edf": "EDF", ".bdf": "EDF", ".acq": "BIOPAC", ".npy": "NumPy", ".wav": "WAV"}
 FORMAT_OF_SUFFIX |= {".mat": "MATLAB", ".parquet": "Parquet", ".dcm": "DICOM"}
+FORMAT_OF_SUFFIX |= {".xdf": "XDF", ".xdfz": "XDF", ".avro": "Avro"}
 FORMAT_OF_SUFFIX |= dict.fromkeys(_workbook.SUFFIXES, "Excel") | dict.fromkeys(_mne.SUFFIXES, "MNE")
 
 
@@ -92,12 +94,16 @@ def open_source(path: str, timing: Timing) -> Source:
             return DicomFile(file)
         case "MATLAB":
             return open_matlab(file, timing)
+        case "XDF":
+            return open_xdf(file, timing)
+        case "Avro":
+            return open_embrace(file, timing)
         case "Parquet":
             return open_parquet(file, timing)
         case "Excel":
             return _workbook.open_workbook(file, timing)
         case "MNE":
-            return _mne.MneFile(file)
+            return _mne.MneFile(file, timing.reject_by_annotation)
         case _:
             return _open_text(file, timing)  # It refuses what is not text, by the format's name.
 
@@ -107,6 +113,8 @@ def _format(file: Path) -> str | None:
     # These lie in containers that other formats use too.
     if named == "MNE" or file.name.lower().endswith(".fif.gz"):
         return "MNE"
+    if file.name.lower().endswith((".xdfz", ".xdf.gz")):
+        return "XDF"
     with file.open("rb") as stream:
         content = format_of(head := stream.read(SIGNATURE_BYTES))
     if named in ("Excel", "MATLAB") and content is None and head and b"\0" not in head[:4]:
@@ -120,7 +128,7 @@ def _open_text(file: Path, timing: Timing) -> Source:
     except (BinaryError, NoTableError):
         if file.suffix.lower() in _mne.SHARED_SUFFIXES:
             with suppress(ImportError, ValueError):
-                return _mne.MneFile(file)
+                return _mne.MneFile(file, timing.reject_by_annotation)
         if file.suffix.lower() != ".dat":
             raise
     raise FileNotFoundError(

@@ -5,8 +5,8 @@ import re
 SIGNATURE_BYTES = 256
 READABLE = (
     "The formats that can be read are WFDB, EDF, BDF, ISHNE, DICOM, .acq, MATLAB, WAV, .npy, "
-    "Parquet, Excel, delimited text and MNE's. Export one of these, or load the samples yourself "
-    "and use them as an array."
+    "XDF, EmbracePlus's Avro, Parquet, Excel, delimited text and MNE's. Export one of these, or "
+    "load the samples yourself and use them as an array."
 )
 
 _SIGNATURES = {
@@ -21,6 +21,7 @@ _SIGNATURES = {
     "GDF": rb"GDF \d\.\d",
     "MFER": rb"@ MFR ",
     "XDF": rb"XDF:",
+    "Avro": rb"Obj\x01",
     "FIF": rb"\0\0\0\x64\0\0\0\x1f",
     "TDMS": rb"TDSm",
     "FIT": rb"[\x0c\x0e].{7}\.FIT",
