@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from pass_rates import passes
 
 import biosig_noise as bn
 from biosig_noise import Label, datasets
@@ -70,22 +71,83 @@ def test_the_order_of_the_channels_changes_nothing(leads, report):
     assert_array_equal(other.usable_mask, report.usable_mask)
 
 
-def test_two_hearts_are_not_one():
-    other = datasets.simulate_ecg(60, FS, heart_rate=97, random_state=1)
-    report = bn.assess([ECG, other], FS)
-    assert report.usable_mask.mean() < 0.2
-    assert report.verdict == "unusable"
+def refusal(rows, *arguments, call=bn.assess):
+    try:
+        call(rows, *arguments)
+    except ValueError as error:
+        return str(error)
+    return ""
 
 
-@pytest.mark.parametrize("place", range(3))
-def test_another_person_s_lead_is_outvoted_and_moves_no_beat(place):
-    channels = [ECG, -ECG]
-    channels.insert(place, datasets.simulate_ecg(60, FS, heart_rate=71, random_state=1))
-    report = bn.assess(channels, FS)
-    assert_allclose(report.beat_times, bn.assess(ECG, FS).beat_times, atol=1e-4)
-    assert_array_equal(report.channel_summary()["passes"], np.arange(3) != place)
-    assert report.verdict == "partly usable"
-    assert place not in report.best_channel
+@pytest.mark.parametrize("call", [bn.assess, bn.detect_beats, bn.hrv_table])
+@pytest.mark.parametrize(("place", "heart_rate"), [(0, 71), (1, 97), (2, 140)])
+def test_another_person_s_lead_is_refused(place, heart_rate, call):
+    other = datasets.simulate_ecg(60, FS, heart_rate=heart_rate, random_state=1)
+    for channels in [ECG], [ECG, -ECG]:
+        channels.insert(place, other)
+        with pytest.raises(ValueError, match=r"not leads of one heart.*one at a time.*select"):
+            call(channels, FS)
+
+
+@pytest.mark.parametrize(("modality", "at_least"), [("ecg", 9), ("ppg", 7)])
+def test_epochs_in_rows_are_refused(modality, at_least):
+    @passes(at_least, of=10)
+    def check(seed):
+        epochs = getattr(datasets, f"simulate_{modality}")(80, FS, random_state=seed)
+        assert "one heart" in refusal(epochs.reshape(8, -1), FS, modality)
+
+    check()
+
+
+@pytest.mark.parametrize("modality", ["ecg", "ppg"])
+@passes(4, of=5)
+def test_a_row_of_the_other_modality_is_refused(seed, modality):
+    rows = [x(30, FS, random_state=seed) for x in (datasets.simulate_ecg, datasets.simulate_ppg)]
+    assert "looks like" in refusal(rows, FS, modality)
+
+
+@pytest.mark.parametrize("modality", ["ecg", "ppg"])
+@pytest.mark.parametrize("seed", range(8))
+def test_late_inverted_noisy_or_dead_leads_are_one_heart(seed, modality):
+    rng = np.random.default_rng(seed)
+    signal = getattr(datasets, f"simulate_{modality}")(60, FS, random_state=seed)
+    rows = [signal, -np.roll(signal, rng.integers(FS // 3)), np.zeros(len(signal))]
+    rows += [buried(signal, rng.integers(30), rng.integers(30, 61), seed)]
+    assert refusal(rng.permutation(rows), FS, modality) == ""
+
+
+def test_different_hearts_in_a_file_get_a_result_each(tmp_path, caplog):
+    child = datasets.simulate_ecg(60, FS, heart_rate=140, random_state=1)
+    np.save(path := tmp_path / "ecg.npy", [ECG, -ECG, child])
+    names, mother = [f"channel {i}" for i in range(3)], bn.hrv_table(ECG, FS)["heart_rate"][0]
+    for _ in range(2):  # The second run resumes.
+        table = bn.batch.hrv_files(path, tmp_path / "out", fs=FS)
+        assert table["channel"].tolist() == names
+        assert_allclose(table["heart_rate"], [mother, mother, 140], atol=4)
+        summary = bn.assess_files(path, tmp_path / "out", fs=FS, together=True)
+        assert summary[["channel", "error"]].to_numpy().tolist() == [[x, ""] for x in names]
+    assert "each has a result of its own" in caplog.text
+
+
+def streamed(signal, fs):
+    return bn.NoiseDetector(fs).stream().push(signal)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(bn.assess, bn.detect_beats, bn.hrv_table, bn.rr_intervals, bn.denoise, streamed),
+        lambda x, fs: bn.assess([x, -x], fs),
+        lambda x, fs: bn.NoiseDetector(fs).fit(x),
+        lambda x, fs: bn.NoiseDetector(fs).predict(x.reshape(3, -1)),
+    ],
+)
+@passes(2, of=3)
+def test_a_ppg_is_not_silently_taken_for_an_ecg(seed, call):
+    pulse = datasets.simulate_ppg(30, 125, random_state=seed)
+    assert "modality='ppg'" in refusal(pulse, 125, call=call)
+    assert refusal(pulse, 125, "ecg") == ""
+    assert refusal(datasets.simulate_ecg(30, 125, random_state=seed), 125, call=call) == ""
 
 
 def test_single_lost_samples_of_one_lead_cost_nothing():

@@ -70,7 +70,7 @@ def assess_files(
         The column of times in each table, and their unit, as in `read_recording`.
     together : bool, default=False
         Add a result for each file's simultaneous channels of one modality and rate, assessed
-        together, with the ``verdict`` of `MultichannelReport`.
+        together, with the ``verdict`` of `MultichannelReport`. Different hearts get none.
     acceleration : bool, default=True
         Use each recording's accelerometer, as `read_acceleration` finds it. One that cannot be
         read, is too slow or does not cover the signal is left out, with a warning.

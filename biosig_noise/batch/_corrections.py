@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._files import PathLike, local_path
-from ..io import Correction, Corrections, as_corrections, fingerprint
+from ..io import Correction, Corrections, as_corrections, fingerprint, unpack
 from ._inputs import LOGGER, is_gone
 from ._leads import Leads
 from ._receipt import Receipt, ReceiptError, digest_of, read_receipt
@@ -69,8 +69,7 @@ class FileCorrections(NamedTuple):
         }
         mended = self._replace(rows=self.rows.renamed(self.channels, owners))
         for names, recordings in opened:
-            signals = [recording.signal for recording in recordings]
-            mended.of(names).by_channel(names, signals, recordings[0].fs)
+            mended.of(names).by_channel(names, [*map(unpack, recordings)])
         return mended
 
 

@@ -72,7 +72,7 @@ def hrv_files(
         As in `assess_files`.
     together : bool, default=True
         Take the beats from a file's simultaneous channels of one modality and rate together.
-        False gives each channel rows of its own.
+        False gives each channel rows of its own, as do channels that show different hearts.
     acceleration, model, threshold, corrections, overwrite, n_jobs, progress
         As in `assess_files`.
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from .. import _version
 from ..io import Recording
-from ..quality import MultichannelReport, QualityReport, assess
+from ..quality import DifferentHeartsError, MultichannelReport, QualityReport, assess
 from ..report import RecordingPages, ReportContent
 from ._corrections import FileCorrections, SavedCorrections
 from ._inputs import InputFile, OpenFile, as_text, one_line
@@ -107,13 +107,7 @@ class Job:
         work = _Work(
             self, file, folder, run, None if self.overwrite else earlier, motion, corrections
         )
-        # Groups first, since their reports hold those of their channels.
-        made: dict[str, Row] = {}
-        writers: dict[str, Writers] = {}
-        for leads in sorted(every, key=lambda x: len(x.chosen) == 1):
-            made[leads.name], own = work.result_of(leads)
-            writers |= {} if own is None else {leads.name: own}
-        rows = {name: made[name] if isinstance(x, Leads) else x for name, x in wanted.items()}
+        rows, writers = work.results(wanted)
 
         taken = {*rows, *(name for leads in every for name in leads.names)}
         if not motion.has_file and any("acceleration" in row for row in rows.values()):
@@ -185,7 +179,31 @@ class _Work:
         self._contents: dict[str, ReportContent] = {}
         self._results: list[Leads] = []  # those that are kept or made
 
-    def result_of(self, leads: Leads) -> tuple[Row, Writers | None]:
+    def results(self, wanted: dict[str, Leads | Row]) -> tuple[dict[str, Row], dict[str, Writers]]:
+        """Return by name each row, and the writers of those that are new.
+
+        Channels that turn out to show different hearts get a result each, and none together.
+        """
+        made: dict[str, tuple[Row, Writers | None]] = {}
+        apart: dict[str, list[str]] = {}
+        every = [leads for leads in wanted.values() if isinstance(leads, Leads)]
+        # Groups first, since their reports hold those of their channels.
+        for leads in sorted(every, key=lambda x: len(x.chosen) == 1):
+            try:
+                if leads.name not in made:
+                    made[leads.name] = self._result_of(leads)
+            except DifferentHeartsError as error:
+                apart[leads.name] = leads.names
+                for channel in leads.chosen:
+                    row, writers = self._result_of(Leads([channel], leads.modality))
+                    made[channel.name] = row | {"why_apart": error.cause}, writers
+        rows: dict[str, Row] = {}
+        for name, own in wanted.items():
+            names = apart.get(name, [name])
+            rows |= {x: made[x][0] for x in names} if isinstance(own, Leads) else {name: own}
+        return rows, {name: writers for name, (_, writers) in made.items() if writers is not None}
+
+    def _result_of(self, leads: Leads) -> tuple[Row, Writers | None]:
         """Return a new row with the writers of its files, or else the kept row or an error's."""
         row: Row = {"file": self._file.name, "channel": leads.name, "modality": leads.modality}
         row["fs"] = leads.chosen[0].rate
@@ -210,6 +228,8 @@ class _Work:
             entries, writers = self._job.product.make(
                 Assessment(report, leads, recordings, content, page)
             )
+        except DifferentHeartsError:
+            raise
         except (ValueError, OSError) as error:
             return row | {"error": one_line(error)}, None
         self._results.append(leads)

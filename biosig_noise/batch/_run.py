@@ -86,5 +86,7 @@ def _log_outcome(outcome: Outcome) -> None:
         LOGGER.info("%s: %s %s%s%s", name, verb, ", ".join(picked), used, skipped)
     for why in distinct("why_no_acceleration"):
         LOGGER.warning("%s: the accelerometer is left out: %s", name, why)
+    for why in distinct("why_apart"):
+        LOGGER.warning("%s: %s So each has a result of its own.", name, why)
     if errors := distinct("error"):
         LOGGER.error("%s: %s", name, " ".join(errors))

@@ -6,6 +6,7 @@ from ._detector import NoiseDetector
 from ._detector import as_detector as as_detector
 from ._lookup import report_of as report_of
 from ._multichannel import MultichannelReport
+from ._one_heart import DifferentHeartsError as DifferentHeartsError
 from ._prediction import SHORTEST_SECONDS as SHORTEST_SECONDS
 from ._prediction import THRESHOLD as THRESHOLD
 from ._report import QualityReport

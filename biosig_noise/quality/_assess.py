@@ -4,6 +4,7 @@ from copy import copy
 from typing import Any
 
 from .._files import PathLike
+from ..io import as_annotated
 from ._detector import NoiseDetector, as_detector
 from ._report import QualityReport
 
@@ -17,6 +18,7 @@ def assess(
     acceleration_fs: float | None = None,
     model: PathLike | NoiseDetector | None = None,
     threshold: float | None = None,
+    reject_by_annotation: bool = True,
     n_jobs: int | None = None,
 ) -> QualityReport:
     """Grade each stretch of an ECG or PPG, and measure and name its noise.
@@ -29,13 +31,14 @@ def assess(
     signal_or_recording : array-like, Recording, pandas object or mne.io.Raw
         At least 2 s, with NaN for missing samples. Several simultaneous channels of one kind are
         an array of shape (channels, time), a list, a DataFrame with a column for each, or a
-        ``Raw``; they give a `MultichannelReport`. A `Recording` from `open_recording`, or a
-        `numpy.memmap`, is read ten minutes at a time.
+        ``Raw``; they give a `MultichannelReport`, and must show one heart. A `Recording` from
+        `open_recording`, or a `numpy.memmap`, is read ten minutes at a time.
     fs : float, optional
         The sampling rate in Hz: at least 100 for ECG, and 15 for PPG. It may be left out if
         the input states it, as in `as_signal`.
     modality : {"ecg", "ppg"}, optional
-        The kind of signal. By default what the input states, or else ECG.
+        The kind of signal. By default what the input states, or else ECG. A signal that is then
+        plainly a PPG is an error.
     acceleration : array-like of shape (3, time), DataFrame or list of Recording, optional
         An accelerometer beside the sensor, over the same time, as from `read_acceleration`. It is
         in g or, with gravity in it, in m/s², mg or signed counts. It names motion.
@@ -47,6 +50,8 @@ def assess(
         A detector that is adapted to your device, or the file that it was saved to.
     threshold : float, optional
         The lowest signal quality index (SQI) that is usable. By default the model's: 0.8.
+    reject_by_annotation : bool, default=True
+        Take what a ``Raw``'s annotations mark as ``BAD`` for missing samples.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -79,6 +84,7 @@ def assess(
     >>> bool(report.usable_mask[ecg.labels == bn.Label.SENSOR_FAILURE].mean() < 0.01)
     True
     """
+    signal_or_recording = as_annotated(signal_or_recording, reject_by_annotation)
     detector = NoiseDetector() if model is None else copy(as_detector(model))
     detector.fs, detector.n_jobs = detector.fs if fs is None else fs, n_jobs
     detector.modality = detector.modality if modality is None else modality

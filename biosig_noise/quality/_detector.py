@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, Self
@@ -32,6 +33,7 @@ from ..io import (
     as_signals,
     check_one_result_a_row,
     split_recordings,
+    take,
 )
 from ..labels import CLASSES, encode_labels
 from ..metrics import weighted_macro_f1
@@ -39,6 +41,7 @@ from ..model import Network, shipped_network
 from ._adapt import class_examples, mark_examples, with_classes, with_marks
 from ._motion import Motion
 from ._multichannel import report_on_all
+from ._other_modality import ModalityEvidence
 from ._pieces import map_pieces, map_predictions
 from ._prediction import THRESHOLD, Piece, Prediction, check_length
 from ._report import QualityReport
@@ -46,6 +49,8 @@ from ._saved import read_adapted, write_adapted
 from ._stream import QualityStream
 from ._targets import known_labels, labels_of, marks_of
 from ._verdicts import Verdicts
+
+_MOST_EXCERPTS, _EXCERPT_SECONDS = 20, 60
 
 _Examples = Callable[[Array, float, Network, Piece], tuple[Array, Array]]
 
@@ -63,6 +68,7 @@ class NoiseDetector(BaseEstimator):
         the recordings state it, as in `as_signal`.
     modality : {"ecg", "ppg"}, optional
         The kind of signal. By default that of `fit`, or what a recording states, or else ECG.
+        A signal that is then plainly a PPG is an error.
     threshold : float, default=0.8
         The lowest signal quality index (SQI) that is usable.
     n_jobs : int, optional
@@ -139,6 +145,8 @@ class NoiseDetector(BaseEstimator):
         if is_single:
             codes = None if labels is None else encode_labels(labels[0])[1]
             refuse_shuffled_folds(len(signals[0].samples), round(signals[0].fs), codes)
+        # What is fitted for an ECG states that modality from then on, so it is checked now.
+        self._refuse_assumed_ppg(signals)
         network = shipped_network(modality)
         if labels is not None:
             examples = self._examples(class_examples, signals, map(known_labels, labels), network)
@@ -186,7 +194,8 @@ class NoiseDetector(BaseEstimator):
         modality = check_modality("ecg" if self._modality is None else self._modality)
         fs = check_fs(self.fs, modality)
         check_share(self.threshold, "threshold")
-        return QualityStream(fs, self._network(modality), self.threshold, delay)
+        network, is_assumed = self._network(modality), self._modality is None
+        return QualityStream(fs, network, self.threshold, delay, modality_is_assumed=is_assumed)
 
     def predict(self, X: Any) -> Array | list[Array]:
         """Return a `Label` for each sample. Missing samples are sensor failure.
@@ -318,15 +327,30 @@ class NoiseDetector(BaseEstimator):
         keep: Callable[[QualityReport], Any] = lambda report: report,
     ) -> list[Any]:
         """Return the report of each signal, or what to `keep` of it."""
+        assumed: list[ModalityEvidence] = []
 
         def work(signal: Signal, prediction: Prediction, n_jobs: int | None) -> Any:
+            if signal.modality_is_assumed:
+                assumed.append(ModalityEvidence.of(prediction, signal.fs, len(signal.samples)))
             if motion is not None:
                 network = self._network(signal.modality)
                 prediction = motion.applied(prediction, signal, network, n_jobs)
             return keep(QualityReport(prediction, signal, self.threshold, options))
 
         networks = [self._network(signal.modality) for signal in signals]
-        return map_predictions(work, signals, networks, self.n_jobs)
+        results = map_predictions(work, signals, networks, self.n_jobs)
+        ModalityEvidence.pooled(assumed).refuse_ppg()
+        return results
+
+    def _refuse_assumed_ppg(self, signals: list[Signal]) -> None:
+        """Raise if recordings of no stated modality are PPG, by a minute from some of them."""
+        excerpts = []
+        assumed = [signal for signal in signals if signal.modality_is_assumed]
+        for signal in assumed[:: len(assumed) // _MOST_EXCERPTS + 1]:
+            length = min(round(_EXCERPT_SECONDS * signal.fs), len(signal.samples))
+            first = (len(signal.samples) - length) // 2
+            excerpts.append(replace(signal, samples=take(signal.samples, first, first + length)))
+        NoiseDetector(n_jobs=self.n_jobs)._reports(excerpts)
 
     def _signal(self, x: Any, modality: str | None) -> Signal:
         check_share(self.threshold, "threshold")
@@ -341,14 +365,14 @@ class NoiseDetector(BaseEstimator):
         return signals, is_single
 
     def _examples(
-        self, take: _Examples, signals: list[Signal], labels: Iterable[Array], network: Network
+        self, find: _Examples, signals: list[Signal], labels: Iterable[Array], network: Network
     ) -> Iterator[Array]:
-        """Return what `take` finds in each piece of the recordings, joined."""
+        """Return what `find` gives in each piece of the recordings, joined."""
         examples = [
             example
             for signal, own in zip(signals, labels, strict=True)
             for example in map_pieces(
-                partial(take, own, signal.fs, network),
+                partial(find, own, signal.fs, network),
                 signal.samples,
                 signal.fs,
                 network,

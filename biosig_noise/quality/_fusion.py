@@ -15,6 +15,9 @@ from ._verdicts import Verdicts
 _SAME_BEAT = {"ecg": 0.12, "ppg": 0.15}  # seconds by which channels may differ, once aligned
 _SAME_TIME = {"ecg": 0.012, "ppg": 0.04}  # seconds within which two timings are averaged
 _IN_STEP = 0.05  # seconds from their lag, within which one heart keeps most beats of two channels
+#: The seconds of lag that are common between two channels of one heart.
+NEAR = 0.15
+_LEAST_DISSENT = 0.5  # of the time that a channel is sure, for which another must be to oppose it
 _OFFSET_BEATS = 30  # either way, that set one channel's lag behind another
 _BLOCK_SECONDS, _MARGIN_SECONDS = 7200, 60  # in which all channels' beats are held at once
 _LEAST_DOUBT = 1e-4
@@ -40,6 +43,11 @@ class Witness(NamedTuple):
         confidence = confidence if trust is None else confidence * trust[spans.window]
         firsts, edges = spans.runs(confidence)
         return cls(prediction.times, prediction.peaks / fs, edges / fs, confidence[firsts])
+
+    @property
+    def sure_seconds(self) -> float:
+        """For how long its beats are sure."""
+        return float(np.diff(self.edges) @ (self.confidence >= THRESHOLD))
 
     def at(self, times: Floats) -> Array:
         """Return the confidence at some times. At a beat it is that of its better interval."""
@@ -132,18 +140,37 @@ def fuse_beats(
     return Fusion(fused, source[kept], source_beat[kept])
 
 
-def choose_reference(witnesses: list[Witness]) -> tuple[int, Array]:
+def choose_reference(witnesses: list[Witness]) -> tuple[int, Array, list[int]]:
     """Return the surest channel that most others keep step with, and which channels do.
 
-    One that does not shows another heart, or another time.
+    Then the suspects: those that do not plainly show its beats, and so may show another heart.
     """
     evidence = [_evidence(own.confidence) @ np.diff(own.edges) for own in witnesses]
     ranking = np.argsort(np.negative(evidence), kind="stable").tolist()
     for reference in ranking:
-        in_step = np.array([_lag(own, witnesses[reference])[1] for own in witnesses])
-        if np.sum(in_step == 1) > np.sum(in_step == 0):
-            return reference, in_step != 0
-    return ranking[0], np.ones(len(witnesses), bool)
+        main = witnesses[reference]
+        lags = [_lag(own, main) for own in witnesses]
+        in_step = np.array([is_steady for _, is_steady in lags])
+        # Channels that are seldom sure, such as three axes of a stride, cannot outvote a good one.
+        dissent = [witnesses[i].sure_seconds for i in np.flatnonzero(in_step == 0)]
+        if np.sum(in_step == 1) > sum(x >= _LEAST_DISSENT * main.sure_seconds for x in dissent):
+            is_near = [np.abs(usual).max() <= NEAR for (_, usual), _ in lags]
+            suspects = np.flatnonzero(~((in_step == 1) & is_near)).tolist()
+            return reference, in_step != 0, suspects
+    return ranking[0], np.ones(len(witnesses), bool), ranking[1:]
+
+
+def beats_where_both_are_sure(one: Witness, other: Witness) -> tuple[Floats, Floats]:
+    """Return the times of each channel's beats at which both channels are sure."""
+    first, second = (
+        x.times[np.minimum(one.at(x.times), other.at(x.times)) >= THRESHOLD] for x in (one, other)
+    )
+    return first, second
+
+
+def usual_lag(lags: Floats) -> Floats:
+    """Return the running median of one channel's lags behind another."""
+    return running_quantile(lags, _OFFSET_BEATS, _OFFSET_BEATS, 0.5)
 
 
 def _votes(own: Witness, marks: Floats, reach: float) -> tuple[Indices, Indices, Floats]:
@@ -167,7 +194,7 @@ def _lag(own: Witness, reference: Witness) -> tuple[tuple[Floats, Floats], float
     if len(found) < 3:
         return none, np.nan
     lags = times[beats] - others[found]
-    usual = running_quantile(lags, _OFFSET_BEATS, _OFFSET_BEATS, 0.5)
+    usual = usual_lag(lags)
     if np.sum(np.abs(lags - usual) < _IN_STEP) < len(others) / 2:
         return none, 0
     return (times[beats], usual), 1

@@ -84,8 +84,8 @@ class MultichannelReport(QualityReport):
     def channel_summary(self) -> pd.DataFrame:
         """Return each channel's `summary`, with ``in_step``, ``passes`` and ``best_share``.
 
-        A channel that is not in step with most others shows another heart or another time. It has
-        no vote, and does not pass.
+        A channel that is not in step with most others, as one that follows a stride, has no vote
+        and does not pass.
         """
         table = pd.DataFrame({name: report.summary() for name, report in self._each_channel()}).T
         verdicts = self._verdicts
@@ -125,8 +125,8 @@ class MultichannelReport(QualityReport):
             As in `QualityReport.with_corrections`.
         """
         reports = self._channel_reports()
-        signals = [report.signal for report in reports]
-        rows = as_corrections(table).by_channel(list(self.channels), signals, self.fs)
+        signals = [report._input for report in reports]
+        rows = as_corrections(table).by_channel(list(self.channels), signals)
         corrected = list(map(QualityReport._with_rows, reports, rows))
         return type(self)(corrected, Vote.of(corrected))
 

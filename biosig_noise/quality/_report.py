@@ -286,7 +286,7 @@ class QualityReport:
         1   8.0  motion   False       True
         2  20.0   clean    True      False
         """
-        (rows,) = as_corrections(table).by_channel([self.channel], [self.signal], self.fs)
+        (rows,) = as_corrections(table).by_channel([self.channel], [self._input])
         return self._with_rows(rows)
 
     def content(self) -> ReportContent:

@@ -21,6 +21,7 @@ from ..model import (
     window_start,
 )
 from ._intervals import QualityIntervals
+from ._other_modality import ModalityEvidence
 from ._pieces import CONTEXT_WINDOWS
 from ._prediction import Piece, Prediction, check_length
 from ._verdicts import Verdicts
@@ -28,6 +29,7 @@ from ._verdicts import Verdicts
 _SHORTEST_DELAY = 3.0  # a step of a second, and two beyond it, which hold a beat at 30 a minute
 _LONGEST_DELAY = 1 + CONTEXT_WINDOWS * WINDOW_SECONDS
 _LONG_STEPS_FROM = 5.0  # the delay that has room for steps of two seconds, which halve the work
+_MODALITY_SECONDS = 10  # of signal, which show whether an assumed ECG is a PPG
 _LEAST_PAST_WINDOWS = 16  # with a short delay, more of the past changes nothing
 
 
@@ -73,7 +75,15 @@ class QualityStream:
     0   12.0  30.0  clean
     """
 
-    def __init__(self, fs: float, network: Network, threshold: float, delay: float) -> None:
+    def __init__(
+        self,
+        fs: float,
+        network: Network,
+        threshold: float,
+        delay: float,
+        *,
+        modality_is_assumed: bool = False,
+    ) -> None:
         if not _SHORTEST_DELAY <= check_seconds(delay, "delay") <= _LONGEST_DELAY:
             raise ValueError(
                 f"delay must be from {_SHORTEST_DELAY:g} to {_LONGEST_DELAY:g} s, the least that "
@@ -91,6 +101,7 @@ class QualityStream:
         self._open = QualityIntervals.none()
         self._no_rows = self._open.table(fs, network.modality)  # most pushes finish nothing
         self._is_closed = False
+        self._evidence = ModalityEvidence() if modality_is_assumed else None
 
     def push(self, chunk: Any) -> pd.DataFrame:
         """Add samples, and return the intervals that are now known to have ended.
@@ -151,10 +162,20 @@ class QualityStream:
         piece = Piece(windows, context, outputs)
         end = min(window_start(stop, fs), len(self._tail))
         prediction = Prediction.of(piece, network, fs, end)
+        self._check_modality(prediction, end, is_last=stop == horizon)
         self._n_assessed = stop
         verdicts = Verdicts.of(prediction, fs, end, windows.start, self._threshold)
         self._is_degraded = bool(verdicts.label.any())
         return QualityIntervals.of(verdicts)
+
+    def _check_modality(self, prediction: Prediction, end: int, *, is_last: bool) -> None:
+        """Decide once, from the first seconds, so that no later noise can end a stream."""
+        if self._evidence is not None:
+            latest = ModalityEvidence.of(prediction, self._fs, end)
+            self._evidence = ModalityEvidence.pooled([self._evidence, latest])
+            if is_last or self._evidence.signal >= _MODALITY_SECONDS:
+                self._evidence.refuse_ppg()
+                self._evidence = None
 
     def _table(self, intervals: QualityIntervals) -> pd.DataFrame:
         if not len(intervals.start):

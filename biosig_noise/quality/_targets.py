@@ -22,7 +22,7 @@ def _corrections_of(signals: list[Signal], given: Any) -> list[tuple[Array, Arra
         )
     found = []
     for own, table in zip(signals, tables, strict=True):
-        (rows,) = as_corrections(table).by_channel([own.channel], [own.samples], own.fs)
+        (rows,) = as_corrections(table).by_channel([own.channel], [own])
         found.append(Marks.none(len(own.samples)).with_rows(rows, own.fs).per_sample())
     return found
 

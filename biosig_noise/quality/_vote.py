@@ -15,6 +15,7 @@ from ..model import WINDOW_SECONDS
 from ..preprocessing import DROPOUT, FLATLINE
 from ._corrections import Marks, differing_marks
 from ._fusion import Witness, choose_reference, fuse_beats
+from ._one_heart import check_one_heart
 from ._prediction import THRESHOLD, Prediction
 from ._report import QualityReport
 from ._verdicts import Verdicts
@@ -36,12 +37,13 @@ class Vote(NamedTuple):
 
     @classmethod
     def of(cls, reports: list[QualityReport]) -> Self:
-        """Hold the vote."""
+        """Hold the vote, or raise if the channels plainly show different hearts."""
         fs, has_marks = reports[0].fs, any(report._marks for report in reports)
         # The model alone chooses the reference, so that a mark moves no beat elsewhere.
         unmarked = [report._uncorrected() for report in reports] if has_marks else reports
         beats = [Witness.of(x._prediction, x._verdicts, fs) for x in one_by_one(unmarked)]
-        reference, in_step = choose_reference(beats)
+        reference, in_step, suspects = choose_reference(beats)
+        check_one_heart(unmarked, beats, reference, suspects)
         voters = np.flatnonzero(in_step).astype(np.int8)
         voting, beats = [unmarked[i] for i in voters], [beats[i] for i in voters]
         tables: Iterable[Verdicts] = (report._verdicts for report in one_by_one(voting))
