@@ -17,10 +17,10 @@ from ._corrections import UNCHANGED as UNCHANGED
 from ._corrections import Correction as Correction
 from ._corrections import Corrections as Corrections
 from ._corrections import as_corrections as as_corrections
-from ._corrections import fingerprint as fingerprint
 from ._corrections import is_corrections as is_corrections
 from ._find import find_recordings
 from ._find import survey_folder as survey_folder
+from ._fingerprint import fingerprint as fingerprint
 from ._formats import check_path as check_path
 from ._formats import files_of as files_of
 from ._formats import is_folder as is_folder
@@ -31,11 +31,11 @@ from ._input import as_recording as as_recording
 from ._input import as_recordings as as_recordings
 from ._input import check_one_result_a_row as check_one_result_a_row
 from ._input import has_metadata as has_metadata
-from ._input import is_time_name as is_time_name
 from ._input import labels_on_grid as labels_on_grid
 from ._input import placed_labels as placed_labels
 from ._input import split_recordings as split_recordings
 from ._input import unpack as unpack
+from ._mne import as_annotated as as_annotated
 from ._modality import channel_modalities as channel_modalities
 from ._modality import guess_modality
 from ._modality import named_modality as named_modality
@@ -53,8 +53,14 @@ from ._simultaneous import Acceleration as Acceleration
 from ._simultaneous import as_acceleration as as_acceleration
 from ._simultaneous import as_signals as as_signals
 from ._stored import StoredSignal
+from ._table import BackwardsError as BackwardsError
+from ._table import Clock as Clock
 from ._table import Timing as Timing
+from ._table import clocks_among as clocks_among
+from ._table import unit_of_bare_times as unit_of_bare_times
 from ._time_index import on_grid as on_grid
+from ._time_index import place_rows as place_rows
+from ._time_index import times_in as times_in
 from ._wfdb import encode_annotations as encode_annotations
 from ._wfdb import header_beside as header_beside
 from ._wfdb import write_annotations as write_annotations

@@ -3,13 +3,24 @@
 import json
 import math
 import re
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from .._validation import Modality
+from ._clock import check_start_time, time_after
+from ._decoding import decoding
 from ._modality import guess_modality
 from ._table import Header, Rate
+from ._table.start import time_in_text
 
 _NAME = re.compile(r"(?:.*_)?(?:physio|stim)\.tsv(?:\.gz)?")
+_DESCRIBED: dict[Modality, str] = {
+    "ecg": r"\be[ck]g\b|electrocardio",
+    "ppg": r"\bppg\b|pleth|pulse|oximet",
+}
 
 
 def sidecars(path: Path) -> list[Path]:
@@ -36,15 +47,47 @@ def described_header(path: Path) -> Header | None:
         for file in files:
             stated |= json.loads(file.read_bytes())
         rate, names = float(stated["SamplingFrequency"]), stated["Columns"]
-        if not (0 < rate < math.inf and names and names == [*map(str, names)]):
+        offset = float(stated.get("StartTime") or 0)
+        if not (
+            0 < rate < math.inf and abs(offset) < 1e9 and names and names == [*map(str, names)]
+        ):
             raise ValueError
     except (ValueError, TypeError, KeyError, RecursionError):
         raise ValueError(
-            f"{file} must be JSON that gives a SamplingFrequency in Hz and a list of Columns, to "
-            f"describe {path.name}. Correct it."
+            f"{file} must be JSON that gives a SamplingFrequency in Hz and a list of Columns, "
+            f"and any StartTime in seconds, to describe {path.name}. Correct it."
         ) from None
     columns = [own if isinstance(own := stated.get(name), dict) else {} for name in names]
-    # "cardiac" may be either modality.
-    kinds = {i: guess_modality(str(own.get("MeasureType", ""))) for i, own in enumerate(columns)}
     units = [str(own.get("Units", "")) for own in columns]
-    return Header(names, names, units, Rate(rate, is_inferred=False), modalities=kinds)
+    kinds = dict(enumerate(map(_modality, names, columns)))
+    start = _start_time(path, offset)
+    return Header(names, names, units, Rate(rate, is_inferred=False), 0, start, kinds)
+
+
+def _modality(name: str, column: dict[str, Any]) -> Modality | None:
+    """Return what a column's entry says that it holds. "cardiac" may be either modality."""
+    if own := guess_modality(str(column.get("MeasureType", ""))):
+        return own
+    text = f"{column.get('LongName', '')} {column.get('Description', '')}"
+    kinds = [kind for kind, pattern in _DESCRIBED.items() if re.search(pattern, text, re.I)]
+    return kinds[0] if len(kinds) == 1 and name.casefold() == "cardiac" else None
+
+
+def _start_time(path: Path, offset: float) -> datetime | None:
+    """Return the run's time in the session's list of scans, plus the table's `offset` from it."""
+    run = {part for part in path.name.split("_")[:-1] if not part.startswith("recording-")}
+    for file in path.absolute().parent.parent.glob("sub-*_scans.tsv"):
+        with decoding(file, "BIDS's list of scans, with a column filename"):
+            scans = pd.read_csv(file, sep="\t", dtype=str, encoding_errors="replace")
+            names = scans["filename"].fillna("").str.rpartition("/")[2]
+        times = scans.get("acq_time", names[:0]).dropna().map(time_in_text).dropna()
+        if len(own := times[names == path.name]):
+            return check_start_time(own.iloc[0])
+        # The echoes of one run have a row each.
+        is_of_run = names.map(lambda name: run <= {*name.split("_")} and not _NAME.fullmatch(name))
+        if (
+            len(starts := times[is_of_run].tolist())
+            and (max(starts) - min(starts)).total_seconds() < 1
+        ):
+            return time_after(check_start_time(min(starts)), offset)
+    return None

@@ -13,8 +13,9 @@ def unique_names(names: list[str]) -> list[str]:
     return names
 
 
-def _without_brackets(name: str) -> str:
-    return re.sub(r"(?<=\S) *[\[(].*[\])]$", "", name)
+def _short(name: str) -> str:
+    """Drop what explains a name, as in "ECG (mV)" or DICOM's "aVR, augmented voltage, right"."""
+    return re.sub(r"(?<=\S)(?: *[\[(].*[\])]|, .*)$", "", name)
 
 
 def matching(channel: str, names: list[str]) -> list[int]:
@@ -24,8 +25,8 @@ def matching(channel: str, names: list[str]) -> list[int]:
     return (
         [i for i, name in enumerate(names) if name == channel]
         or [i for i, name in enumerate(names) if name.casefold() == wanted]
-        or [i for i, name in enumerate(names) if _without_brackets(name).casefold() == wanted]
-        or [i for i, name in enumerate(names) if _without_brackets(name).casefold() == lead]
+        or [i for i, name in enumerate(names) if _short(name).casefold() == wanted]
+        or [i for i, name in enumerate(names) if _short(name).casefold() == lead]
     )
 
 

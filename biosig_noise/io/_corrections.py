@@ -4,12 +4,11 @@ Every row stands alone, so sorting or re-saving in a spreadsheet loses nothing. 
 a change to what a column means needs a new `CORRECTIONS_FORMAT`, and the old one must still open.
 """
 
-import csv
-import hashlib
+import io
 import math
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,8 +17,9 @@ import pandas as pd
 
 from .._files import FORMULA, local_path
 from ..labels import CLASSES, Label
+from ._fingerprint import fingerprint
 from ._input import as_pandas
-from ._pieces import Samples, take
+from ._recording import Signal
 from ._table import TextFile
 
 CORRECTIONS_FORMAT = 1
@@ -40,7 +40,7 @@ _LABELS = {
     for word in (str(label.value), label.name.lower(), label.text)
 } | _BLANKS
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?")
-_PIECES, _PIECE_SAMPLES = 32, 2**15
+_MOST_SHIFT = 0.5  # Seconds by which a mark may have moved, and still be of the same beats.
 
 _Cells = tuple[str, dict[str, str]]  # where a row stands, and its text by column
 
@@ -79,12 +79,10 @@ class Corrections(NamedTuple):
             ]
         )
 
-    def by_channel(
-        self, names: Sequence[str], signals: Sequence[Samples], fs: float
-    ) -> list[list[Correction]]:
+    def by_channel(self, names: Sequence[str], signals: Sequence[Signal]) -> list[list[Correction]]:
         """Return the rows of each of a recording's channels. Raise if they are another's."""
         is_checked = any(row.recording for row in self.rows)
-        marks = [fingerprint(signal, fs) if is_checked else "" for signal in signals]
+        marks = [fingerprint(x.samples, x.fs) if is_checked else "" for x in signals]
         meant = [_meant(row, names) for row in self.rows]
         found = []
         for name, signal, mark in zip(names, signals, marks, strict=True):
@@ -92,11 +90,11 @@ class Corrections(NamedTuple):
             for row, channels in zip(self.rows, meant, strict=True):
                 # A bare array has no name, and a spreadsheet may spoil one.
                 is_named = name in channels if channels else bool(row.recording or not row.channel)
-                if is_named and row.recording in ("", mark):
+                if is_named and (row.recording in ("", mark) or _still_holds(row, signal)):
                     own.append(row)
                 elif channels and row.channel == name.strip():
                     raise _foreign(row, [name])
-            _check_within(own, len(signal) / fs)
+            _check_within(own, len(signal.samples) / signal.fs)
             found.append(own)
 
         used = {row for rows in found for row in rows}
@@ -109,19 +107,6 @@ class Corrections(NamedTuple):
         if self.rows and not used:
             raise _foreign(self.rows[0], names)
         return found
-
-
-def fingerprint(signal: Samples, fs: float) -> str:
-    """Return a name for a channel's samples, which is the same in any unit and from any file.
-
-    It is a hash of their number, their rate, and where they rise and fall. Of a long signal, pieces
-    from all over stand for the whole.
-    """
-    digest = hashlib.sha256(f"{len(signal)} {fs:.5g}".encode())
-    for first in range(0, len(signal), max(_PIECE_SAMPLES, -(-len(signal) // _PIECES))):
-        piece = take(signal, first, min(first + _PIECE_SAMPLES, len(signal)))
-        digest.update(np.packbits([piece[1:] > piece[:-1], piece[1:] < piece[:-1]]).tobytes())
-    return f"id-{digest.hexdigest()[:12]}"  # The letters keep a spreadsheet from seeing a number.
 
 
 def is_corrections(value: Any) -> bool:
@@ -138,9 +123,11 @@ def as_corrections(table: Any) -> Corrections:
     if isinstance(table, Corrections):
         return table
     if isinstance(table, str | os.PathLike):
-        rows, separator = _cells_of_file(local_path(table))
+        name = str(path := local_path(table))
+        frame, separator = _read_file(path)
     else:
-        rows, separator = _cells_of_table(table), ""
+        name, frame, separator = "The table of corrections", _as_frame(table), ""
+    rows = _filled_rows(name, frame) if frame.shape != (0, 0) else []
     for place, cells in rows:
         if _word(cells["format"]) not in ("", str(CORRECTIONS_FORMAT)):
             raise ValueError(
@@ -151,7 +138,8 @@ def as_corrections(table: Any) -> Corrections:
     return Corrections([_correction(*row) for row in rows])
 
 
-def _cells_of_file(path: Path) -> tuple[list[_Cells], str]:
+def _read_file(path: Path) -> tuple[pd.DataFrame, str]:
+    """Return a file's cells, with each row's line as its index, and their separator."""
     if not path.is_file():
         raise FileNotFoundError(
             f"There is no file of corrections at {path}. Pass the one that the page saved."
@@ -164,59 +152,64 @@ def _cells_of_file(path: Path) -> tuple[list[_Cells], str]:
     for number, line in enumerate(lines):
         for separator in ",;\t|":
             if "start" in map(_plain, line.replace('"', "").split(separator)) and separator in line:
-                return list(_cells(str(path), _split(path, lines, number, separator))), separator
+                return _parse(path, lines, number, separator), separator
     raise ValueError(
         f"{path} has no heading with the columns start, end and usable. Pass the file that the "
         "page saved, or save yours as CSV with that first row."
     )
 
 
-def _split(
-    path: Path, lines: list[str], first: int, separator: str
-) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True, strict=True)
+def _parse(path: Path, lines: list[str], heading: int, separator: str) -> pd.DataFrame:
+    width = max(line.count(separator) for line in lines) + 1
     try:
-        for cells in reader:
-            yield f"{path}, line {first + reader.line_num}", cells
-    except csv.Error as error:
+        cells = pd.read_csv(
+            io.StringIO("".join(lines[heading:])),
+            sep=separator,
+            names=range(width),
+            dtype=str,
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+        ).fillna("")
+    except pd.errors.ParserError:
+        cells = None
+    # pandas lets the next mark in the same line close the cell.
+    if cells is None or "".join(lines[heading:]).count('"') % 2:
+        raise ValueError(f"{path} has a cell that is never closed. Check its quotation marks.")
+    cells.index = pd.Index([f"{path}, line {heading + 1 + i}" for i in range(len(cells))])
+    n_named = lines[heading].count(separator) + 1
+    if (is_long := (cells.iloc[:, n_named:].map(str.strip) != "").any(axis=1)).any():
         raise ValueError(
-            f"{path}, line {first + reader.line_num}: {error}. Check its quotation marks."
-        ) from None
+            f"{is_long.idxmax()}: there are more cells than headings. With decimal commas, "
+            "separate the cells by semicolons."
+        )
+    return cells.iloc[1:].set_axis(cells.iloc[0].tolist(), axis=1)
 
 
-def _cells_of_table(table: Any) -> list[_Cells]:
+def _as_frame(table: Any) -> pd.DataFrame:
     frame = pd.DataFrame(table) if isinstance(table, Mapping | list) else as_pandas(table)
     if not isinstance(frame, pd.DataFrame):
         raise TypeError(
             "The corrections must be a table with the columns start, end and usable, or the file "
             f"that a page saved; got {type(table).__name__}."
         )
-    if frame.shape == (0, 0):
-        return []
-    texts = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    places = [f"Row {index!r} of the corrections" for index in frame.index.tolist()]
-    rows = zip(["", *places], ([*map(str, row)] for row in (frame.columns, *texts)), strict=True)
-    return list(_cells("The table of corrections", rows))
+    return frame.set_axis([f"Row {index!r} of the corrections" for index in frame.index.tolist()])
 
 
-def _cells(name: str, rows: Iterator[tuple[str, list[str]]]) -> Iterator[_Cells]:
-    """Yield each filled row that follows the heading."""
-    heading = [_plain(cell) for cell in next(rows)[1]]
+def _filled_rows(name: str, frame: pd.DataFrame) -> list[_Cells]:
+    """Return the text of each row that is neither empty nor a repeated heading."""
+    heading = [_plain(str(column)) for column in frame.columns]
     if missing := [column for column in _NEEDED if column not in heading]:
         raise ValueError(
             f"{name} lacks the column {missing[0]}. It needs start and end in seconds, and usable."
         )
     if twice := [column for column in _COLUMNS if heading.count(column) > 1]:
         raise ValueError(f"{name} has the column {twice[0]} twice. Delete one.")
-    for place, row in rows:
-        if any(cell.strip() for cell in row[len(heading) :]):
-            raise ValueError(
-                f"{place}: there are more cells than headings. With decimal commas, separate the "
-                "cells by semicolons."
-            )
-        cells = dict.fromkeys(_COLUMNS, "") | dict(zip(heading, map(str.strip, row), strict=False))
-        if any(cells[column] for column in _COLUMNS) and _plain(cells["start"]) != "start":
-            yield place, cells
+    known = frame.set_axis(heading, axis=1).loc[:, [x in _COLUMNS for x in heading]]
+    known = known.astype(object).reindex(columns=_COLUMNS)
+    texts = known.astype(object).where(known.notna(), "").map(lambda cell: str(cell).strip())
+    rows = zip(texts.index, texts.to_dict("records"), strict=True)
+    return [(place, x) for place, x in rows if any(x.values()) and _plain(x["start"]) != "start"]
 
 
 def _check_decimal_mark(rows: list[_Cells], separator: str) -> None:
@@ -281,6 +274,23 @@ def _word(text: str) -> str:
     return re.sub(r"(?<=\d)[.,]0+$", "", _plain(text))
 
 
+def _still_holds(row: Correction, signal: Signal) -> bool:
+    """Tell whether a row was made on another reading of the input. Raise if its times moved."""
+    for mark, then, now in signal.other_readings:
+        # The length tells a part that was cut from the recording after it was read.
+        if mark == row.recording and abs(now[-1] - len(signal.samples) / signal.fs) < 1:
+            start, end = np.interp([row.start, row.end - 1 / signal.fs], then, now - then) + row[:2]
+            if max(abs(start - row.start), abs(end - row.end)) <= _MOST_SHIFT:
+                return True
+            raise ValueError(
+                f"{row.place}: the corrections were made when this recording was read with other "
+                f"times, and {row.start:g} to {row.end:g} s is now {start:.1f} to {end:.1f} s. "
+                "Keep the file. In a copy, give this row those times and empty its cell recording, "
+                "or assess without the file and mark the stretches again."
+            )
+    return False
+
+
 def _check_within(rows: list[Correction], duration: float) -> None:
     for row in rows:
         if row.start >= duration or row.end > duration + 1:  # An end may be rounded up.
@@ -297,5 +307,7 @@ def _foreign(row: Correction, names: Sequence[str]) -> ValueError:
         f"{row.place}: the corrections belong to another recording or channel. They were made"
         f"{made_on} with other samples than {these}. Use the file that this recording's page "
         "saved or, for a filtered copy with the same times, delete the column recording. A part "
-        "that is read with start or stop has other times, so correct the whole recording."
+        "that is read with start or stop has other times, so correct the whole recording. If an "
+        "earlier version read this file at another rate or with other gaps, keep these corrections "
+        "aside, assess without them, and mark the stretches again."
     )

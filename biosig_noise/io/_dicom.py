@@ -11,7 +11,7 @@ import numpy as np
 
 from .._validation import Floats, Modality
 from ._clock import read_time, time_after
-from ._decoding import DEFLATE_RATIO, check_unpacked, decoding, library
+from ._decoding import DEFLATE_RATIO, check_unpacked, decoding, excess_of_gaps, library
 from ._source import Channel, Described
 
 # Nothing else is loaded, so neither are the patient's details.
@@ -30,7 +30,7 @@ class DicomFile(Described):
             ratio = DEFLATE_RATIO if syntax == pydicom.uid.DeflatedExplicitVRLittleEndian else 1
         check_unpacked(path, path.stat().st_size * ratio)
         self.channels = []
-        self._stored: list[tuple[Any, float, float, Any]] = []
+        self._stored: list[tuple[Any, float, float, Any, int]] = []
         # pydicom warns of each value that departs from the standard, and quotes it.
         with decoding(path, "a DICOM file"), warnings.catch_warnings(action="ignore"):
             data = pydicom.dcmread(path, stop_before_pixels=True, specific_tags=TAGS)
@@ -44,11 +44,11 @@ class DicomFile(Described):
             )
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
-        counts, gain, baseline, padding = self._stored[channel]
-        counts = counts[samples.start : samples.stop]
+        counts, gain, baseline, padding, late = self._stored[channel]
+        counts = counts[max(samples.start - late, 0) : max(samples.stop - late, 0)]
         signal = counts.astype(np.float64) * gain + baseline
         signal[np.isin(counts, padding)] = np.nan
-        return signal, self.unit(channel)
+        return np.append(np.full(len(samples) - len(signal), np.nan), signal), self.unit(channel)
 
     def _add_group(self, data: Any, index: int, counts: Any) -> None:
         group = data.WaveformSequence[index]
@@ -61,11 +61,27 @@ class DicomFile(Described):
         for own, column in zip(group.ChannelDefinitionSequence, counts.view(stored).T, strict=True):
             gain = float(own.get("ChannelSensitivity") or 1)
             gain *= float(own.get("ChannelSensitivityCorrectionFactor") or 1)
-            self._stored.append((column, gain, float(own.get("ChannelBaseline") or 0), padding))
+            offset = float(own.get("ChannelOffset") or 0)
+            # With no clock to say that a channel begins later, missing samples do.
+            late = 0 if start else max(round(offset * rate), 0)
+            if excess_of_gaps(late + len(column), len(column)):
+                raise ValueError
+            self._stored.append(
+                (column, gain, float(own.get("ChannelBaseline") or 0), padding, late)
+            )
             name = _code(own, "ChannelSourceSequence", "CodeMeaning") or own.get("ChannelLabel")
             unit = _code(own, "ChannelSensitivityUnitsSequence", "CodeValue")
             modality: Modality | None = "ecg" if is_ecg and unit[-1:] in ("V", "") else None
-            self.channels.append(Channel(str(name or ""), rate, len(column), unit, start, modality))
+            self.channels.append(
+                Channel(
+                    str(name or ""),
+                    rate,
+                    late + len(column),
+                    unit,
+                    time_after(start, offset),
+                    modality,
+                )
+            )
 
 
 def _recorded_groups(groups: Any) -> list[int]:

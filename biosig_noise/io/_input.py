@@ -24,17 +24,14 @@ from .._validation import (
     time_index,
 )
 from ..labels import decode_labels, encode_labels, labels_per_sample, split_labels
-from ._clock import check_start_time, time_after
-from ._modality import guess_modality, named_modality
+from ._mne import RawSource, is_raw
+from ._modality import named_modality
 from ._recording import Recording, Signal
 from ._stored import StoredSignal
-from ._time_index import on_grid, times_of
+from ._table import clocks_among
+from ._time_index import on_grid
 
 MAX_CHANNELS = 64
-_TIME = re.compile(
-    r"(t|ts|(date|elapsed|unix)?[ _]?time([ _]?stamp)?s?|seconds)([ _]?[(\[]?[mnuµ]?s(ec)?[)\]]?)?",
-    re.I,
-)
 _NO_SIGNAL = re.compile(r"(label|class|subject|patient|participant|group)s?([ _]?id)?|id", re.I)
 
 
@@ -44,11 +41,11 @@ def unpack(x: Any, fs: Any = None, name: str = "signal") -> Signal:
     if isinstance(x, Signal):
         own = x
     elif isinstance(x, Recording):
-        details = {"unit": x.unit, "start_time": x.start_time}
+        details = {"unit": x.unit, "start_time": x.start_time, "other_readings": x.other_readings}
         own = _signal(x.signal, x.fs, x.channel, x.modality, x.modality_is_guess, **details)
     elif isinstance(x, pd.Series | pd.DataFrame):
         own = _from_pandas(x, fs, name)
-    elif _is_raw(x):
+    elif is_raw(x):
         own = _from_raw(x)
     elif isinstance(x, list | tuple) and len(x) and has_metadata(x[0]):
         own = _from_channels([unpack(channel, fs, name) for channel in x], name)
@@ -69,7 +66,7 @@ def _signal(
 ) -> Signal:
     """Return a signal, whose name gives the modality if nothing else does."""
     if modality is None and channel:
-        modality, is_guess = named_modality(channel)
+        modality, is_guess = named_modality(channel, details.get("unit", ""))
     details |= {"modality_is_guess": is_guess, "modality_is_assumed": modality is None}
     return Signal(samples, fs or 0.0, modality or "ecg", channel, **details)
 
@@ -141,7 +138,7 @@ def check_one_result_a_row(
 ) -> None:
     """Raise inside `cross_val_predict` if a time index makes samples and rows differ."""
     if is_single and rows is not None and isinstance(X, pd.Series | pd.DataFrame):
-        remedy = "The time index has holes or uneven steps: pass as_signal(X).samples."
+        remedy = "The index has holes or uneven steps: pass as_signal(X).samples."
         refuse_cross_val_predict(len(X), n_samples, remedy)
 
 
@@ -156,19 +153,9 @@ def as_pandas(x: Any) -> Any:
     return x
 
 
-def is_time_name(name: Any) -> bool:
-    """Tell whether a column of a user's own table is named like its times."""
-    return isinstance(name, str) and bool(_TIME.fullmatch(name.strip()))
-
-
 def has_metadata(x: Any) -> bool:
     """Tell whether one recording can state its rate or its name."""
-    return isinstance(x, Recording | Signal | pd.Series) or _is_raw(x)
-
-
-def _is_raw(x: Any) -> bool:
-    # MNE is optional and slow to import, and whoever holds a Raw has imported it.
-    return isinstance(x, getattr(sys.modules.get("mne.io"), "BaseRaw", ()))
+    return isinstance(x, Recording | Signal | pd.Series) or is_raw(x)
 
 
 def _is_time_by_channels(frame: pd.DataFrame) -> bool:
@@ -184,7 +171,9 @@ def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Si
         x = x.iloc[:, 0] if x.shape[1] == 1 else x.iloc[0]
     if isinstance(x, pd.DataFrame) and _is_time_by_channels(x):
         names = tuple(x.columns) if all(isinstance(name, str) for name in x.columns) else ()
-        if others := [name for name in names if is_time_name(name) or _NO_SIGNAL.fullmatch(name)]:
+        clocks = clocks_among([column for _, column in x.items()]) if names else []
+        others = [names[clock.column] for clock in clocks if clock.is_named]
+        if others := others or [*filter(_NO_SIGNAL.fullmatch, names)]:
             raise ValueError(
                 f"The table's column {others[0]!r} is no signal. Select the signals' columns or, "
                 "to keep times, labels and subjects, use windows_from_table."
@@ -195,29 +184,23 @@ def _from_pandas(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Si
 
 def _from_pandas_rows(x: pd.Series | pd.DataFrame, fs: float | None, name: str) -> Signal:
     channel = x.name if isinstance(x, pd.Series) and isinstance(x.name, str) else ""
-    values, times = as_numbers(x, name), times_of(x.axes[-1], fs)
-    if times is None:
-        steps = np.diff(x.axes[-1]) if x.axes[-1].dtype.kind == "i" else np.zeros(1)
+    index = x.axes[-1]
+    samples, rate, rows, start, others = on_grid(as_numbers(x, name), index, fs)
+    if rate is None and index.dtype.kind == "i" and not index.is_monotonic_increasing:
+        steps = np.diff(index)
         if min(np.sum(steps < 0), np.sum(steps > 0)) > max(len(steps) / 4, 10):
             raise ValueError(SHUFFLED)
-        return _signal(values, channel=channel)
-    samples, rate, rows = on_grid(values, times, fs)
-    start = check_start_time(times[0]) if times.dtype.kind == "M" and len(times) else None
-    return _signal(samples, rate, channel=channel, rows=rows, start_time=start)
+    return _signal(samples, rate, channel, rows=rows, start_time=start, other_readings=others)
 
 
 def _from_raw(raw: Any) -> Signal:
-    from mne.io.constants import FIFF
-
-    samples, fs = raw.get_data(picks="all"), float(raw.info["sfreq"])
-    start = time_after(raw.info["meas_date"], raw.first_time)
+    source = RawSource(raw)
+    name, fs, length, unit, start, modality = source.channels[0]
+    samples = [source.read(index, range(length))[0] for index in range(len(source.channels))]
     if len(samples) > 1:
-        return _signal(samples, fs, start_time=start)
-    (channel,), unit = raw.ch_names, "V" if raw.info["chs"][0]["unit"] == FIFF.FIFF_UNIT_V else ""
-    # MNE has no type for PPG, which therefore gets any other.
-    is_ecg = raw.get_channel_types() == ["ecg"] and guess_modality(channel) != "ppg"
-    modality: Modality | None = "ecg" if is_ecg else None
-    return _signal(samples[0], fs, channel, modality, unit=unit, start_time=start)
+        return _signal(np.array(samples), fs, start_time=start)
+    details = {"unit": unit, "start_time": start, "other_readings": source.other_readings(0)}
+    return _signal(samples[0], fs, name, modality, **details)
 
 
 def _from_channels(channels: list[Signal], name: str) -> Signal:

@@ -35,9 +35,11 @@ _PHRASE = re.compile(r"samples? ?(?:count|n[or]?|num|number)\b|\b(?:n[or]|num|nu
 _AMBIGUOUS = re.compile(r"(?:[vi]|lead|red|green) ?(?:[\[(].*)?")
 # These name a pulse wave, but also an oximeter's pulse rate and perfusion index.
 _PULSE = re.compile(
-    r"(?:(?:(?:finger|ear) )?pulse(?:[ _]?(?:sensor|signal|raw))?|cardiac|p[gir])(?:[ _]?\d)?"
+    r"(?:(?:(?:finger|ear) )?pulse?(?:[ _]?(?:sensor|signal|raw))?|cardiac|p[gir])(?:[ _]?\d)?"
     r"(?: ?[\[(](?:[mu]?v|volts?|a\.?u\.?)[\])])?(?: #\d+)?"
 )
+# BIDS calls both kinds "cardiac". An oximeter's output has volts or no unit, and an ECG's far less.
+_CARDIAC_VOLTAGE = re.compile(r"cardiac.*[ _\[(](?:[mu\u03bc]v|(?:milli|micro)volts?)[\])]? ?")
 _OF_A_NUMBER = ("bpm", "%", "/min", "1/min", "ms", "s")
 _SLOWEST_WAVE = 15  # Hz
 _SAYS_NOTHING = re.compile(
@@ -75,9 +77,11 @@ def says_nothing(channel: str) -> bool:
     return bool(_SAYS_NOTHING.fullmatch(channel.casefold()))
 
 
-def named_modality(channel: str) -> tuple[Modality | None, bool]:
+def named_modality(channel: str, unit: str = "") -> tuple[Modality | None, bool]:
     """Return the modality that a channel's name gives, and whether it is only a guess."""
     own, name = guess_modality(channel), channel.casefold()
+    if _CARDIAC_VOLTAGE.fullmatch(f"{name} {unit.casefold()}"):
+        return "ecg", True
     return own, own is None or bool(_AMBIGUOUS.fullmatch(name) or _PULSE.fullmatch(name))
 
 
@@ -92,13 +96,17 @@ def channel_modalities(source: Source, path: str) -> list[tuple[Modality | None,
     """Return `named_modality` for each channel, given all that its file says."""
     names, files = [name.casefold() for name in source.names], file_modality(path)
     found = [
-        (own, False) if (own := source.modality(index)) else named_modality(name)
+        (own, False)
+        if (own := source.modality(index))
+        else named_modality(name, source.unit(index))
         for index, name in enumerate(source.names)
     ]
     has_wave, is_oximeter = ("ppg", False) in found, any("spo" in name for name in names)
     for index, name in enumerate(names):
         # HeartPy calls its one PPG "hr".
-        if found[index][1] and (_PULSE.fullmatch(name) or names == ["hr"]):
+        if found[index] in (("ppg", True), (None, True)) and (
+            _PULSE.fullmatch(name) or names == ["hr"]
+        ):
             rate = source.rate(index) or (0 if name == "hr" else _SLOWEST_WAVE)
             is_number = has_wave or rate < _SLOWEST_WAVE or (is_oximeter and name in ("pr", "pi"))
             is_number |= source.unit(index).casefold() in _OF_A_NUMBER
@@ -121,7 +129,7 @@ def _guess(name: str, others: tuple[re.Pattern[str], ...]) -> Modality | None:
         return None
     name, bare = name.casefold(), _bare(name)
     is_ecg = re.search(r"e[ck]g|ele[ck]tro[ck]ardio", name) or re.fullmatch(_LEAD, bare)
-    is_ppg = re.search(r"ppg|pleth|bvp|pulse.?wave", name) or re.fullmatch(_LIGHT, bare)
+    is_ppg = re.search(r"ppg|pleth|bvp|pulse.?wave|\bppu\b", name) or re.fullmatch(_LIGHT, bare)
     if bool(is_ecg) == bool(is_ppg):
         return None
     return "ecg" if is_ecg else "ppg"

@@ -53,8 +53,13 @@ class Selection(NamedTuple):
         self, signal: Floats | StoredSignal, unit: str, start: datetime | None
     ) -> Recording:
         described = self.rate, self.name, "g" if self.in_g else unit, self.modality
+        is_whole = len(signal) == self.source.length(self.position)
         return Recording(
-            signal, *described, modality_is_guess=self.modality_is_guess, start_time=start
+            signal,
+            *described,
+            modality_is_guess=self.modality_is_guess,
+            start_time=start,
+            other_readings=self.source.other_readings(self.position) if is_whole else (),
         )
 
 
@@ -67,6 +72,7 @@ def read_recording(
     stop: float | None = None,
     time_column: str | int | None = None,
     time_unit: str | None = None,
+    reject_by_annotation: bool = True,
 ) -> Recording:
     """Read one channel of a recording, from disk or from PhysioNet.
 
@@ -94,6 +100,9 @@ def read_recording(
         The unit of those times: ``"s"``, ``"ms"``, ``"us"``, ``"ns"``, ``"min"``, ``"h"``,
         ``"days"``, an amount such as ``"1/32768 s"``, or ``"hhmmss"`` for times of day written as
         one number. It overrules the file's.
+    reject_by_annotation : bool, default=True
+        In the formats that MNE reads, give NaN where an annotation begins with ``BAD``, as MNE's
+        option of this name does. Skipped acquisition and the seams between segments always are.
 
     Returns
     -------
@@ -124,7 +133,8 @@ def read_recording(
     ...     read_recording(f"{folder}/rest", "pleth", start=2, stop=6)
     <Recording 'Pleth': 4 s at 360 Hz, in NU>
     """
-    return select(path, channel, Timing(fs, time_column, time_unit), start, stop).read()
+    timing = Timing(fs, time_column, time_unit, reject_by_annotation)
+    return select(path, channel, timing, start, stop).read()
 
 
 def open_recording(
@@ -134,12 +144,13 @@ def open_recording(
     *,
     time_column: str | int | None = None,
     time_unit: str | None = None,
+    reject_by_annotation: bool = True,
 ) -> Recording:
     """Open one channel of a recording, and leave its samples on disk until they are sliced.
 
     Parameters
     ----------
-    path, channel, fs, time_column, time_unit
+    path, channel, fs, time_column, time_unit, reject_by_annotation
         As for :func:`read_recording`. The errors are the same too, and are raised here: a
         truncated file is refused before any of it is used.
 
@@ -161,7 +172,8 @@ def open_recording(
     ...     recording.duration, recording.signal[500:503]
     (4.0, array([500., 501., 502.]))
     """
-    return select(path, channel, Timing(fs, time_column, time_unit), None, None).open()
+    timing = Timing(fs, time_column, time_unit, reject_by_annotation)
+    return select(path, channel, timing, None, None).open()
 
 
 def list_channels(

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._validation import Floats, Indices, Modality, as_numbers, check_fs, check_modality
 from ._clock import check_start_time
+from ._fingerprint import OtherReading
 from ._stored import StoredSignal
 
 
@@ -33,6 +34,9 @@ class Recording:
         A function's own `modality` overrules a guess, and must otherwise agree.
     start_time : datetime.datetime, optional
         The clock time of the first sample. It has a zone only where the file states one.
+    other_readings : tuple, default=()
+        Set by the readers, so that corrections still apply which were saved when the same file
+        gave other samples.
 
     Examples
     --------
@@ -49,6 +53,7 @@ class Recording:
     modality: Modality | None = None
     modality_is_guess: bool = field(default=False, kw_only=True)
     start_time: datetime | None = field(default=None, kw_only=True)
+    other_readings: tuple[OtherReading, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fs", check_fs(self.fs))
@@ -110,6 +115,7 @@ class Signal:
     modality_is_guess: bool = False
     modality_is_assumed: bool = False
     channels: tuple[str, ...] = ()
+    other_readings: tuple[OtherReading, ...] = ()
 
     @property
     def known_modality(self) -> Modality | None:

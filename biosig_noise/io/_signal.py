@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from .._validation import (
     Modality,
     as_channel,
@@ -11,6 +13,7 @@ from .._validation import (
     check_rate_agrees,
 )
 from ._input import unpack
+from ._mne import as_annotated, is_raw
 from ._recording import Signal
 from ._stored import StoredSignal
 
@@ -18,7 +21,12 @@ _NAMES: dict[str | None, str] = {"ecg": "an ECG", "ppg": "a PPG"}
 
 
 def as_signal(
-    signal: Any, fs: float | None = None, modality: str | None = None, *, report: Any = None
+    signal: Any,
+    fs: float | None = None,
+    modality: str | None = None,
+    *,
+    report: Any = None,
+    reject_by_annotation: bool = True,
 ) -> Signal:
     """Return the samples, rate and modality of one channel, by the rule that every function uses.
 
@@ -29,7 +37,8 @@ def as_signal(
     ----------
     signal : array-like of shape (time,), Recording, pandas.Series or mne.io.Raw
         One channel; a DataFrame with one column counts as a Series. A name such as ``"Pleth"``
-        states the modality. A time index states the rate, and its holes become missing samples.
+        states the modality. A time index states the rate. Its holes become missing samples, as do
+        those of an index of whole numbers.
     fs : float, optional
         The sampling rate in Hz, needed if nothing else states it.
     modality : {"ecg", "ppg"}, optional
@@ -37,6 +46,8 @@ def as_signal(
         name or from a channel's name such as ``"V"``.
     report : QualityReport, optional
         The result of `assess` for this signal.
+    reject_by_annotation : bool, default=True
+        Take what a ``Raw``'s annotations mark as ``BAD`` for missing samples.
 
     Examples
     --------
@@ -48,11 +59,16 @@ def as_signal(
     (50.0, 'ppg', array([ 1.,  1.,  1.,  1., nan, nan,  1.,  1.,  1.]))
     """
     kind = None if modality is None else check_modality(modality)
-    own = _one_channel(signal, fs)
+    own = _one_channel(as_annotated(signal, reject_by_annotation), fs)
     fs = own.fs or fs
     if report is not None:
         _check_report(report, len(own.samples), fs, kind)
         fs, kind = report.fs, report.modality
+        if is_raw(signal) and own.other_readings:
+            # Marks that only repeat the report's verdicts, as those of `to_mne` do, change nothing.
+            is_judged = ~report.usable_mask & np.isfinite(report.signal)
+            unmarked = _one_channel(as_annotated(signal, False), fs).samples
+            own = replace(own, samples=np.where(is_judged, unmarked, own.samples))
     if kind and own.known_modality not in (None, kind) and not own.modality_is_guess:
         subject = f"Channel {own.channel!r}" if own.channel else "The recording"
         raise ValueError(

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from .._validation import Array, Floats, Modality
+from ._fingerprint import OtherReading
 
 
 class Source(ABC):
@@ -47,6 +48,10 @@ class Source(ABC):
     def check_pieces(self, channel: int) -> str | None:
         """Check a whole channel and return its pieces' unit, or None if it must be read whole."""
         return None
+
+    def other_readings(self, channel: int) -> tuple[OtherReading, ...]:
+        """Return the other samples on which corrections of a whole channel may have been made."""
+        return ()
 
     def has_labels(self, channel: int) -> bool:
         """Tell whether a column beside a channel is named as one of labels."""

@@ -252,7 +252,7 @@ def _with_holes(table: Floats, times: pd.Index | None, fs: float) -> tuple[Float
     own = np.arange(len(table))
     if times is None:
         return table, own
-    columns, rate, rows = on_grid(table.T, times, fs)
+    columns, rate, rows = on_grid(table.T, times, fs)[:3]
     check_rate_agrees(fs, rate or fs)
     if rows is None:
         return table, own

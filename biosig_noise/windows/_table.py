@@ -9,17 +9,27 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
-from .._validation import Array, Floats, Indices, as_numbers, rates_agree, time_index
-from ..io import as_pandas, is_time_name, on_grid, unpack
+from .._validation import Array, Floats, Indices, as_numbers, rates_agree
+from ..io import (
+    BackwardsError,
+    Clock,
+    as_pandas,
+    clocks_among,
+    place_rows,
+    times_in,
+    unit_of_bare_times,
+    unpack,
+)
 from ..labels import as_label_array, decode_labels, encode_labels, run_edges
 from ._cutting import cut_windows
 from ._grid import WindowGrid
 from ._windows import described
 
-_UNITS = 1, 1e-3, 1e-6, 1e-9, 60  # seconds
 _MOST_JITTER, _TELLING_SECONDS = 0.25, 30.0
 _STEADY_ROWS = 500
+_SECONDS = Clock(0, "", 1.0, True, 0.0)
 _SORT = "Sort the rows by time, and split into training and test data after cutting."
+_HEAD_ROWS = 2000  # by which a column is known for one of times
 _LEAST_KEPT = 0.8  # of the rows
 _LONGEST_STEP = 2.0  # seconds; rows may share the time of their packet, but not for longer
 
@@ -55,8 +65,8 @@ def windows_from_table(
         The column with each sample's subject.
     time : str, optional
         The column of times: dates, time spans, or numbers in s, ms, µs, ns, minutes or samples. By
-        default a time index, or else the column that is named like times or holds dates. With
-        neither, rows that are missing from an index of whole numbers are the jumps.
+        default it is found among the index and the columns, as `read_recording` finds it. With no
+        times, rows that are missing from an index of whole numbers are the jumps.
     window, step, context
         As in `WindowSegmenter`. Give the features the same `context`.
 
@@ -101,7 +111,8 @@ def windows_from_table(
     if codes.min() < 0:
         raise ValueError(f"Column {groups!r} is empty in some rows. Fill them in, or drop them.")
 
-    order, times = np.argsort(codes, kind="stable"), _seconds(frame, time, grid.fs, codes)
+    order = np.argsort(codes, kind="stable")
+    times = _seconds(frame, time, [*names, labels, groups], grid.fs, codes)
     stretches = [
         stretch
         for rows in np.split(order, run_edges(codes[order])[1:-1])
@@ -155,48 +166,71 @@ def _column(frame: pd.DataFrame, name: Hashable, parameter: str) -> pd.Series:
     return frame[name]
 
 
-def _time_column(frame: pd.DataFrame, fs: float) -> Hashable | None:
-    """Return the column of times, by its name or else by its type."""
-    named = [name for name in [*frame.columns, *frame.index.names] if is_time_name(name)]
-    likely = named[:1] or [
-        name
-        for name, column in frame.items()
-        if (column.dtype.kind in "mM" or "time" in str(name).casefold())
-        and column.nunique() > len(frame) / fs / _LONGEST_STEP / 100  # unlike a date of birth
-    ]
-    if len(likely) > 1:
-        raise ValueError(f"Any of {likely} may hold the samples' times. Name one as time.")
-    return likely[0] if likely else None
-
-
-def _seconds(frame: pd.DataFrame, time: Hashable | None, fs: float, subjects: Array) -> Floats:
+def _seconds(
+    frame: pd.DataFrame, time: Hashable | None, taken: list[Hashable], fs: float, subjects: Array
+) -> Floats:
     """Return each row's time, from any origin. It is NaN where the row has none."""
-    stated = time_index(frame.index) if time is None else None
-    if stated is None and (time := _time_column(frame, fs) if time is None else time) is not None:
-        stated = pd.Index(_column(frame, time, "time"))
-    if stated is None:
-        index = frame.index.get_level_values(-1)
-        counts = pd.Series(subjects).groupby(subjects).cumcount().to_numpy()
-        is_interleaved = index.is_monotonic_increasing and np.any(np.diff(subjects) < 0)
-        if index.dtype.kind in "iu" and not is_interleaved:
-            counts = index.to_numpy(float)
-            if np.mean(np.diff(counts[np.argsort(subjects, kind="stable")]) < 0) > 0.25:
-                raise ValueError(f"The table's rows are shuffled. {_SORT}")
-        # After a decimation such as frame[::4], the index still counts the original rows.
-        return counts / fs / max(_usual_step(counts, subjects, 1), 1)
-    if stated.dtype.kind in "mM":
-        return ((stated - stated.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
-    if stated.dtype.kind not in "iuf":
+    if time is not None:
+        column = _column(frame, time, "time")
+        clock = next(iter(clocks_among([column])), Clock(0, str(time), None, True, 0.0))
+    elif found := _find_times(frame, taken, fs, subjects):
+        column, clock = found
+    else:
+        return _counted_seconds(frame.index.get_level_values(-1), fs, subjects)
+    times = times_in(column)
+    if np.isnan(times).all():
         raise ValueError(
-            f"Column {time!r} holds neither dates nor numbers. Convert it with pandas.to_datetime "
-            "or pandas.to_timedelta."
+            f"Column {column.name!r} holds neither dates nor numbers. Convert it with "
+            "pandas.to_datetime or pandas.to_timedelta."
         )
-    numbers = as_numbers(stated)
-    numbers = (numbers - np.nanmin(numbers)).astype(np.float64)
-    usual = _usual_step(numbers, subjects, max(1, min(round(fs), len(numbers) // 8))) or 1.0
-    # Of units that are far apart, the nearest. The rate is then checked for each subject.
-    units = np.array([*_UNITS, 1 / fs] if usual == 1 else _UNITS)
-    return numbers * units[np.argmin(np.abs(np.log(units * fs * usual)))]
+    if column.dtype.kind not in "iuf":
+        return times
+    step = _usual_step(times, subjects, max(1, min(round(fs), len(times) // 8))) or 1.0
+    if not clock.unit and rates_agree(step, 1.0):
+        return times / fs  # It counts the samples.
+    unit = clock.unit or unit_of_bare_times(clock.title, float(column.min()), step, fs)
+    if time is None and not clock.is_named and not (unit and rates_agree(1 / (step * unit), fs)):
+        return _counted_seconds(pd.Index(column), fs, subjects)
+    # Failing all else, the nearest of s, ms, µs and ns. The rate is then checked for each subject.
+    return times * (unit or 1000.0 ** min(round(-np.log10(fs * step) / 3), 0))
+
+
+def _find_times(
+    frame: pd.DataFrame, taken: list[Hashable], fs: float, subjects: Array
+) -> tuple[Any, Clock] | None:
+    """Return the column or the level of the index that tells the time, as the readers find it."""
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    columns = [x for x in levels if x.name or x.dtype.kind not in "iu"]
+    columns += [column for name, column in frame.items() if name not in taken]
+    rows = np.flatnonzero(subjects == np.bincount(subjects).argmax())
+    for clock in clocks_among([column.take(rows[:_HEAD_ROWS]) for column in columns]):
+        column = columns[clock.column]
+        # A visit's date or the number of a sleep epoch changes too seldom to time the samples.
+        longest = (
+            100 * _LONGEST_STEP
+            if clock.unit or "time" in clock.title.lower()
+            else 2 * _LONGEST_STEP
+        )
+        changes = column.take(rows).nunique()
+        if (
+            not clock.cycle
+            and changes > max(len(rows) / fs / longest, 1)
+            and (clock.is_named or changes == len(rows))
+        ):
+            return column, clock
+    return None
+
+
+def _counted_seconds(index: pd.Index, fs: float, subjects: Array) -> Floats:
+    """Return the time by the rows' numbers, which skip where rows were dropped."""
+    counts = pd.Series(subjects).groupby(subjects).cumcount().to_numpy()
+    is_interleaved = index.is_monotonic_increasing and np.any(np.diff(subjects) < 0)
+    if index.dtype.kind in "iu" and not is_interleaved:
+        counts = index.to_numpy(float)
+        if np.mean(np.diff(counts[np.argsort(subjects, kind="stable")]) < 0) > 0.25:
+            raise ValueError(f"The table's rows are shuffled. {_SORT}")
+    # After a decimation such as frame[::4], the index still counts the original rows.
+    return counts / fs / max(_usual_step(counts, subjects, 1), 1)
 
 
 def _usual_step(times: Floats, subjects: Array, n_rows: int) -> float:
@@ -216,10 +250,12 @@ def _stretches(
     parts = [own for own in np.split(rows, np.flatnonzero(breaks) + 1) if len(own) >= grid.length]
     longest = max(map(len, parts), default=0)
     for own in parts:
-        samples, places, seconds = values[:, own], own, np.maximum.accumulate(times[own])
-        if not _is_unbroken(seconds, grid.fs):
-            index = pd.to_timedelta(seconds - seconds[0], unit="s")
-            samples, rate, nearest = on_grid(samples, index, grid.fs)[:3]
+        samples, places, seconds = values[:, own], own, times[own] - times[own[0]]
+        if not _is_unbroken(rising := np.maximum.accumulate(seconds), grid.fs):
+            try:
+                samples, rate, nearest = place_rows(samples, seconds, _SECONDS, grid.fs)[:3]
+            except BackwardsError:  # Only by a little, or the rows would have been parted here.
+                samples, rate, nearest = place_rows(samples, rising, _SECONDS, grid.fs)[:3]
             # The times of a short stretch tell its rate only roughly.
             is_telling = len(own) >= min(longest, _TELLING_SECONDS * grid.fs)
             if rate is not None and is_telling and not rates_agree(grid.fs, rate):

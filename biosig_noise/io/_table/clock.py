@@ -1,4 +1,7 @@
-"""Columns that tell the time of each row: finding them, and their values in seconds."""
+"""Columns that tell the time of each row: finding them, their unit, and the rate they give.
+
+Files, DataFrames, a Series' index and `windows_from_table` all go by `find_clock` and `lay_out`.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -15,6 +18,7 @@ from .cells import (
     COMPACT_DATE,
     DATE,
     DAY,
+    MINUS,
     PADDING,
     names_time,
     seconds_in,
@@ -23,6 +27,7 @@ from .cells import (
 )
 from .layout import Layout
 from .start import SPREADSHEET_DAYS, UNIX_SECONDS
+from .timeline import BackwardsError, Timeline, counted_timeline, find_timeline
 from .timing import TIME_OF_DAY, Timing
 
 # The last are Windows' ticks, and those of the crystal in most wearables.
@@ -39,6 +44,10 @@ _TIME_OF_DAY = (
     r"(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>\d\d)(?:[.,](?P<fraction>\d+)|:(?P<ms>\d{1,3}))?"
     r" ?(?P<half>[AaPp](?=[Mm]))?"
 )
+_AFTER_TIME = r"\d:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[AaPp][Mm])?(.*)"
+_OFFSET = re.compile(rf" ?(?:[A-Z]{{3,5}} ?)?([-+{MINUS}])(\d\d?):?(\d\d)?(?!\d)")
+_SUMMER_TIME = re.compile(r"\b(?:[A-Z]{1,2}DT|[CEW]EST|BST|MESZ)\b")
+_ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[-+]\d\d(:?\d\d)?)?$"
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,7 @@ class Clock:
     """A column of times, or one that counts the samples."""
 
     column: int
+    title: str
     unit: float | None  # In seconds, where the column's name or values settle it.
     is_named: bool  # If False, it is taken for a clock only because it rises.
     unevenness: float
@@ -55,17 +65,58 @@ class Clock:
 
 def find_clocks(layout: Layout) -> list[Clock]:
     """Return the columns that hold times, the most reliable first."""
-    clocks = []
+    header, clocks = layout.header, []
+    # Beside samples that read as text, such as (0.5), the times must not pass for the signal.
+    has_company = sum(kind in ("number", "text") for kind in layout.kinds) > 1
     for index, kind in enumerate(layout.kinds):
-        if layout.dates_birth(index):
-            continue
-        if kind == "time":
-            times = parse_times(pd.Series(cells := layout.columns[index], dtype=object))
-            if np.isfinite(times).any() and not all(map(BARE_DATE.fullmatch, filter(None, cells))):
-                clocks.append(Clock(index, 1.0, True, _unevenness(times)))
-        elif kind == "number" and (clock := _numeric_clock(layout, index)):
-            clocks.append(clock)
-    return sorted(clocks, key=_rank)
+        if kind in ("number", "time") and not layout.dates_birth(index):
+            written = header.written[index]
+            name = written if names_time(written) else header.names[index]
+            head = layout.columns[index] if kind == "time" else layout.numbers(index)
+            clocks.append(find_clock(index, name, head, header.units[index], has_company))
+    return ranked(clocks)
+
+
+def find_clock(
+    column: int, title: str, head: Floats | list[str], unit: str = "", has_company: bool = True
+) -> Clock | None:
+    """Tell by its name and its first cells whether a column holds times, or counts the samples."""
+    if isinstance(head, list):  # Dates, or times of day.
+        times = parse_times(pd.Series(head, dtype=object))
+        if not np.isfinite(times).any() or all(map(BARE_DATE.fullmatch, filter(None, head))):
+            return None
+        return Clock(column, title, 1.0, True, unevenness(times))
+    name = words(re.sub(r"^(?:\w+\.)+(?=(?:t|tm|t_\w+)$)", "", title))  # MATLAB's rec.t is a t.
+    if {*name} & _VAGUE_WORDS - {"t"} or name[:1] == ["t"]:  # ECG_ts or t_ecg. ECG_T is a wave.
+        name = [word for word in name if word not in _SIGNAL_WORDS]
+    steps = np.diff(head)
+    rises = len(steps) > 0 and head[-1] > head[0] and np.mean(steps >= 0) > 0.9
+    seconds = stated_unit(f"{title} ({unit})")
+    is_time_of_day = TIME_OF_DAY in f"{title} {unit}".casefold()
+    says_time = names_time(title) or is_time_of_day
+    says_no_more = bool(name) and all(
+        word in _VAGUE_WORDS or names_time(word) or seconds_in(word) or (word == "x" and seconds)
+        for word in name
+    )
+    if (says_time and (column == 0 or says_no_more)) or ((says_time or says_no_more) and rises):
+        return Clock(column, title, seconds, True, unevenness(head), None, is_time_of_day)
+    is_placed = column == 0 or name == ["unnamed"]  # pandas' name for an index read back in.
+    if not (is_placed and {*name} <= _COUNTER_WORDS and has_company):
+        return None
+    # Rounded times repeat, but a signal does not rise for long.
+    never_falls = (steps > 0).all() or ((steps >= 0).all() and (steps > 0).sum() >= 200)
+    if rises and (bool(name) or len(steps) >= 4) and never_falls:
+        return Clock(column, title, None, False, unevenness(head))
+    cycle = int(head.max(initial=0)) + 1
+    wraps = cycle >= 16 and cycle.bit_count() == 1 and (steps == 1 - cycle).any()
+    if wraps and name and np.mean(steps % cycle == 1) > 0.9:
+        return Clock(column, title, None, False, 0.0, cycle)
+    return None
+
+
+def ranked(clocks: list[Clock | None]) -> list[Clock]:
+    """Return the clocks that were found, the most reliable first."""
+    return sorted(filter(None, clocks), key=_rank)
 
 
 def _rank(clock: Clock) -> tuple[bool, bool, float]:
@@ -88,10 +139,11 @@ def given_clock(layout: Layout, clocks: list[Clock], timing: Timing) -> Clock | 
     if not 0 <= column < len(titles) or layout.kinds[column] not in ("number", "time"):
         return None
     if layout.kinds[column] == "time":
-        return Clock(column, 1.0, True, 0.0)
+        return Clock(column, titles[column], 1.0, True, 0.0)
     title = f"{titles[column]} ({layout.header.units[column]})"
     clock = next(
-        (x for x in clocks if x.column == column), Clock(column, stated_unit(title), True, 0)
+        (x for x in clocks if x.column == column),
+        Clock(column, titles[column], stated_unit(title), True, 0),
     )
     if timing.unit is None:
         return replace(clock, is_named=True)
@@ -122,6 +174,26 @@ def clock_of(
     return clocks[0] if own.unit is None and clocks[0].unit else candidates[0]
 
 
+def lay_out(
+    times: Floats, clock: Clock, fs: float | None, origin: float = 0.0
+) -> tuple[Timeline, float | None]:
+    """Return where rows lie, and their rate if the clock or the expected `fs` settles it."""
+    timeline = find_timeline(times)
+    unit, period = clock.unit, timeline.period
+    counts_samples = bool(fs) and unit is None and rates_agree(period, 1.0)
+    if not counts_samples:
+        unit = unit or unit_of_bare_times(clock.title, origin + times[0], period, fs)
+        # A column that merely rises gives way to `fs`.
+        if unit and (clock.is_named or not fs or rates_agree(1 / (period * unit), fs)):
+            # Rows as slow as heartbeats are events, which have no schedule to return to.
+            if period * unit > 0.1 and (steps := np.diff(times)).min() < 0:
+                raise BackwardsError(int(steps.argmin()) + 1)
+            return replace(timeline, unit=unit), timeline.rounded(1 / (period * unit))
+    if (counts_samples or not clock.is_named) and (counted := counted_timeline(times)):
+        return counted, fs
+    return timeline, fs if counts_samples else None
+
+
 def unit_of_bare_times(title: str, first: float, period: float, fs: float | None) -> float | None:
     """Return the unit in which times without any give `fs`, or else can be an ECG's or PPG's."""
     if fs and (fit := next((x for x in UNITS if rates_agree(fs, 1 / (period * x))), None)):
@@ -149,7 +221,7 @@ def parse_times(cells: Any) -> Floats:
             COMPACT_DATE, r"\1-\2-\3T\4:\5:\6.\g<7>0", regex=True
         )
         return parse_times(spelled)
-    if first.str.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+][\d:]+)?$").all():
+    if first.str.match(_ISO).all():
         text = cells if first.equals(cells[first.index]) else cells.str.strip(PADDING + "[]")
         dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
         if first.empty or dates.notna().any():  # In nanoseconds, pandas ends at the year 2262.
@@ -164,12 +236,26 @@ def parse_times(cells: Any) -> Floats:
     seconds += 3600 * hours.fillna(0) + 60 * minutes + fraction + ms.fillna(0) / 1000
     if first.str.contains("day").any():
         days = cells.str.extract(r"(\d+) day")[0].astype(np.float64)
-        return (seconds + DAY * days).to_numpy(np.float64)
-    dates = cells.str.extract(f"({DATE})")[0]
-    if dates.notna().any():
-        return (seconds + DAY * _days(dates)).to_numpy(np.float64)
-    past_midnight = seconds.ffill().diff() < 3600 - DAY
-    return (seconds + DAY * past_midnight.cumsum()).to_numpy(np.float64)
+    elif (dates := cells.str.extract(f"({DATE})")[0]).notna().any():
+        days = _days(dates)
+    else:
+        days = (seconds.ffill().diff() < 3600 - DAY).cumsum()  # Past midnight.
+    return (seconds + DAY * days).to_numpy(np.float64) - utc_offsets(cells)
+
+
+def utc_offsets(cells: Any) -> Floats:
+    """Return by how many seconds each time says that it is ahead of UTC, or of standard time."""
+    some = cells.dropna().iloc[:: max(len(cells) // 100, 1)].str.extract(_AFTER_TIME)[0].dropna()
+    if not any(_OFFSET.match(x) or re.search("[A-Z]", x) for x in some):
+        return np.zeros(len(cells))
+    codes, zones = pd.factorize(cells.str.extract(_AFTER_TIME)[0])
+    return np.array([*map(_utc_offset, zones), 0.0])[codes]
+
+
+def _utc_offset(zone: str) -> float:
+    if not (found := _OFFSET.match(zone)):
+        return 3600.0 * bool(_SUMMER_TIME.search(zone))
+    return (1 if found[1] == "+" else -1) * (3600.0 * int(found[2]) + 60 * int(found[3] or 0))
 
 
 def fill_times(times: Floats) -> Floats:
@@ -201,39 +287,6 @@ def _days(dates: Any) -> Floats:
     return np.append(best, np.nan)[codes]
 
 
-def _numeric_clock(layout: Layout, index: int) -> Clock | None:
-    written = layout.header.written[index]
-    heading = written if names_time(written) else layout.header.names[index]
-    name = words(re.sub(r"^(?:\w+\.)+(?=(?:t|tm|t_\w+)$)", "", heading))  # MATLAB's rec.t is a t.
-    if {*name} & _VAGUE_WORDS - {"t"} or name[:1] == ["t"]:  # ECG_ts or t_ecg. ECG_T is a wave.
-        name = [word for word in name if word not in _SIGNAL_WORDS]
-    values = layout.numbers(index)
-    steps = np.diff(values)
-    rises = len(steps) > 0 and values[-1] > values[0] and np.mean(steps >= 0) > 0.9
-    title = f"{heading} ({layout.header.units[index]})"
-    unit, is_time_of_day = stated_unit(title), TIME_OF_DAY in title.casefold()
-    says_time = names_time(heading) or is_time_of_day
-    hints_at_time = bool(name) and all(
-        word in _VAGUE_WORDS or seconds_in(word) or (word == "x" and unit) for word in name
-    )
-    if (says_time and index == 0) or ((says_time or hints_at_time) and rises):
-        return Clock(index, unit, True, _unevenness(values), is_time_of_day=is_time_of_day)
-    is_placed = index == 0 or name == ["unnamed"]  # pandas' name for an index read back in.
-    # Beside samples that read as text, such as (0.5), the times must not pass for the signal.
-    has_company = sum(kind in ("number", "text") for kind in layout.kinds) > 1
-    if not (is_placed and {*name} <= _COUNTER_WORDS and has_company):
-        return None
-    # Rounded times repeat, but a signal does not rise for long.
-    never_falls = (steps > 0).all() or ((steps >= 0).all() and (steps > 0).sum() >= 200)
-    if rises and (bool(name) or len(steps) >= 4) and never_falls:
-        return Clock(index, None, False, _unevenness(values))
-    cycle = int(values.max(initial=0)) + 1
-    wraps = cycle >= 16 and cycle.bit_count() == 1 and (steps == 1 - cycle).any()
-    if wraps and name and np.mean(steps % cycle == 1) > 0.9:
-        return Clock(index, None, False, 0.0, cycle)
-    return None
-
-
 def stated_unit(title: str) -> float | None:
     """Return the seconds in a unit such as that of ``time_ms``, ``t [10 ms]`` or ``t (1/8 s)``."""
     unit = next(filter(None, map(seconds_in, reversed(words(title)))), None)
@@ -241,6 +294,7 @@ def stated_unit(title: str) -> float | None:
     return (amount and unit_of_time(amount[1])) or unit
 
 
-def _unevenness(times: Floats) -> float:
+def unevenness(times: Floats) -> float:
+    """Return how much the steps vary, as a share of their mean. Infinite if time stands still."""
     steps = np.diff(times[np.isfinite(times)])
     return float(steps.std() / steps.mean()) if steps.sum() > 0 else np.inf

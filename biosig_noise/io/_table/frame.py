@@ -1,13 +1,16 @@
 """A table whose columns are already named and typed: a DataFrame."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..._validation import time_index
 from .body import Body
-from .cells import PADDING, Kind
+from .cells import PADDING, Kind, names_birth, numbers_in
+from .clock import Clock, find_clock, find_clocks, ranked, unevenness
 from .header import Header, unit_in
 from .layout import MAX_COLUMNS, SAMPLED_ROWS, Layout, usual_kind
 from .rates import stated_rate
@@ -21,6 +24,7 @@ def frame_table(frame: Any, name: str, timing: Timing, header: Header | None = N
     if frame.empty:
         raise NoSignalError(f"{name} has no rows or no columns. Pass a table of samples.")
     columns = [column.reset_index(drop=True) for _, column in frame.items()]
+    may_count = header is None and timing.column is None and _has_holes(frame.index)
     if header is None:
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
         # Whole numbers without a name only number the rows.
@@ -29,13 +33,54 @@ def frame_table(frame: Any, name: str, timing: Timing, header: Header | None = N
         rate = stated_rate([f"{key}: {value}" for key, value in frame.attrs.items()], ".")
         header = Header(names, names, [*map(unit_in, names)], rate)
     columns = [x if x.dtype.kind in "iufmM" else _as_text(x) for x in columns]
-    heads = [
-        [cell.strip(PADDING) for cell in _as_text(column.iloc[:SAMPLED_ROWS]).fillna("")]
-        for column in columns
-    ]
+    heads = [*map(_head, columns)]
     layout = Layout(header, heads, [*map(_kind, columns, heads)])
+    if may_count and not find_clocks(layout):
+        # With no times, the rows' numbers show where some were dropped, as after dropna().
+        numbers = frame.index.get_level_values(-1)
+        columns.insert(0, pd.Series(numbers))
+        names, units = ["", *header.names], ["", *header.units]
+        header = Header(names, names, units, header.rate)
+        layout = Layout(header, [_head(columns[0]), *heads], ["number", *layout.kinds])
     body = partial(Body, name, pd.DataFrame(dict(enumerate(columns)), copy=False))
     return Table(name, layout, body, timing)
+
+
+def clocks_among(columns: Sequence[Any], *, last_counts: bool = False) -> list[Clock]:
+    """Return the clocks among pandas columns or an index's levels, the most reliable first.
+
+    With `last_counts`, whole numbers in the last of them count the rows if nothing tells the time.
+    """
+    clocks = []
+    for position, column in enumerate(columns):
+        name, head = _name(column.name), pd.Index(column.array[:SAMPLED_ROWS])
+        if names_birth(name) and head.nunique() < 10:
+            continue
+        if (dated := time_index(head)) is not None:
+            seconds = np.asarray((dated - dated.min()) / pd.Timedelta(seconds=1))
+            clocks.append(Clock(position, name, 1.0, True, unevenness(seconds)))
+        elif head.dtype.kind in "iuf":
+            clocks.append(find_clock(position, name, head.dropna().to_numpy(np.float64)))
+        elif (kind := usual_kind(cells := _head(pd.Series(head)))) in ("number", "time"):
+            clocks.append(
+                find_clock(position, name, cells if kind == "time" else np.array(numbers_in(cells)))
+            )
+    if last_counts and not any(clocks) and _has_holes(columns[-1]):
+        return [Clock(len(columns) - 1, "", None, False, 0.0)]
+    return ranked(clocks)
+
+
+def _has_holes(index: pd.Index) -> bool:
+    """Tell whether an index numbers the rows in their order, and skips some."""
+    numbers = index.get_level_values(-1)
+    if isinstance(numbers, pd.RangeIndex) or numbers.dtype.kind not in "iu" or len(numbers) < 3:
+        return False
+    is_rising = numbers.is_monotonic_increasing and numbers.is_unique
+    return bool(is_rising and np.ptp(np.diff(numbers.to_numpy(np.int64))))
+
+
+def _head(column: Any) -> list[str]:
+    return [cell.strip(PADDING) for cell in _as_text(column.iloc[:SAMPLED_ROWS]).fillna("")]
 
 
 def check_width(name: str, width: int) -> None:

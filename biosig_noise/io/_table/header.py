@@ -10,7 +10,7 @@ from .._modality import guess_modality
 from .cells import PADDING, Rows, is_unit, kind_of, numbers_in, to_float
 from .names import UNIT_KEY, find_names
 from .rates import Rate, stated_rate
-from .start import UNIX_SECONDS, stated_start, time_in_count
+from .start import UNIX_SECONDS, stated_start, time_in_count, time_in_text
 from .vocabulary import is_known, shown_names
 
 EMPATICA_RATES = (1, 4, 32, 64)
@@ -65,7 +65,7 @@ def read_header(
         hz = _rate_under_start_time(body[1:])
         rows_in_body = 2 if hz else 1
     elif not any(names) and (hz := _rate_under_date(rows, body)):
-        rows_in_body = 1
+        rows_in_body, start = 1, time_in_text(next(x for row in reversed(rows) for x in row if x))
     rate = rate or (Rate(hz, is_inferred=True) if hz else None)
     return Header(
         names, written, units, rate, rows_in_body, start, sensors if names is columns else {}

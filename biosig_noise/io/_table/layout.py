@@ -91,6 +91,10 @@ def find_layout(file: Lines, header: Header | None = None) -> TextLayout:
     first = _first_spoilt_row(rows, first, separator, is_described=header is not None)
 
     body = [row for row in rows[first : first + SAMPLED_ROWS] if any(row)]
+    # The last rows gave the width, but a signal may have ended before them.
+    for column in range(width, min(map(len, body))):
+        if len(numbers_in([cell_at(row, column) for row in rows[first:]])) > STRAY_ROWS:
+            width = column + 1
     decimal = _decimal_mark(body)
     if header and len(header.names) not in range(width, max(map(len, body)) + 1):
         raise file.error(

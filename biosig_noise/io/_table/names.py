@@ -15,10 +15,13 @@ UNIT_KEY = r"units?|unit ?names?|einheit|unit[éà]|unidade?|eenheid"
 def find_names(rows: Rows, body: Rows, width: int, separator: str) -> tuple[list[str], list[str]]:
     """Return names and units as written, from the last few of the `rows` above a `body`."""
     tidy = [_tidy(row, separator) for row in rows if any(row)][-NAME_ROWS:]
+    # Where a sensor fell off, its cells are there but empty.
+    cells = max(width, min(map(len, body)))
     fitting = [
         row
         for row in tidy
-        if _fits(row, width, separator) and (len(row) == width or any(shown_names(row, body)))
+        if (_fits(row, width, separator) or (len(row) == cells and _fits(row, cells, separator)))
+        and (len(row) == width or any(shown_names(row, body)))
     ]
     if not fitting and tidy and _numbers_rows(body) and _fits(tidy[-1], width - 1, separator):
         fitting = [tidy[-1]]

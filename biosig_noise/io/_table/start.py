@@ -2,10 +2,10 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from .._clock import read_time
-from .cells import COMPACT_DATE, DATE, DAY, names_birth
+from .cells import COMPACT_DATE, DATE, DAY, MINUS, names_birth
 
 UNIX_SECONDS = (1e9, 2.2e9)  # The years 2001 to 2039.
 SPREADSHEET_DAYS = (36_526, 51_500)  # The years 2000 to 2040.
@@ -33,13 +33,13 @@ _START_KEY = (
     r"(?:[ _]?date)?(?:[ _/]?time(?:stamp)?)?(?: at| on)?|record(?:ed|ing)(?:[ _](?:date|on|at))?"
 )
 _VAGUE_KEY = r"date(?:[ _/]?time)?|time"
-# Apple translates its keys, and Movesense's says when the file was opened.
-_DEVICE = re.compile(r"Watch\d|Movesense")
+# An Apple Watch translates its keys. Only the recording's time has an offset, from 2018 on.
+_APPLE_TIME = re.compile(r"20(?:1[89]|[2-9]\d)-\d\d-\d\d (?!00:00:00)\d\d:\d\d:\d\d [-+]\d{4}")
 
 
 def time_in_text(text: str) -> datetime | None:
     """Return the time in a text with one date and one time of day, if it has only one reading."""
-    text = COMPACT_DATE.sub(r"\1-\2-\3 \4:\5:\6.\g<7>0", text)
+    text = COMPACT_DATE.sub(r"\1-\2-\3 \4:\5:\6.\g<7>0", text).replace(MINUS, "-")
     dates = re.findall(rf"(?<![\d:.])(?:{DATE})", text)
     times = re.findall(_TIME, text.replace(dates[0], " "), re.I) if len(dates) == 1 else []
     if len(times) != 1:
@@ -65,21 +65,31 @@ def time_in_count(count: float, unit: float | None = None, title: str = "") -> d
     return None
 
 
+def names_start(name: str) -> bool:
+    """Tell whether a column's name says that it holds the start, or the time of its rows."""
+    return bool(re.fullmatch(f"{_START_KEY}|{_VAGUE_KEY}|timestamp", name, re.I))
+
+
 def stated_start(lines: list[str]) -> datetime | None:
-    """Return the one start that the lines above a table state, whole or as a date and a time."""
-    lines = [line for line in lines if not names_birth(line)]
-    for key in (_START_KEY, f"{_START_KEY}|{_VAGUE_KEY}"):
+    """Return the start that the lines above a table state under a key which says that it is one."""
+    # A birth date stands on the line of its key or, where that has no value, on the next.
+    lines = [
+        line
+        for above, line in zip(["", *lines], lines, strict=False)
+        if not names_birth(line)
+        and (not names_birth(above) or re.search(r"\d", above) or re.search(_START_KEY, line, re.I))
+    ]
+    # Movesense's logger creates its file as it starts.
+    sure = _START_KEY + "|created" * any("Movesense" in line for line in lines)
+    for key in (sure, f"{sure}|{_VAGUE_KEY}"):
         setting = rf"""(?:^|[,;{{\t])[#%/ "']*(?:{key})( ?\(utc\))?[\s"',;:=|]+({_VALUE})"""
         found = [match for line in lines for match in re.finditer(setting, line, re.I)]
         text = " ".join(dict.fromkeys(x[2] + " UTC" * bool(x[1]) for x in found))
         with suppress(ValueError):
             return time_in_count(float(text))
-        if start := time_in_text(text):
+        # Midnight is how programs write a date that has no time of day.
+        if (start := time_in_text(text)) and (key == sure or start.time() != time()):
             return start
-    is_device = any(map(_DEVICE.search, lines))
-    starts = {
-        time_in_text(match[0])
-        for line in lines
-        if (match := (re.search if is_device else re.match)(_VALUE, line.lstrip('#% "'), re.I))
-    } - {None}
-    return starts.pop() if len(starts) == 1 else None
+    text = "\n".join(lines)
+    found_by_form = {*_APPLE_TIME.findall(text)} if re.search(r"Watch\d", text) else set()
+    return time_in_text(found_by_form.pop()) if len(found_by_form) == 1 else None

@@ -13,6 +13,7 @@ from ..._validation import Array, Floats, Modality, rates_agree
 from ...labels import decode_labels, encode_labels
 from .._clock import time_after
 from .._decoding import excess_of_gaps
+from .._fingerprint import OtherReading
 from .._source import Source
 from .body import Body
 from .cells import BARE_DATE, MISSING, PADDING, words
@@ -22,14 +23,15 @@ from .clock import (
     fill_times,
     find_clocks,
     given_clock,
+    lay_out,
     parse_times,
-    unit_of_bare_times,
+    utc_offsets,
 )
 from .columns import LABEL_NAMES, channel_names, find_channels, find_key
 from .layout import Layout
 from .sexagesimal import decode_times_of_day, may_be_times_of_day
-from .start import time_in_count, time_in_text
-from .timeline import Timeline, find_timeline
+from .start import names_start, time_in_count, time_in_text
+from .timeline import BackwardsError, Timeline, find_timeline
 from .timing import Timing
 
 NO_LABEL = set(MISSING) - {"None", "-"}  # These two may say that there is no noise.
@@ -123,6 +125,24 @@ class Table(Source):
         values = self._body.numbers(self._channels[channel])[rows]
         return timeline.place(values, samples), self.unit(channel)
 
+    def other_readings(self, channel: int) -> tuple[OtherReading, ...]:
+        rate, timeline, rows = self._sampling(channel)
+        if not rate or not (clock := self._clock(self._channels[channel])):
+            return ()
+        others = []
+        if not clock.is_named and len(timeline.gaps):  # With the holes closed.
+            others.append(Timeline.of_rows(len(timeline.positions), timeline.period))
+        if (cells := self._body.cells(clock.column)).dtype == object:
+            first, last = utc_offsets(cells.iloc[[0, -1]].fillna(""))
+            if last > first:  # By the clock on the wall, which skips an hour in spring.
+                offsets = utc_offsets(cells)[rows]
+                times = timeline.positions * timeline.period + np.maximum.accumulate(offsets)
+                others.append(find_timeline(times))
+        if not others and not timeline.at_face_value:
+            return ()
+        values = self._body.numbers(self._channels[channel])[rows]
+        return timeline.other_readings(values, rate, others)
+
     def has_labels(self, channel: int) -> bool:
         return any(title.casefold() in LABEL_NAMES for title in self._titles)
 
@@ -189,17 +209,23 @@ class Table(Source):
             unit = (last - first) / (end - count) if end > count else 0.0
             return time_after(time_in_count(count, unit, title), -first)
         text = str(cells.iloc[ends[0]]).strip(PADDING + "[]")
+        # A date that every row repeats may be any, such as that of a birth.
+        if cells.iloc[ends[0]] == cells.iloc[ends[1]] and not names_start(title):
+            return None
         # The date may have a column of its own.
-        dated = filter(self._dates_rows, range(len(self._titles)))
+        dated = (i for i in range(len(self._titles)) if self._dates_rows(i, column))
         dates = (BARE_DATE.sub(r"\1", str(self._body.cells(i).iloc[ends[0]])) for i in dated)
         start = time_in_text(text) or time_in_text(" ".join([*dates, text]))
         if start and not start.tzinfo and "utc" in words(title):
             start = start.replace(tzinfo=UTC)
         return time_after(start, -first)
 
-    def _dates_rows(self, column: int) -> bool:
+    def _dates_rows(self, column: int, times: int) -> bool:
         """Tell a column of the rows' dates from one of another, such as a birth date."""
-        is_named = {*words(self._titles[column])} <= {"date", "datum", "day", "utc", "local"}
+        name = {*words(self._titles[column])}
+        is_named = (
+            name <= {"date", "datum", "day", "utc", "local"} if name else abs(column - times) == 1
+        )
         return is_named and bool(BARE_DATE.fullmatch(self._layout.columns[column][0]))
 
     def _start_by_header(self, clock: Clock) -> datetime | None:
@@ -263,12 +289,11 @@ class Table(Source):
         clock, times, rows, origin = self._times(clock, is_own)
         if _is_too_coarse(times):
             return None
-        timeline = find_timeline(times)
-        timeline = timeline.delayed(int(min((times[0] - origin) / timeline.period + 1e-3, 2**60)))
-        self._refuse_long_gaps(timeline, rows)
         # The header's rate may be that of another of the sensors.
         stated = self._stated_rate
-        rate = self._measure_rate(clock, times[0], timeline, self._fs or stated)
+        timeline, rate = self._lay_out(times, clock, self._fs or stated, rows)
+        timeline = timeline.delayed(int(min((times[0] - origin) / timeline.period + 1e-3, 2**60)))
+        self._refuse_long_gaps(timeline, rows)
         return _Sampling(
             stated if rate and stated and rates_agree(rate, stated) else rate, timeline, rows
         )
@@ -297,8 +322,7 @@ class Table(Source):
         if len(places) < 20 or stride < 2 or np.median(np.diff(places)) != stride:
             return sampling
         positions = (places // stride).astype(np.float64)
-        gaps = np.flatnonzero(np.diff(positions, prepend=-1) > 1) - 1
-        thinned = Timeline(timeline.period * stride, timeline.tolerance, positions, gaps)
+        thinned = Timeline.of_positions(positions, timeline.period * stride, timeline.tolerance)
         return _Sampling(rate / stride, thinned, rows[is_filled])
 
     def _find_sampling(self, clock: Clock | None) -> _Sampling:
@@ -315,8 +339,7 @@ class Table(Source):
         if _is_too_coarse(times):
             return by_rows(expected)
 
-        timeline = find_timeline(times)
-        rate = self._measure_rate(clock, times[0], timeline, expected)
+        timeline, rate = self._lay_out(times, clock, expected, rows)
         if rate is None and expected is not None:
             if clock.is_named:
                 raise self._error(
@@ -376,29 +399,27 @@ class Table(Source):
             ]
             is_kept = np.any([~untimed, *own], axis=0)
             rows, times = np.arange(len(body))[rows][is_kept], fill_times(times[is_kept])
-        is_wrong = (times > 1e30) | (times < -1e30) | np.append(False, times[1:] < times[:-1])
-        if is_wrong.any():
+        if (is_wrong := np.abs(times) > 1e30).any():
             raise body.error(
-                f"the time in column {column + 1} runs backwards or is out of range. Correct it, "
-                "sort the rows by time, or split the file here.",
+                f"the time in column {column + 1} is out of range. Correct it.",
                 np.arange(len(body))[rows][is_wrong.argmax()],
             )
         return _Times(clock, times if len(times) else np.zeros(1), rows, origin)
 
-    def _measure_rate(
-        self, clock: Clock, first: float, timeline: Timeline, expected: float | None
-    ) -> float | None:
-        """Return the rate that a clock gives. Without a unit, it has the one that fits best."""
-        unit, period = clock.unit, timeline.period
-        if expected and rates_agree(period, 1.0) and (unit is None or not clock.is_named):
-            return expected  # It counts samples.
-        unit = unit or unit_of_bare_times(self._titles[clock.column], first, period, expected)
-        if unit is None:
-            return None
-        rate = float(1 / (period * unit))
-        if expected and not (clock.is_named or rates_agree(rate, expected)):
-            return None  # A column that merely rises gives way.
-        return float(round(rate)) if abs(rate - round(rate)) <= timeline.rate_error(rate) else rate
+    def _lay_out(
+        self, times: Floats, clock: Clock, fs: float | None, rows: Array | slice
+    ) -> tuple[Timeline, float | None]:
+        try:
+            return lay_out(times, clock, fs)
+        except BackwardsError as error:
+            step = (times[error.row] - times[error.row - 1]) * (clock.unit or 0)
+            remedy = "Correct it, sort the rows by time, or split the file here."
+            if abs(step + 3600) < 60:
+                remedy = "If summer time ends here, export the times in UTC or with their offset."
+            raise self._body.error(
+                f"the time in column {clock.column + 1} runs backwards. {remedy}",
+                np.arange(len(self._body))[rows][error.row],
+            ) from None
 
     def _refuse_long_gaps(self, timeline: Timeline, rows: Array | slice) -> None:
         if excess := excess_of_gaps(timeline.length, len(timeline.positions)):
@@ -417,5 +438,7 @@ def _one_spelling(texts: Any) -> Any:
 
 def _is_too_coarse(times: Floats) -> bool:
     """Tell whether no full step is seen, as when a spreadsheet has saved times as 1.7E+12."""
+    if (times[1:] < times[:-1]).any():
+        return False
     second = np.searchsorted(times, times[0], side="right")
     return bool(second == len(times) or (len(times) > 2 and times[second] == times[-1]))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from ..._validation import Array, Floats, Modality
+from .._fingerprint import OtherReading
 from .._source import Source
 from .layout import NoTableError
 from .table import NoSignalError, Table
@@ -48,6 +49,9 @@ class Tables(Source):
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         return Table.read(*self._places[channel], samples)
+
+    def other_readings(self, channel: int) -> tuple[OtherReading, ...]:
+        return Table.other_readings(*self._places[channel])
 
     def has_labels(self, channel: int) -> bool:
         return Table.has_labels(*self._places[channel])

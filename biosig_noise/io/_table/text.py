@@ -8,6 +8,7 @@ from .file import Lines
 from .header import Header
 from .labchart import is_labchart, labchart_table
 from .layout import MAX_CHANNELS_IN_ROWS, SamplesInRowsError, find_layout, split
+from .siemens import is_siemens_log, siemens_table
 from .table import Table
 from .timing import Timing
 
@@ -16,6 +17,8 @@ def text_table(file: Lines, timing: Timing, header: Header | None = None) -> Tab
     """Open text, under a `header` if something other than its own lines describes it."""
     if is_labchart(file):
         return labchart_table(file, timing)
+    if is_siemens_log(file):
+        return siemens_table(file, timing)
     try:
         layout = find_layout(file, header)
     except SamplesInRowsError as error:

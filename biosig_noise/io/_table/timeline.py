@@ -5,19 +5,29 @@ and catch up. So a step is a gap only if the rows after it stay behind their sch
 """
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._validation import Array, Floats, Indices
+from .._decoding import excess_of_gaps
+from .._fingerprint import OtherReading, fingerprint
+from .packets import CLOCK_DRIFT, comes_in_packets, steady_schedule
 
 HEAD_ROWS = 100_000
 CATCH_UP_ROWS = 32
 QUEUE_ROWS = 256  # The same, where rows are often delayed.
-CLOCK_DRIFT = 1e-4  # Between a sensor's crystal and its logger's.
 MOST_DIGITS = 11  # Times with this many count as unrounded.
 LONGEST_BRIDGE = 5  # Periods across which irregular samples are interpolated.
+
+
+class BackwardsError(ValueError):
+    """The times run backwards at a row, and not just by the jitter of packets."""
+
+    def __init__(self, row: int) -> None:
+        self.row = row
 
 
 @dataclass(frozen=True)
@@ -29,11 +39,20 @@ class Timeline:
     positions: Floats  # Whole numbers, unless the rows are irregular.
     gaps: Indices  # The rows after which samples are missing; -1 is before the first.
     is_regular: bool = True
+    unit: float | None = None  # The seconds in the unit of the times, once that is known.
+    at_face_value: "Timeline | None" = None  # For packets, were their times those of the samples.
 
     @classmethod
-    def of_rows(cls, count: int) -> "Timeline":
+    def of_rows(cls, count: int, period: float = 1.0, tolerance: float = 0.0) -> "Timeline":
         """Return the timeline of rows that follow each other without a gap."""
-        return cls(1.0, 0.0, np.arange(count, dtype=np.float64), np.empty(0, np.intp))
+        return cls(period, tolerance, np.arange(count, dtype=np.float64), np.empty(0, np.intp))
+
+    @classmethod
+    def of_positions(cls, positions: Floats, period: float, tolerance: float = 0.0) -> "Timeline":
+        """Return the timeline of rows at whole positions."""
+        return cls(
+            period, tolerance, positions, np.flatnonzero(np.diff(positions, prepend=-1) > 1) - 1
+        )
 
     def delayed(self, samples: int) -> "Timeline":
         """Return the same timeline after so many missing samples."""
@@ -49,6 +68,30 @@ class Timeline:
     def rate_error(self, rate: float) -> float:
         """Return by how many Hz rounded times may miss a rate, as 360.004 misses 360."""
         return rate * min(self.tolerance + 1e-9, 0.005)
+
+    def rounded(self, rate: float) -> float:
+        """Return the nearest whole rate if the times may as well give that, and else `rate`."""
+        return float(round(rate) if abs(rate - round(rate)) <= self.rate_error(rate) else rate)
+
+    def other_readings(
+        self, values: Floats, rate: float, others: Sequence["Timeline"] = ()
+    ) -> tuple[OtherReading, ...]:
+        """Describe the rows as laid out at face value, and on `others`."""
+        readings = []
+        for other in filter(None, [self.at_face_value, *others]):
+            if excess_of_gaps(other.length, len(values)):
+                continue
+            rows = np.append(np.arange(0, len(values), max(int(rate), 1)), -1)  # One a second.
+            samples = other.place(np.asarray(values, np.float64), range(other.length))
+            measured = 1 / (other.period * self.unit) if self.unit else rate
+            rates = {other.rounded(measured), rate}  # A header or the user may have stated it.
+            readings += [
+                OtherReading(
+                    fingerprint(samples, x), other.positions[rows] / x, self.positions[rows] / rate
+                )
+                for x in rates
+            ]
+        return tuple(readings)
 
     def place(self, values: Floats, samples: range) -> Floats:
         """Return a stretch of the grid, given each row's value."""
@@ -78,7 +121,11 @@ class Timeline:
 
 
 def find_timeline(times: Floats) -> Timeline:
-    """Lay out times that never fall, and end later than they begin."""
+    """Lay out times that are not all the same."""
+    if (times[1:] < times[:-1]).any():
+        if not (steady := _of_packets(times - times[0])):
+            raise BackwardsError(int(np.diff(times).argmin()) + 1)
+        return steady
     # Most long tables keep to the grid that their head shows, which one pass can confirm.
     if len(times) > 2 * HEAD_ROWS and times[HEAD_ROWS - 1] > times[0]:
         head = _weigh_steps(times[:HEAD_ROWS])
@@ -92,13 +139,33 @@ def find_timeline(times: Floats) -> Timeline:
     return _weigh_steps(times)
 
 
+def counted_timeline(counts: Floats) -> Timeline | None:
+    """Lay out the numbers of rows, of which some were dropped. None if they are no such numbers."""
+    steps = np.diff(counts)
+    step = steps.min()  # After a decimation such as frame[::4], it is more than 1.
+    if step < 1 or step % 1 or (steps % step).any():
+        return None
+    is_commonest = (
+        np.mean(steps == step) > 0.5 or np.unique(steps, return_counts=True)[1].argmax() == 0
+    )
+    return Timeline.of_positions((counts - counts[0]) / step, step) if is_commonest else None
+
+
+def _of_packets(times: Floats, at_face_value: Timeline | None = None) -> Timeline | None:
+    if not (schedule := steady_schedule(times)):
+        return None
+    period, positions, jitter = schedule
+    timeline = Timeline.of_positions(positions, period)
+    tolerance = 2 * (len(timeline.gaps) + 1) * max(jitter, 1) / len(times)
+    return replace(timeline, tolerance=tolerance, at_face_value=at_face_value)
+
+
 def _weigh_steps(times: Floats) -> Timeline:
     origin, times = times[0], times - times[0]
     steps = np.diff(times)
     shortest, longest = steps.min(), steps.max()
     if longest <= 1.001 * shortest:
-        rows = Timeline.of_rows(len(times))
-        return Timeline(steps.mean(), (longest - shortest) / times[-1], rows.positions, rows.gaps)
+        return Timeline.of_rows(len(times), steps.mean(), (longest - shortest) / times[-1])
 
     period = _rough_period(times, steps)
     arrival = _Arrival.of(steps, period)
@@ -132,10 +199,20 @@ def _weigh_steps(times: Floats) -> Timeline:
     else:
         jitter = np.quantile(abs(np.diff(delays)), 0.95)
         is_regular = jitter <= rounding + period / 4 and latest - earliest <= slack
-    if not is_regular:
-        return _irregular(times, steps, max(LONGEST_BRIDGE * period, 2 * arrival.stride), period)
-    tolerance = 2 * (len(gaps) + 1) * (middle - earliest) / (period * len(times))
-    return Timeline(period, tolerance, positions, gaps)
+    if is_regular:
+        tolerance = 2 * (len(gaps) + 1) * (middle - earliest) / (period * len(times))
+        timeline = Timeline(period, tolerance, positions, gaps)
+        # Gaps that leave the rows off their schedule may be no more than late packets.
+        if not len(gaps) or arrival.is_queued or latest - earliest <= rounding + period / 2:
+            return timeline
+    else:
+        timeline = _irregular(
+            times, steps, max(LONGEST_BRIDGE * period, 2 * arrival.stride), period
+        )
+    without_gaps = np.cumsum(np.where(steps > LONGEST_BRIDGE * period, period, steps)[:HEAD_ROWS])
+    if arrival.stride or not comes_in_packets(without_gaps):
+        return timeline
+    return _of_packets(times, timeline) or timeline
 
 
 class _Arrival(NamedTuple):

@@ -11,11 +11,12 @@ TIME_OF_DAY = "hhmmss"
 
 @dataclass(frozen=True)
 class Timing:
-    """The arguments `fs`, `time_column` and `time_unit` of the readers, checked."""
+    """The readers' `fs`, `time_column`, `time_unit` and `reject_by_annotation`, checked."""
 
     fs: float | None = None
     column: str | int | None = None
     unit: str | None = None
+    reject_by_annotation: bool = True
 
     def __post_init__(self) -> None:
         if self.fs is not None:

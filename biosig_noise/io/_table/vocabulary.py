@@ -21,7 +21,8 @@ from .cells import (
 
 _WORD = re.compile(
     # Signals and leads
-    r"e[ck]g|ppg|pleth|bvp|e[emox]g|eda|gsr|resp|rsp|respiration|respiratory|breathing|pulse"
+    r"e[ck]g|ppg|pleth|bvp|e[emox]g|eda|gsr|resp|rsp|respiration|respiratory|breathing"
+    r"|pulse?|ppu"
     r"|cardiac|heart|ele[ck]tro[ck]ardiogramm?|(?:photo)?plethysmogra(?:m|ph|phy)|hr[mv]?|rri?|ibi"
     r"|sp|spo|abp|bp|cvp|icp|pap|pcg|scg|bcg|pg|pi|pr|temp|temperature|pressure|flow|blood|volume"
     r"|acc|accel|acceleration|accelerometer|a[xyz]|gyro?|gyroscope|mag|imu|ir|infrared|red|green"

@@ -1,0 +1,224 @@
+"""Every way in gives the same times: columns and indexes, packets, offsets and annotations."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import biosig_noise as bn
+from biosig_noise.io import as_corrections, as_signal, fingerprint, read_recording
+
+FS, ROWS = 100, np.arange(6000)
+X = np.random.default_rng(0).normal(size=len(ROWS)).round(3)
+GAPPED = np.where((ROWS >= 2100) & (ROWS < 3100), np.nan, X)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(text, name="a.csv"):
+    with open(name, "w", encoding="utf-8") as file:
+        file.write(text)
+    return name
+
+
+def marks(signal, made_on, start, end, fs=FS):
+    row = {"start": start, "end": end, "usable": 0, "recording": fingerprint(made_on, fs)}
+    return as_corrections([row]).by_channel([""], [as_signal(signal)])[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "times"),
+    [
+        ("Zeit", ROWS / FS),
+        ("millis", 10 * ROWS),
+        ("elapsed", ROWS / FS),
+        ("epoch", 1.7e9 + ROWS / FS),
+        ("sample", ROWS),
+        ("at", pd.to_datetime(ROWS * 10, unit="ms").strftime("%Y-%m-%d %H:%M:%S.%f")),
+    ],
+)
+def test_one_rule_finds_the_times(name, times):
+    frame = pd.DataFrame({name: times, "ecg": GAPPED}).dropna().reset_index(drop=True)
+    assert_array_equal(read_recording(frame, fs=FS).signal, GAPPED)
+    assert_array_equal(as_signal(frame.set_index(name), FS).samples, GAPPED)
+    windows = bn.windows_from_table(frame, FS, channels="ecg")[0]
+    assert_array_equal(np.ravel(windows), np.r_[X[:2000], X[3100:5900]])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_holes_of_an_integer_index_are_kept(seed):
+    rng = np.random.default_rng(seed)
+    expected = np.where((rng.random(len(X)) < seed / 12) & (ROWS % 5999 > 0), np.nan, GAPPED)
+    frame = pd.DataFrame({"ecg": expected}).dropna()
+    frame.to_csv("a.csv")
+    for source in "a.csv", frame:
+        assert_array_equal(read_recording(source, fs=FS).signal, expected)
+    assert_array_equal(as_signal(frame["ecg"], FS).samples, expected)
+
+
+def packet_times(kind, size, seed, lost=()):
+    """Return the rows that arrive, and the times that a logger gives them at 130 Hz."""
+    packets = np.delete(np.arange(len(X) // size), lost)
+    late = np.random.default_rng(seed).uniform(0, 0.2 * size / 130, len(packets))
+    arrivals = (packets + 1) * size / 130 + late
+    rows = (packets[:, None] * size + np.arange(size)).ravel()
+    if kind == "spread":
+        ends = size * np.arange(len(packets) + 1) - 1
+        return rows, np.interp(np.arange(len(rows)), ends, [0, *arrivals]).round(4)
+    times = (arrivals[:, None] - np.arange(size)[::-1] / 130).ravel().round(3)
+    return rows, np.maximum.accumulate(times) if kind == "never back" else times
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("lost", [[], [20, 50, 51]])
+@pytest.mark.parametrize("size", [20, 73])
+@pytest.mark.parametrize("kind", ["spread", "dated back", "never back"])
+def test_packets_keep_their_samples(kind, size, lost, seed):
+    rows, times = packet_times(kind, size, seed, lost)
+    recording = read_recording(pd.DataFrame({"time (s)": times, "ecg": X[rows]}))
+    places = np.flatnonzero(np.isfinite(recording.signal))
+    assert recording.fs == pytest.approx(130, rel=0.004)
+    assert_array_equal(recording.signal[places], X[rows])
+    assert_allclose(places, rows, atol=0.25 * size * bool(lost))
+
+
+def test_one_small_step_back_is_jitter_but_swapped_rows_are_not():
+    times = 4 * ROWS - 6 * (ROWS > 3000)
+    recording = read_recording(pd.DataFrame({"time (ms)": times, "ecg": X}))
+    assert recording.fs == 250
+    assert_array_equal(recording.signal, X)
+    for wrong in np.r_[0:99, 100, 99, 101:6000], np.r_[0:3000, 2900:5900]:
+        with pytest.raises(ValueError, match="runs backwards"):
+            read_recording(pd.DataFrame({"time (ms)": 4 * wrong, "ecg": X}))
+
+
+def test_a_rate_that_really_swings_is_resampled():
+    times = np.cumsum(0.01 + 0.001 * np.sin(ROWS / 80)).round(4) - 0.01
+    recording = read_recording(pd.DataFrame({"time (s)": times, "ecg": np.sin(6 * times)}))
+    grid = np.arange(len(recording.signal)) / recording.fs
+    assert_allclose(recording.signal, np.sin(6 * grid), atol=0.003)
+
+
+@pytest.mark.parametrize("change", ["2025-03-30", "2025-10-26"])
+@pytest.mark.parametrize("day", ["%Y-%m-%d", "%d.%m.%Y"])
+@pytest.mark.parametrize("zone", [" +0{}00", "+0{}:00", " UTC+{}", " GMT+0{}00 (CET)", " {1:%Z}"])
+def test_offsets_count_over_a_change_of_summer_time(change, day, zone):
+    times = pd.date_range(f"{change} 00:59:50Z", periods=2000, freq="10ms")
+    lines = [
+        f"{at:{day} %H:%M:%S.%f}{zone.format(at.utcoffset().seconds // 3600, at)},{x}"
+        for at, x in zip(times.tz_convert("Europe/Berlin"), X, strict=False)
+    ]
+    recording = read_recording(saved("\n".join(["time,ecg", *lines])))
+    assert recording.fs == FS
+    assert_array_equal(recording.signal, X[:2000])
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("filled", [slice(300), slice(500, 900), slice(-300, None)])
+def test_a_signal_that_is_mostly_empty(separator, filled):
+    expected = np.full(60_000, np.nan)
+    expected[filled] = X[: len(expected[filled])]
+    frame = pd.DataFrame({"time": np.arange(60_000) / FS, "ecg": expected})
+    frame.to_csv("a.csv", sep=separator, index=False)
+    assert_array_equal(read_recording("a.csv", "ecg").signal, expected)
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "DOB,Name\n1980-03-25 04:05:00,Ada",
+        "Date of birth:\n1980-03-25 04:05:00",
+        "Birth\nDate: 1980-03-25 04:05:00",
+        "Syntymäaika,1980-03-25 04:05:00 +0100\nLaite,Watch6",
+        "Doğum tarihi,2020-03-25 04:05:00\nMovesense",
+    ],
+)
+def test_a_birth_date_is_no_start(preamble):
+    path = saved("\n".join([preamble, "ecg", *map(str, X)]))
+    assert read_recording(path, fs=FS).start_time is None
+    frame = pd.DataFrame({"syntynyt": datetime(1980, 3, 25, 4, 5), "time": ROWS / FS, "ecg": X})
+    assert read_recording(frame).start_time is None
+
+
+def test_annotations_of_a_raw():
+    mne = pytest.importorskip("mne")
+    raw = mne.io.RawArray([X], mne.create_info(["II"], FS, "ecg"), first_samp=500, verbose=False)
+    names = ["BAD_motion", "BAD_ACQ_SKIP", "BAD boundary", "BAD_beats_only", "blink"]
+    raw.set_annotations(mne.Annotations([5, 10, 20, 30, 40], [2, 1, 0, 5, 5], names))
+    raw.save("a_raw.fif", verbose=False)
+    always = np.r_[1000:1100, 1990:2010]
+    for reject, missing in (True, np.r_[500:700, always]), (False, always):
+        samples = as_signal(raw, reject_by_annotation=reject).samples
+        assert_array_equal(np.flatnonzero(np.isnan(samples)), missing)
+        read = read_recording("a_raw.fif", start=1, reject_by_annotation=reject)
+        assert_allclose(read.signal, samples[FS:], atol=1e-6)
+    assert marks(raw, X, 30, 35)
+
+
+def test_brainvision_s_segments_and_length():
+    pytest.importorskip("mne")
+    header = (
+        "Brain Vision Data Exchange Header File Version 1.0\n[Common Infos]\nDataFile=a.eeg\n"
+        "MarkerFile=a.vmrk\nDataFormat=BINARY\nDataOrientation=MULTIPLEXED\nNumberOfChannels=1\n"
+        "SamplingInterval=10000\n[Binary Infos]\nBinaryFormat=IEEE_FLOAT_32\n[Channel Infos]\n"
+        "Ch1=ECG,,1,V\n"
+    )
+    saved(
+        "Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\n"
+        "Mk1=New Segment,,1,1,0,20240125100000000000\n"
+        "Mk2=New Segment,,3001,1,0,20240125103000000000\n",
+        "a.vmrk",
+    )
+    X.astype("<f4").tofile("a.eeg")
+    later = read_recording(saved(header, "a.vhdr"), start=1800)
+    assert later.start_time == datetime(2024, 1, 25, 10, 30, tzinfo=UTC)
+    assert_allclose(later.signal, X[3000:], atol=1e-6)
+    assert marks(read_recording("a.vhdr"), X, 10, 30)
+    with pytest.raises(ValueError, match=r"is now 1810.0 to 1815.0 s. Keep the file"):
+        marks(read_recording("a.vhdr"), X, 40, 45)
+    X[:2000].astype("<f4").tofile("a.eeg")
+    with pytest.raises(ValueError, match="truncated"):
+        read_recording("a.vhdr")
+
+
+@pytest.mark.parametrize(
+    ("entry", "modality"),
+    [('"Units": "mV"', "ecg"), ('"Units": "mV", "Description": "pulse"', "ppg"), ("", "ppg")],
+)
+def test_bids(tmp_path, entry, modality):
+    (tmp_path / "func").mkdir()
+    name = "func/sub-1_task-a"
+    saved(f"filename\tacq_time\n{name}_bold.nii\t2024-01-25T10:00:00\n", "sub-1_scans.tsv")
+    stated = '"SamplingFrequency": 100, "StartTime": -6.5, "Columns": ["cardiac"]'
+    saved(f'{{{stated}, "cardiac": {{{entry}}}}}', f"{name}_physio.json")
+    recording = read_recording(saved("\n".join(map(str, X)), f"{name}_physio.tsv"))
+    assert recording.modality == modality
+    assert recording.start_time == datetime(2024, 1, 25, 10) - timedelta(seconds=6.5)
+
+
+def test_scanner_logs():
+    rows = [f"  {tick}  PULS  {tick}" for tick in range(1000, 3000, 2) if tick % 500 != 100]
+    rows[7] += "  PULS_TRIGGER"
+    log = read_recording(saved("\n".join(["ACQ_TIME_TICS  CHANNEL  VALUE  SIGNAL", "", *rows])))
+    assert (log.fs, log.modality) == (200, "ppg")
+    assert_array_equal(log.signal, range(1000, 3000, 2))
+    philips = saved("\n".join(["# v1 v2  ppu resp", *(f"1 2  {x} 4" for x in X)]))
+    assert read_recording(philips, "ppu", 500).modality == "ppg"
+
+
+def test_dicom_s_name_for_a_lead():
+    frame = pd.DataFrame({"aVR, augmented voltage, right": X, "Lead II": -X})
+    assert_array_equal(read_recording(frame, "aVR", FS).signal, X)
+
+
+def test_corrections_from_before_the_holes_were_kept():
+    series = pd.Series(GAPPED).dropna()
+    for signal in as_signal(series, FS), read_recording(series.to_frame("ecg"), fs=FS):
+        assert marks(signal, series.to_numpy(), 5, 15)
+        with pytest.raises(ValueError, match=r"is now 40.0 to 45.0 s. Keep the file"):
+            marks(signal, series.to_numpy(), 30, 35)
