@@ -193,9 +193,9 @@ def _rates(lengths: dict[Place, int], values: Values) -> dict[Place, Rate | None
     # The elements of an array of structs are recordings of their own, of any length.
     sharing = defaultdict(list)
     for place in lengths:
-        sharing[_best_fit(place, named), *filter(str.isdecimal, place[:-1])].append(place)
+        sharing[_best_fit(place, named), tuple(filter(str.isdecimal, place[:-1]))].append(place)
     rates = {}
-    for (source, *_), places in sharing.items():
+    for (source, _), places in sharing.items():
         shapes = {place: (lengths[place], _modality(place)) for place in places}
         distinct = set(shapes.values())
         for place, shape in shapes.items():

@@ -107,7 +107,7 @@ def _differ(channel: Witness, reference: Witness, modality: Modality) -> bool:
 
 
 def _keeps_step(lags: Floats, modality: Modality) -> bool:
-    """Tell whether a lag is steady on the whole or, for a PPG that a stride may mislead, in parts."""
+    """Tell whether a lag is steady on the whole. A stride can mislead a PPG, so parts do too."""
     usual = usual_lag(lags)
     is_steady = np.abs(lags - usual) < np.where(np.abs(usual) <= NEAR, *_JITTER[modality])
     # The median is one of the lags, so one beat is always in step with it.

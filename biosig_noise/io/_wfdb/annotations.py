@@ -3,6 +3,8 @@
 import re
 import struct
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +23,6 @@ CORRECTED = " (corrected)"
 _CODES = {"N": 1, "V": 5, "F": 6, "S": 9, "Q": 13, "~": 14}
 _NOTE, _SKIP, _SUBTYPE, _CHAN, _AUX = 22, 59, 61, 62, 63
 _LONGEST_STEP, _LONGEST_SKIP = 1023, 2**31 - 1
-_OWN_RATE = re.compile(r"## time resolution: (\d+(?:\.\d*)?)")
 
 
 class Annotations(NamedTuple):
@@ -36,8 +37,7 @@ def read_annotations(
     folder: Folder, record: str, extension: str, frame_rate: float, rate: float
 ) -> Annotations:
     """Return a record's annotations, counted in samples at `rate`."""
-    # Not wfdb.rdann, which never returns if a note at the start begins with "## ".
-    from wfdb.io.annotation import ann_label_table, proc_ann_bytes
+    import wfdb
 
     if not isinstance(extension, str) or not re.fullmatch(r"\.?\w+", extension):
         raise ValueError(f"extension must be a file's suffix, such as 'atr'; got {extension!r}.")
@@ -53,13 +53,13 @@ def read_annotations(
     try:
         if not content.endswith(END_OF_FILE):  # wfdb would return those up to the cut.
             raise ValueError
-        pairs = np.frombuffer(content, np.uint8).reshape(-1, 2)
-        places, codes, subtypes, _, _, notes = proc_ann_bytes(pairs, None)
-        places, subtypes = np.array(places, np.intp), np.array(subtypes, np.intp)
-        opening = (notes[i] for i in np.flatnonzero(places == 0))
-        own_rate = next((float(x[1]) for x in map(_OWN_RATE.match, opening) if x), frame_rate)
-        samples = np.rint(places * (rate / own_rate)).astype(np.intp)
-    except Exception:  # some versions of wfdb raise a private class
+        # A copy, since wfdb reads only files, and this one may have come from PhysioNet.
+        with TemporaryDirectory() as scratch:
+            Path(scratch, "record.atr").write_bytes(content)
+            found = wfdb.read_annotations(Path(scratch, "record.atr"))
+        subtypes, notes = np.array(found.subtype, np.intp), found.aux_note
+        samples = np.rint(found.sample * (rate / (found.fs or frame_rate))).astype(np.intp)
+    except Exception:  # On a damaged file, a decoder fails in any way at all.
         raise ValueError(
             f"{location} is truncated, or not a WFDB annotation file. Copy or download it again."
         ) from None
@@ -70,8 +70,7 @@ def read_annotations(
     is_ours &= subtypes & SHUTDOWN == SHUTDOWN
     subtypes[is_ours] = (noisy | noisy << 4)[is_ours].astype(np.int8)
     order = np.argsort(samples, kind="stable")
-    symbols = ann_label_table.set_index("label_store")["symbol"].reindex(codes).to_numpy(object)
-    return Annotations(samples[order], symbols[order], subtypes[order])
+    return Annotations(samples[order], np.array(found.symbol, object)[order], subtypes[order])
 
 
 def encode_annotations(
@@ -84,7 +83,7 @@ def encode_annotations(
 ) -> bytes:
     """Return the bytes that ``wfdb.wrann`` writes for annotations that count at `rate`.
 
-    That takes longer for one annotation than `assess` does for a minute of signal.
+    That takes milliseconds for even one annotation, which a batch of short files would notice.
     """
     if not len(samples):
         return END_OF_FILE

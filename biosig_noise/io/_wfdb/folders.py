@@ -87,7 +87,7 @@ Folder = LocalFolder | PhysioNetFolder
 
 
 def _latest_version(database: str) -> str:
-    # wfdb.io.download.get_version reads the same page, but without a timeout.
+    # wfdb's own look-up and downloads need its extra "cloud", with two more libraries.
     from wfdb.io.download import PN_CONTENT_URL
 
     url = f"{PN_CONTENT_URL}{database}/"

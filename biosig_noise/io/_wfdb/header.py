@@ -1,7 +1,7 @@
 """A strict parser of WFDB headers.
 
-wfdb's own keeps what it can match and says nothing of the rest: it reads the unit "µV" as "V",
-the rate "360,5" as 360 and the gain "2E3" as 2, and loses the baseline after the unit "a.u.".
+wfdb's own (7.2.0) refuses a byte-order mark, and silently loses the baseline after a unit with a
+blank, such as "deg C". Its errors quote whole lines, which may hold a patient's details.
 """
 
 import re

@@ -29,8 +29,7 @@ class _SegmentPart(NamedTuple):
 class Record(Source):
     """The `Source` for WFDB.
 
-    The segments are joined here and not by wfdb, which fails on a null segment in a fixed layout
-    and takes no note of a change of unit.
+    The segments are joined here, so that each is checked and converted to one unit.
     """
 
     def __init__(self, folder: Folder, name: str, fs: float | None = None) -> None:

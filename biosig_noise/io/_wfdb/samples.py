@@ -1,7 +1,7 @@
 """The samples of one channel in one signal file.
 
-They are unpacked here because wfdb decodes only what its own reading of the header describes, and
-fetches it without a timeout.
+They are unpacked here because wfdb (7.2.0) decodes only what its own reading of the header
+describes, which fails on a length of 0 and on lines after the announced signals.
 """
 
 from collections.abc import Iterator
