@@ -1,6 +1,7 @@
 """Every way in gives the same times: columns and indexes, packets, offsets and annotations."""
 
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 
 def saved(text, name="a.csv"):
-    with open(name, "w", encoding="utf-8") as file:
-        file.write(text)
+    Path(name).write_text(text, encoding="utf-8")
     return name
 
 
@@ -222,3 +222,12 @@ def test_corrections_from_before_the_holes_were_kept():
         assert marks(signal, series.to_numpy(), 5, 15)
         with pytest.raises(ValueError, match=r"is now 40.0 to 45.0 s. Keep the file"):
             marks(signal, series.to_numpy(), 30, 35)
+
+
+def test_corrections_from_when_packets_were_resampled():
+    rows, times = packet_times("spread", 73, 0)
+    times -= times[0]
+    period = times[-1] / (len(times) - 1)
+    resampled = np.interp(np.arange(len(times)), times / period, X[rows])
+    recording = read_recording(pd.DataFrame({"time (s)": times, "ecg": X[rows]}))
+    assert marks(recording, resampled, 5, 40, 1 / period)

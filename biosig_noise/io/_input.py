@@ -199,8 +199,10 @@ def _from_raw(raw: Any) -> Signal:
     samples = [source.read(index, range(length))[0] for index in range(len(source.channels))]
     if len(samples) > 1:
         return _signal(np.array(samples), fs, start_time=start)
-    details = {"unit": unit, "start_time": start, "other_readings": source.other_readings(0)}
-    return _signal(samples[0], fs, name, modality, **details)
+    others = source.other_readings(0)
+    return _signal(
+        samples[0], fs, name, modality, unit=unit, start_time=start, other_readings=others
+    )
 
 
 def _from_channels(channels: list[Signal], name: str) -> Signal:

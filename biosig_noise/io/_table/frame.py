@@ -51,7 +51,7 @@ def clocks_among(columns: Sequence[Any], *, last_counts: bool = False) -> list[C
 
     With `last_counts`, whole numbers in the last of them count the rows if nothing tells the time.
     """
-    clocks = []
+    clocks: list[Clock | None] = []
     for position, column in enumerate(columns):
         name, head = _name(column.name), pd.Index(column.array[:SAMPLED_ROWS])
         if names_birth(name) and head.nunique() < 10:

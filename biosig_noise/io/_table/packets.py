@@ -28,13 +28,14 @@ class Schedule(NamedTuple):
     jitter: float  # How much the delay changes between packets.
 
 
-def comes_in_packets(times: Floats) -> bool:
+def comes_in_packets(times: Floats, period: float) -> bool:
     """Tell whether the times run straight for stretches, and bend or jump between them."""
     for lag in (1, 2, 4, 8, 16, 32, 64):
         if len(times) > 16 * lag:
             bends = np.abs(times[2 * lag :] - 2 * times[lag:-lag] + times[: -2 * lag])
             usual, rare = np.quantile(bends, [0.4, 0.9])
-            if rare > 7 * usual:  # Random steps give a ratio of 3 to 5, and a smooth drift less.
+            # Random steps give a ratio of 3 to 5, and a smooth drift less. Rounding bends little.
+            if rare > max(7 * usual, period / 3):
                 return True
     return False
 
@@ -55,6 +56,10 @@ def steady_schedule(times: Floats) -> Schedule | None:
 
     rows = np.arange(count, dtype=np.float64)
     period, positions = float(rough), rows
+    # The rows of a packet that is spread over a loss say nothing of the schedule.
+    is_close = np.append(True, steps < 1.5 * rough)
+    if is_close.mean() < 0.5:
+        return None
     for _ in range(3):  # The period and the losses each sharpen the other.
         delays = times / period - rows
         # A loss never makes a row early, so the falls of the delay show the jitter alone.
@@ -62,18 +67,19 @@ def steady_schedule(times: Floats) -> Schedule | None:
         noise = max(1.25 * np.quantile(falls, 0.9), min(falls.max(), SMALL_STEP), 0.5)
         floor = minimum_filter1d(delays, reach, mode="nearest", origin=-(reach // 2))
         positions = rows + np.cumsum(_losses(delays, floor, noise, reach))
-        centred = positions - positions.mean()
-        period = float(np.sum(centred * times) / np.sum(centred**2))
+        centred = positions[is_close] - positions[is_close].mean()
+        period = float(np.sum(centred * times[is_close]) / np.sum(centred**2))
         if not 0.9 < period / rough < 1.1:
             return None
 
-    delays, lag = times / period - positions, min(LONGEST_PACKET, count // 16)
+    delays, lag = (times / period - positions)[is_close], min(LONGEST_PACKET, count // 16)
     jitter = float(np.quantile(np.abs(delays[lag:] - delays[:-lag]), 0.9))
     # Over the whole recording, the delay varies little more than from one packet to the next.
     slack = SMALL_STEP + CLOCK_DRIFT * count
     returns = np.ptp(np.quantile(delays, [0.1, 0.9])) <= 2 * jitter + slack / 2
     keeps_floor = np.ptp(minimum_filter1d(delays, reach)) <= 3 * jitter + slack
     catches_up = runs_back or falls.max() > 0.75
+    jitter = max(jitter, min(falls.max(), SMALL_STEP))
     return Schedule(period, positions, jitter) if returns and keeps_floor and catches_up else None
 
 

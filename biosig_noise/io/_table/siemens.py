@@ -17,7 +17,8 @@ from .timing import Timing
 TICK = "2.5 ms"
 
 _HEADING = re.compile(r"\s*ACQ_TIME_TICS\s+CHANNEL\s+VALUE\b")
-_MODALITIES: dict[str, Modality] = {"PULS": "ppg"} | {f"ECG{i}": "ecg" for i in range(1, 5)}
+_MODALITIES: dict[str, Modality] = {f"ECG{i}": "ecg" for i in range(1, 5)}
+_MODALITIES["PULS"] = "ppg"
 
 
 def is_siemens_log(file: Lines) -> bool:

@@ -210,7 +210,7 @@ def _weigh_steps(times: Floats) -> Timeline:
             times, steps, max(LONGEST_BRIDGE * period, 2 * arrival.stride), period
         )
     without_gaps = np.cumsum(np.where(steps > LONGEST_BRIDGE * period, period, steps)[:HEAD_ROWS])
-    if arrival.stride or not comes_in_packets(without_gaps):
+    if arrival.stride or not comes_in_packets(without_gaps, period):
         return timeline
     return _of_packets(times, timeline) or timeline
 
