@@ -90,8 +90,9 @@ def fuse_beats(
     """
     main, is_one_heart = witnesses[reference], True
     for channel, own in enumerate(witnesses):
-        lag, is_steady = _lag(own, main)
-        witnesses[channel], is_one_heart = own.moved(lag), is_one_heart and is_steady != 0
+        if channel != reference:
+            lag, is_steady = _lag(own, main)
+            witnesses[channel], is_one_heart = own.moved(lag), is_one_heart and is_steady != 0
     if not is_one_heart:
         # Being the surer of its own heart does not make one of them right.
         witnesses = [own._replace(confidence=own.confidence.clip(0, _SURE)) for own in witnesses]

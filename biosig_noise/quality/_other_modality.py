@@ -23,9 +23,12 @@ class ModalityEvidence(NamedTuple):
     @classmethod
     def of(cls, prediction: Prediction, fs: float, end: int) -> Self:
         """Take the network's findings on the samples before `end`."""
-        lost = np.diff(prediction.invalid[:, :2]).sum() / fs
+        invalid, steps = prediction.invalid, prediction.steps
+        lost = int((invalid[:, 1] - invalid[:, 0]).sum()) / fs if len(invalid) else 0
         other = np.count_nonzero(prediction.findings[:, Finding.OTHER_MODALITY] > 0.5)
-        sure = np.diff(prediction.steps, append=end) @ (prediction.confidence >= THRESHOLD)
+        sure = int(
+            (np.concatenate([steps[1:], [end]]) - steps) @ (prediction.confidence >= THRESHOLD)
+        )
         return cls(len(prediction.proba) * WINDOW_SECONDS - lost, other * WINDOW_SECONDS, sure / fs)
 
     @classmethod
