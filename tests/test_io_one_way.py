@@ -211,6 +211,34 @@ def test_scanner_logs():
     assert read_recording(philips, "ppu", 500).modality == "ppg"
 
 
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_dicom_s_channel_offset(is_dated):
+    pydicom = pytest.importorskip("pydicom")
+    data, group, lead = (pydicom.Dataset() for _ in range(3))
+    lead.ChannelLabel, lead.ChannelOffset = "II", 2.5
+    group.ChannelDefinitionSequence, group.SamplingFrequency = [lead], FS
+    group.NumberOfWaveformChannels, group.NumberOfWaveformSamples = 1, len(ROWS)
+    group.WaveformBitsAllocated, group.WaveformSampleInterpretation = 16, "SS"
+    group.WaveformData = ROWS.astype("<i2").tobytes()
+    data.WaveformSequence, data.AcquisitionDateTime = [group], "20240125100000" * is_dated
+    data.SOPClassUID, data.SOPInstanceUID = pydicom.uid.GeneralECGWaveformStorage, "1.2.3"
+    data.save_as("a.dcm", implicit_vr=True, enforce_file_format=True)
+    recording = read_recording("a.dcm", start=0 if is_dated else 2.5)
+    assert_array_equal(recording.signal, ROWS)
+    assert recording.start_time == (datetime(2024, 1, 25, 10, 0, 2, 500_000) if is_dated else None)
+
+
+def test_our_own_annotations_change_nothing_beside_their_report():
+    mne = pytest.importorskip("mne")
+    ecg = bn.datasets.simulate_ecg(30, 250, random_state=0)
+    raw = mne.io.RawArray([ecg], mne.create_info(["II"], 250, "ecg"), verbose=False)
+    report = bn.assess(raw).with_corrections([{"start": 10, "end": 15, "usable": 0}])
+    raw.set_annotations(report.to_mne(raw))
+    assert_array_equal(as_signal(raw, report=report).samples, ecg)
+    assert np.isnan(bn.assess(raw).signal[2500:3750]).all()
+    assert_array_equal(bn.assess(raw, reject_by_annotation=False).signal, ecg)
+
+
 def test_dicom_s_name_for_a_lead():
     frame = pd.DataFrame({"aVR, augmented voltage, right": X, "Lead II": -X})
     assert_array_equal(read_recording(frame, "aVR", FS).signal, X)

@@ -34,6 +34,7 @@ def assess_files(
     fs: float | None = None,
     time_column: str | int | None = None,
     time_unit: str | None = None,
+    reject_by_annotation: bool = True,
     together: bool = False,
     acceleration: bool = True,
     model: PathLike | NoiseDetector | None = None,
@@ -68,6 +69,8 @@ def assess_files(
         The sampling rate in Hz, for files that do not settle it. The others must agree with it.
     time_column, time_unit
         The column of times in each table, and their unit, as in `read_recording`.
+    reject_by_annotation : bool, default=True
+        Leave out what MNE's annotations mark as ``BAD``, as in `read_recording`.
     together : bool, default=False
         Add a result for each file's simultaneous channels of one modality and rate, assessed
         together, with the ``verdict`` of `MultichannelReport`. Different hearts get none.
@@ -119,7 +122,7 @@ def assess_files(
     settings = Settings.of(
         channel,
         modality,
-        Timing(fs, time_column, time_unit),
+        Timing(fs, time_column, time_unit, reject_by_annotation),
         threshold,
         model,
         together=together,

@@ -19,6 +19,7 @@ def review_beats_file(
     fs: float | None = None,
     time_column: str | int | None = None,
     time_unit: str | None = None,
+    reject_by_annotation: bool = True,
     model: PathLike | NoiseDetector | None = None,
     corrections: PathLike | None = None,
     keep_unusable: bool = False,
@@ -32,14 +33,14 @@ def review_beats_file(
         A recording.
     out : str or path-like, optional
         A folder in which to write the page, the table of beats and the WFDB annotations.
-    channel, fs, time_column, time_unit, model, corrections, overwrite
+    channel, fs, time_column, time_unit, reject_by_annotation, model, corrections, overwrite
         As in `assess_files`, but for one channel: by default the first ECG.
     keep_unusable : bool, default=False
         Keep the beats in the stretches that `assess` calls unusable.
     """
     file, detector = InputFile.of(path), Model.of(model, "ecg").detector
     given = check_given(corrections, 1)
-    opened = OpenFile(file, "ecg", Timing(fs, time_column, time_unit))
+    opened = OpenFile(file, "ecg", Timing(fs, time_column, time_unit, reject_by_annotation))
     chosen, _ = opened.select(channel)
     if chosen.modality is None and channel is None:
         raise ValueError(

@@ -52,6 +52,7 @@ def cluster_file(
     fs: float | None = None,
     time_column: str | int | None = None,
     time_unit: str | None = None,
+    reject_by_annotation: bool = True,
     n_clusters: int | None = None,
     method: str = "kmeans",
     features: str = "quality",
@@ -67,7 +68,7 @@ def cluster_file(
         A recording.
     out : str or path-like, optional
         A folder in which to write the table of windows and a picture.
-    channel, modality, fs, time_column, time_unit, overwrite
+    channel, modality, fs, time_column, time_unit, reject_by_annotation, overwrite
         As in `assess_files`, but for one channel: by default the first ECG or PPG.
     n_clusters : int, optional
         By default the best from 2 to 8: by mutual information with the labels, or else by
@@ -78,7 +79,7 @@ def cluster_file(
         The table's column of labels. By default the one called ``label``, if there is one.
     """
     file = InputFile.of(path)
-    opened = OpenFile(file, modality, Timing(fs, time_column, time_unit))
+    opened = OpenFile(file, modality, Timing(fs, time_column, time_unit, reject_by_annotation))
     chosen, kind = opened.select(channel)
     log_choice(file, opened, chosen, kind)
     endings = ".clusters.csv", ".clusters.png"

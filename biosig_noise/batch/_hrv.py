@@ -45,6 +45,7 @@ def hrv_files(
     fs: float | None = None,
     time_column: str | int | None = None,
     time_unit: str | None = None,
+    reject_by_annotation: bool = True,
     together: bool = True,
     acceleration: bool = True,
     model: PathLike | NoiseDetector | None = None,
@@ -68,7 +69,7 @@ def hrv_files(
         part of it. By default, nothing is written.
     window, min_coverage
         As in `hrv_table`.
-    channel, modality, fs, time_column, time_unit
+    channel, modality, fs, time_column, time_unit, reject_by_annotation
         As in `assess_files`.
     together : bool, default=True
         Take the beats from a file's simultaneous channels of one modality and rate together.
@@ -102,7 +103,7 @@ def hrv_files(
     settings = Settings.of(
         channel,
         modality,
-        Timing(fs, time_column, time_unit),
+        Timing(fs, time_column, time_unit, reject_by_annotation),
         threshold,
         model,
         together=together,

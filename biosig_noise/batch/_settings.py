@@ -81,6 +81,7 @@ class Settings:
         names = "channels", "modality", "threshold", "version"
         given: dict[str, Any] = {"model": self.model.digest}
         given |= {"time_column": self.timing.column, "time_unit": self.timing.unit}
+        given |= {} if self.timing.reject_by_annotation else {"reject_by_annotation": False}
         always = {name: getattr(self, name) for name in names} | {"fs": self.timing.fs}
         return always | {name: value for name, value in given.items() if value is not None}
 

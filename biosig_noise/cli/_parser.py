@@ -126,6 +126,7 @@ def _add_batch(parser: ArgumentParser, out: str) -> None:
         "or, with --modality, all if none has a name)",
     )
     _add_modality(parser)
+    _add_annotations(parser)
     _add_timing(parser)
     parser.add_argument(
         "--no-acceleration",
@@ -182,6 +183,7 @@ def _add_one_channel(parser: ArgumentParser, out: str) -> None:
     parser.add_argument(
         "--channel", help="a name, or an index from 0 (default: the first that fits)"
     )
+    _add_annotations(parser)
     _add_timing(parser)
 
 
@@ -219,6 +221,15 @@ def _add_corrections(parser: ArgumentParser) -> None:
         "--corrections",
         metavar="FILE_OR_FOLDER",
         help="what a recording's page saved, or a folder of such files (default: those in --out)",
+    )
+
+
+def _add_annotations(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-reject-by-annotation",
+        dest="reject_by_annotation",
+        action="store_false",
+        help="keep the stretches that MNE's annotations mark as BAD",
     )
 
 

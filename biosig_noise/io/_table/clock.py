@@ -189,6 +189,9 @@ def lay_out(
             if period * unit > 0.1 and (steps := np.diff(times)).min() < 0:
                 raise BackwardsError(int(steps.argmin()) + 1)
             return replace(timeline, unit=unit), timeline.rounded(1 / (period * unit))
+    may_skip = timeline.tolerance or len(timeline.gaps) or not timeline.is_regular
+    if not (may_skip or clock.is_named or period % 1):
+        return timeline, fs  # Evenly numbered rows.
     if (counts_samples or not clock.is_named) and (counted := counted_timeline(times)):
         return counted, fs
     return timeline, fs if counts_samples else None

@@ -399,7 +399,7 @@ class Table(Source):
             ]
             is_kept = np.any([~untimed, *own], axis=0)
             rows, times = np.arange(len(body))[rows][is_kept], fill_times(times[is_kept])
-        if (is_wrong := np.abs(times) > 1e30).any():
+        if (is_wrong := (times > 1e30) | (times < -1e30)).any():
             raise body.error(
                 f"the time in column {column + 1} is out of range. Correct it.",
                 np.arange(len(body))[rows][is_wrong.argmax()],
