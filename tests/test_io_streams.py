@@ -1,12 +1,14 @@
 """XDF and EmbracePlus, from small files that are written here."""
 
 import gzip
+import random
 import struct
 from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from test_io_bad_input import check_readers, damage
 
 import biosig_noise as bn
 from biosig_noise.io import describe_channels, find_recordings, read_acceleration, read_recording
@@ -134,3 +136,14 @@ def test_as_the_devices_write_them(data_dir):
     assert bvp.start_time.timestamp() == pytest.approx(1764757309.72, abs=0.01)
     gravity = np.linalg.norm([axis.signal for axis in read_acceleration(path)], axis=0)
     assert np.median(gravity) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_damage_gives_our_own_errors(tmp_path, seed):
+    rng = random.Random(seed)
+    if seed % 2:
+        path = write_xdf(tmp_path / "a.xdf", TIMES[:50], ECG[:50])
+    else:
+        path = write_embrace(tmp_path / "a.avro", [0], ECG[:50].astype(float))
+    path.write_bytes(damage(path.read_bytes(), rng, reach=1500))
+    check_readers(path, rng)

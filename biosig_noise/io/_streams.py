@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -86,8 +87,9 @@ def open_embrace(path: Path, timing: Timing) -> Tables:
     check_unpacked(path, _AVRO_GROWTH * path.stat().st_size)
     fastavro = library("fastavro", path)
     parts = defaultdict(list)
-    with decoding(path, "an Avro file of Empatica's EmbracePlus"), path.open("rb") as file:
-        for record in fastavro.reader(file):
+    with decoding(path, "an Avro file of Empatica's EmbracePlus"):
+        # From memory, since reading a damaged block from a file allocates all that it claims.
+        for record in fastavro.reader(BytesIO(path.read_bytes())):
             for name, stream in _embrace_streams(record["rawData"]):
                 parts[name].append(stream)
     streams = []
