@@ -128,6 +128,13 @@ def test_a_signal_that_is_mostly_empty(separator, filled):
     assert_array_equal(read_recording("a.csv", "ecg").signal, expected)
 
 
+def test_dates_beside_a_signal_that_ends_early():
+    expected = np.r_[X[:500], np.full(20_000, np.nan)]
+    times = pd.date_range("2025", periods=len(expected), freq="10ms")
+    pd.DataFrame({"time": times, "ecg": expected}).to_csv("a.csv", index=False)
+    assert_array_equal(read_recording("a.csv").signal, expected)
+
+
 @pytest.mark.parametrize(
     "preamble",
     [

@@ -85,6 +85,10 @@ class TextLayout(Layout):
 def find_layout(file: Lines, header: Header | None = None) -> TextLayout:
     """Find the table, working upwards from the end of the head, where no preamble reaches."""
     probe = [line for line in file.head if re.search(r"\d", line)][-PROBED_LINES:]
+    if not any(_digits_read(line, mark) for mark in SEPARATORS for line in probe[-5:]):
+        # Where a sensor fell off, the last lines hold dates alone.
+        valued = (x for x in reversed(file.head) if any(_digits_read(x, m) for m in SEPARATORS))
+        probe = list(islice(valued, PROBED_LINES))[::-1]
     separator = _find_separator(file, probe)
     rows = [split(line, separator) for line in file.head]
     first, width = _find_body(file, rows, separator)

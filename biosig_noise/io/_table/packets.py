@@ -30,14 +30,18 @@ class Schedule(NamedTuple):
 
 def comes_in_packets(times: Floats, period: float) -> bool:
     """Tell whether the times run straight for stretches, and bend or jump between them."""
-    for lag in (1, 2, 4, 8, 16, 32, 64):
-        if len(times) > 16 * lag:
-            bends = np.abs(times[2 * lag :] - 2 * times[lag:-lag] + times[: -2 * lag])
-            usual, rare = np.quantile(bends, [0.4, 0.9])
-            # Random steps give a ratio of 3 to 5, and a smooth drift less. Rounding bends little.
-            if rare > max(7 * usual, period / 3):
-                return True
-    return False
+    lags = [lag for lag in 2 ** np.arange(8) if len(times) > 16 * lag]
+    bends = (np.abs(times[2 * lag :] - 2 * times[lag:-lag] + times[: -2 * lag]) for lag in lags)
+    usual, large = np.reshape([np.quantile(x, [0.4, 0.9]) for x in bends], (-1, 2)).T
+    matters = large > period / 3  # Rounding bends less.
+    # Random steps give a ratio of 3 to 5, and a smooth drift less.
+    has_corners = (matters & (large > 7 * usual)).any()
+    # Rounding hides the corners of short packets. Their bends grow with the lag, and then stop.
+    levels_off = any(
+        matters[i] and large[i] > 3 * large[0] and large[i:].max() < 1.35 * large[i]
+        for i in range(len(lags) - 2)
+    )
+    return bool(has_corners or levels_off)
 
 
 def steady_schedule(times: Floats) -> Schedule | None:
