@@ -12,10 +12,10 @@ import numpy as np
 
 from .._validation import Floats
 from ._decoding import check_unpacked, decoding
-from ._source import Channel, Described
+from ._source import Channel, Source
 
 
-class AcqFile(Described):
+class AcqFile(Source):
     """The `Source` for ``.acq``."""
 
     def __init__(self, path: Path) -> None:

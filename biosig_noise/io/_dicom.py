@@ -12,7 +12,7 @@ import numpy as np
 from .._validation import Floats, Modality
 from ._clock import read_time, time_after
 from ._decoding import DEFLATE_RATIO, check_unpacked, decoding, excess_of_gaps, library
-from ._source import Channel, Described
+from ._source import Channel, Source
 
 # Nothing else is loaded, so neither are the patient's details.
 TAGS = ["SOPClassUID", "AcquisitionDateTime", "TimezoneOffsetFromUTC", "WaveformSequence"]
@@ -20,7 +20,7 @@ ECG_CLASSES = "1.2.840.10008.5.1.4.1.1.9.1."
 COMPANDED = ("MB", "AB")  # Mu-law and A-law, for voice.
 
 
-class DicomFile(Described):
+class DicomFile(Source):
     """The `Source` for DICOM."""
 
     def __init__(self, path: Path) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 from .._validation import Floats, Indices
 from ._clock import read_time, time_after
 from ._decoding import excess_of_gaps, read_blocks
-from ._source import Source
+from ._source import Channel, Source
 
 # Places in the header, from the format's specification.
 PERSONAL, RECORDING = slice(8, 168), slice(88, 168)
@@ -52,24 +52,15 @@ class EdfFile(Source):
                 f"that its header states, and ends at {self._records * self._duration:g} s. Copy "
                 "or export it again."
             )
-
-    @property
-    def names(self) -> list[str]:
-        """The channels' labels."""
-        return [_text(signal.label) for signal in self._signals]
-
-    def rate(self, channel: int) -> float:
-        """Return a channel's sampling rate in Hz."""
-        return self._signals[channel].sampling_frequency
+        self.channels = [
+            Channel(_text(x.label), x.sampling_frequency, unit=_text(x.physical_dimension))
+            for x in self._signals
+        ]
 
     def length(self, channel: int) -> int:
         """Return a channel's number of samples, missing ones included."""
         size = self._signals[channel].samples_per_data_record
         return int(self._starts(channel)[-1]) + size if self._records else 0
-
-    def unit(self, channel: int) -> str:
-        """Return a channel's unit."""
-        return _text(self._signals[channel].physical_dimension)
 
     def start_time(self, channel: int) -> datetime | None:
         """Return the header's start, plus the first record's onset, which holds any fraction."""
@@ -146,7 +137,8 @@ class EdfFile(Source):
         return self._placed[channel]
 
     def _place_records(self, channel: int, size: int) -> Indices:
-        elapsed = np.minimum((self._onsets - self._onsets[:1]) * self.rate(channel), 2.0**62)
+        rate = self._signals[channel].sampling_frequency
+        elapsed = np.minimum((self._onsets - self._onsets[:1]) * rate, 2.0**62)
         gaps = elapsed - np.arange(self._records) * size
         # Onsets are rounded, so an overlap of less than a sample is none.
         if (overlaps := np.diff(gaps) <= -1).any():

@@ -8,7 +8,7 @@ import numpy as np
 from .._validation import Floats
 from ._clock import read_time
 from ._decoding import decoding, read_column
-from ._source import Channel, Described
+from ._source import Channel, Source
 
 # The length and offset of the samples, the date, the time, the number of leads, their codes, their
 # resolutions in nV, and the rate. The patient's details lie between these, and are skipped.
@@ -18,7 +18,7 @@ LEAD_NAMES = dict(enumerate(LEADS.split(), start=2))
 LEAD_FAULT = -32768
 
 
-class IshneFile(Described):
+class IshneFile(Source):
     """The `Source` for ISHNE 1.0."""
 
     is_seekable = True

@@ -18,7 +18,7 @@ from ._decoding import check_gzip, check_unpacked, decoding, excess_of_gaps, lib
 from ._fingerprint import OtherReading, fingerprint
 from ._matlab import unpacked_size
 from ._modality import guess_modality
-from ._source import Channel, Described
+from ._source import Channel, Source
 from ._stored import StoredSignal
 
 FOLDER_SUFFIXES = (".ds", ".mff", ".mefd")
@@ -37,7 +37,7 @@ _BAD = re.compile(r"bad(?!_beats_only)", re.I)  # With that one, `to_mne` says t
 _SEAM_SECONDS = 0.1  # Missing on either side of a seam, so that no interval or window spans it.
 
 
-class RawSource(Described):
+class RawSource(Source):
     """The `Source` for a ``Raw``. `pauses` counts the samples missing before some of its own."""
 
     is_seekable = True
@@ -133,6 +133,8 @@ def is_raw(x: Any) -> bool:
 
 def as_annotated(x: Any, reject_by_annotation: bool) -> Any:
     """Return an input as it is or, not to reject by them, a ``Raw`` without its marks of bad."""
+    if isinstance(x, list | tuple) and x and is_raw(x[0]):
+        return [as_annotated(channel, reject_by_annotation) for channel in x]
     if reject_by_annotation or not is_raw(x):
         return x
     x = x.copy()

@@ -9,13 +9,13 @@ import pandas as pd
 
 from .._validation import Floats
 from ._decoding import read_column
-from ._source import Channel, Described
+from ._source import Channel, Source
 
 MAX_COLUMNS = 32
 MAX_ROWS = 1000
 
 
-class NpyFile(Described):
+class NpyFile(Source):
     """The `Source` for ``.npy``. It is not mapped, since touched pages would stay resident."""
 
     is_seekable = True

@@ -8,46 +8,64 @@ from .._validation import Array, Floats, Modality
 from ._fingerprint import OtherReading
 
 
+class Channel(NamedTuple):
+    """What a header says of one channel."""
+
+    name: str  # As it may be shown, possibly empty or repeated.
+    rate: float | None = None
+    length: int = 0
+    unit: str = ""
+    start_time: datetime | None = None
+    modality: Modality | None = None
+
+
 class Source(ABC):
-    """An opened recording, whose samples are read on demand. Channels go by index."""
+    """An opened recording, whose samples are read on demand. Channels go by index.
+
+    A reader lists its `channels` and adds `read`. If it must look past the header for a rate, a
+    length or a start, it leaves that out of the list and overrides the method.
+    """
+
+    channels: list[Channel]
+    is_seekable = False
+
+    @abstractmethod
+    def read(self, channel: int, samples: range) -> tuple[Floats, str]:
+        """Return consecutive samples in physical units, and their unit."""
 
     @property
-    @abstractmethod
     def names(self) -> list[str]:
-        """The channels' names as they may be shown, possibly empty or repeated."""
+        """The channels' names as they may be shown."""
+        return [channel.name for channel in self.channels]
 
     @property
     def written_names(self) -> list[str]:
         """The same as the file has them. They may be personal, so they are only to be matched."""
         return self.names
 
-    @abstractmethod
     def rate(self, channel: int) -> float | None:
         """Return a channel's sampling rate in Hz, or None if it is unknown."""
+        return self.channels[channel].rate
 
-    @abstractmethod
     def length(self, channel: int) -> int:
         """Return a channel's number of samples, missing ones included."""
+        return self.channels[channel].length
 
-    @abstractmethod
     def unit(self, channel: int) -> str:
         """Return a channel's unit, or an empty string."""
+        return self.channels[channel].unit
 
-    @abstractmethod
     def start_time(self, channel: int) -> datetime | None:
         """Return the clock time of a channel's first sample, if the file states it."""
-
-    @abstractmethod
-    def read(self, channel: int, samples: range) -> tuple[Floats, str]:
-        """Return consecutive samples in physical units, and their unit."""
+        return self.channels[channel].start_time
 
     def modality(self, channel: int) -> Modality | None:
         """Return a channel's modality, if the file states it apart from the name."""
-        return None
+        return self.channels[channel].modality
 
     def check_pieces(self, channel: int) -> str | None:
         """Check a whole channel and return its pieces' unit, or None if it must be read whole."""
-        return None
+        return self.unit(channel) if self.is_seekable else None
 
     def other_readings(self, channel: int) -> tuple[OtherReading, ...]:
         """Return the other samples on which corrections of a whole channel may have been made."""
@@ -60,43 +78,3 @@ class Source(ABC):
     def labels(self, channel: int, name: str | None, samples: range) -> Array | None:
         """Return a column's label for each sample, or None if the format has no columns."""
         return None
-
-
-class Channel(NamedTuple):
-    """What a header says of one channel."""
-
-    name: str
-    rate: float | None
-    length: int
-    unit: str = ""
-    start_time: datetime | None = None
-    modality: Modality | None = None
-
-
-class Described(Source):
-    """A `Source` whose header describes every channel in full."""
-
-    channels: list[Channel]
-    is_seekable = False
-
-    @property
-    def names(self) -> list[str]:
-        return [channel.name for channel in self.channels]
-
-    def rate(self, channel: int) -> float | None:
-        return self.channels[channel].rate
-
-    def length(self, channel: int) -> int:
-        return self.channels[channel].length
-
-    def unit(self, channel: int) -> str:
-        return self.channels[channel].unit
-
-    def start_time(self, channel: int) -> datetime | None:
-        return self.channels[channel].start_time
-
-    def modality(self, channel: int) -> Modality | None:
-        return self.channels[channel].modality
-
-    def check_pieces(self, channel: int) -> str | None:
-        return self.unit(channel) if self.is_seekable else None

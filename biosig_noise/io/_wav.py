@@ -7,12 +7,12 @@ import numpy as np
 
 from .._validation import Floats
 from ._decoding import BLOCK_BYTES, decoding
-from ._source import Channel, Described
+from ._source import Channel, Source
 
 OPEN_ENDED = 0x7FFF0000  # A recorder that cannot seek back states a size from here up.
 
 
-class WavFile(Described):
+class WavFile(Source):
     """The `Source` for WAV. Integers come as the counts that were stored."""
 
     is_seekable = True

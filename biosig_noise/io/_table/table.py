@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._validation import Array, Floats, Modality, rates_agree
+from ..._validation import Array, Floats, rates_agree
 from ...labels import decode_labels, encode_labels
 from .._clock import time_after
 from .._decoding import excess_of_gaps
 from .._fingerprint import OtherReading
-from .._source import Source
+from .._source import Channel, Source
 from .body import Body
 from .cells import BARE_DATE, MISSING, PADDING, words
 from .clock import (
@@ -83,11 +83,11 @@ class Table(Source):
             )
         self._own_samplings: dict[int, _Sampling] = {}
         self._samplings: dict[Clock | None, _Sampling] = {}
-
-    @property
-    def names(self) -> list[str]:
-        """The names of the columns that hold signals."""
-        return channel_names(self._layout, self._channels)
+        names, header = channel_names(layout, self._channels), layout.header
+        self.channels = [
+            Channel(name, unit=header.units[column], modality=header.modalities.get(column))
+            for name, column in zip(names, self._channels, strict=True)
+        ]
 
     @property
     def written_names(self) -> list[str]:
@@ -101,10 +101,6 @@ class Table(Source):
         """Return the number of samples, missing ones included."""
         return self._sampling(channel).timeline.length
 
-    def unit(self, channel: int) -> str:
-        """Return a channel's unit."""
-        return self._layout.header.units[self._channels[channel]]
-
     def start_time(self, channel: int) -> datetime | None:
         """Return the first sample's clock time, from a column of dates or else from the header."""
         own = self._clock(self._channels[channel])
@@ -115,9 +111,6 @@ class Table(Source):
         clocks = [own, *(clock for clock in self._clocks if clock not in foreign)]
         starts = (self._start_by(clock.column, self._sampling(channel)) for clock in clocks)
         return next(filter(None, starts), None) or self._start_by_header(own)
-
-    def modality(self, channel: int) -> Modality | None:
-        return self._layout.header.modalities.get(self._channels[channel])
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         """Return consecutive samples, and their unit."""

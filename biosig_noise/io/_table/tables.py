@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from ..._validation import Array, Floats, Modality
+from ..._validation import Array, Floats
 from .._fingerprint import OtherReading
 from .._source import Source
 from .layout import NoTableError
@@ -23,10 +23,7 @@ class Tables(Source):
         if not self._tables:
             raise errors[0]
         self._places = [(table, i) for table in self._tables for i in range(len(table.names))]
-
-    @property
-    def names(self) -> list[str]:
-        return [name for table in self._tables for name in table.names]
+        self.channels = [channel for table in self._tables for channel in table.channels]
 
     @property
     def written_names(self) -> list[str]:
@@ -38,14 +35,8 @@ class Tables(Source):
     def length(self, channel: int) -> int:
         return Table.length(*self._places[channel])
 
-    def unit(self, channel: int) -> str:
-        return Table.unit(*self._places[channel])
-
     def start_time(self, channel: int) -> datetime | None:
         return Table.start_time(*self._places[channel])
-
-    def modality(self, channel: int) -> Modality | None:
-        return Table.modality(*self._places[channel])
 
     def read(self, channel: int, samples: range) -> tuple[Floats, str]:
         return Table.read(*self._places[channel], samples)

@@ -46,7 +46,7 @@ def whole_records(headers: list[Path]) -> list[Path]:
     segments = set()
     for file in headers:
         with suppress(ValueError, OSError):  # Reading the record will report it.
-            header = parse_header(file.read_bytes(), file.stem, str(file))
+            header = parse_header(file.read_bytes(), str(file))
             segments |= {name for name, _ in header.segments} - {file.stem}
     return [file for file in headers if file.stem not in segments]
 
@@ -57,7 +57,7 @@ def record_files(header: Path) -> list[Path]:
     signals: list[Path] = []
     with suppress(ValueError, OSError):  # Reading the record will report it.
         for file in headers:
-            parsed = parse_header(file.read_bytes(), file.stem, str(file))
+            parsed = parse_header(file.read_bytes(), str(file))
             signals += (header.parent / signal.file for signal in parsed.signals)
             if file is header:
                 segments = (header.parent / f"{name}.hea" for name, _ in parsed.segments)

@@ -1,7 +1,8 @@
 """A strict parser of WFDB headers.
 
 wfdb's own (7.2.0) refuses a byte-order mark, and silently loses the baseline after a unit with a
-blank, such as "deg C". Its errors quote whole lines, which may hold a patient's details.
+blank, such as "deg C". It takes only a path, not text that could be mended first. Its errors name
+no field, but quote whole lines, which may hold a patient's details.
 """
 
 import re
@@ -72,7 +73,6 @@ class SignalSpec:
 class RecordHeader:
     """A header lists either signals, or segments by name and number of frames."""
 
-    record: str
     frame_rate: float
     states_rate: bool
     frames: int | None
@@ -103,7 +103,7 @@ class _Line:
 
 
 @lru_cache(maxsize=1024)  # A batch asks to find, to stamp, to read and to list each record.
-def parse_header(content: bytes, record: str, location: str) -> RecordHeader:
+def parse_header(content: bytes, location: str) -> RecordHeader:
     """Return what a header says, or raise at the first thing that it gets wrong."""
     texts = (line.strip() for line in content.decode("utf-8-sig", errors="replace").splitlines())
     lines = [
@@ -134,7 +134,7 @@ def parse_header(content: bytes, record: str, location: str) -> RecordHeader:
     if not n_segments:
         signals = [_parse_signal(line) for line in rest]
         _check_files(signals, location)
-        return RecordHeader(record, rate, states_rate, frames, signals, [], start)
+        return RecordHeader(rate, states_rate, frames, signals, [], start)
     segments = [(line.take("segment name")[0], int(line.take("length")[0])) for line in rest]
     total = sum(length for _, length in segments)
     if frames and frames != total:
@@ -142,7 +142,7 @@ def parse_header(content: bytes, record: str, location: str) -> RecordHeader:
             f"{location} states a length of {frames:,}, but its segments add up to {total:,}. "
             "Correct the header, or fetch it again."
         )
-    return RecordHeader(record, rate, states_rate, total, [], segments, start)
+    return RecordHeader(rate, states_rate, total, [], segments, start)
 
 
 def _parse_signal(line: _Line) -> SignalSpec:

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._validation import Floats
-from .._source import Source
+from .._source import Channel, Source
 from .annotations import Annotations, read_annotations
 from .folders import Folder
 from .header import NULL, RecordHeader, SignalSpec, parse_header
@@ -33,7 +32,7 @@ class Record(Source):
     """
 
     def __init__(self, folder: Folder, name: str, fs: float | None = None) -> None:
-        self._folder, self._fs = folder, fs
+        self._folder, self._name = folder, name
         self._location = folder.locate(f"{name}.hea")
         self._header = self._read_header(name)
         # A variable layout opens with an empty segment that lists all the channels. In a fixed
@@ -42,27 +41,18 @@ class Record(Source):
         self._variable = bool(segments) and segments[0][1] == 0
         layout = next((segment for segment, _ in segments if segment != NULL), None)
         listing = self._read_header(layout) if layout else self._header
-        self._signals, self._start = listing.signals, self._header.start_time
-        if self._start is None and segments and layout == segments[0][0]:
-            self._start = listing.start_time
+        self._signals, start = listing.signals, self._header.start_time
+        if start is None and segments and layout == segments[0][0]:
+            start = listing.start_time
         if not self._signals:
             raise ValueError(f"{self._location} lists no signals. Pass a record that has some.")
-
-    @property
-    def names(self) -> list[str]:
-        """The channels' names as the header has them."""
-        return [signal.name for signal in self._signals]
-
-    def rate(self, channel: int) -> float:
-        """Return a channel's sampling rate in Hz."""
-        if self._fs and not self._header.states_rate:
-            return self._fs  # The format's default is only a guess.
-        return self._header.frame_rate * self.samples_per_frame(channel)
-
-    @property
-    def frame_rate(self) -> float:
-        """The rate at which annotations count."""
-        return self._header.frame_rate
+        self.frame_rate = self._header.frame_rate  # The rate at which annotations count.
+        # The format's default rate is only a guess, so it gives way to `fs`.
+        self._given_rate = None if self._header.states_rate else fs
+        self.channels = [
+            Channel(signal.name, self._rate(signal), unit=signal.unit, start_time=start)
+            for signal in self._signals
+        ]
 
     def samples_per_frame(self, channel: int) -> int:
         """Return how many of a channel's samples each frame holds."""
@@ -77,18 +67,10 @@ class Record(Source):
                 frames = StoredChannel(self._folder, self._header, index).count_frames()
         return (frames or 0) * self.samples_per_frame(channel)
 
-    def unit(self, channel: int) -> str:
-        """Return the unit that the header lists for a channel."""
-        return self._signals[channel].unit
-
-    def start_time(self, channel: int) -> datetime | None:
-        """Return the base date and time of the record, or else of its first segment."""
-        return self._start
-
     def annotations(self, channel: int, extension: str) -> Annotations:
         """Return the annotations in a file beside the header, at a channel's rate."""
-        header, rate = self._header, self.rate(channel)
-        return read_annotations(self._folder, header.record, extension, header.frame_rate, rate)
+        rate = self._rate(self._signals[channel])
+        return read_annotations(self._folder, self._name, extension, self.frame_rate, rate)
 
     def check_pieces(self, channel: int) -> str | None:
         """Check every segment's file, and return the unit of all, if they can be read in pieces."""
@@ -112,7 +94,8 @@ class Record(Source):
         # Filled from left to right, so that a damaged file fails before the memory is touched.
         signal, filled = _allocate(len(frames) * per_frame), 0
         for stored, own_frames, position in pieces:
-            scale = 1 if stored.signal.unit == unit else _conversion(stored.signal.unit, unit)
+            own_unit = stored.signal.unit
+            scale = 1 if own_unit == unit else NANOVOLTS[own_unit] / NANOVOLTS[unit]
             begin = (position - frames.start) * per_frame
             for block in stored.blocks(own_frames):
                 signal[filled:begin] = np.nan
@@ -122,9 +105,12 @@ class Record(Source):
         signal[filled:] = np.nan
         return signal[samples.start % per_frame :][: len(samples)], unit
 
+    def _rate(self, signal: SignalSpec) -> float:
+        return self._given_rate or self.frame_rate * signal.samples_per_frame
+
     def _read_header(self, name: str) -> RecordHeader:
         file = f"{name}.hea"
-        return parse_header(self._folder.read(file), name, self._folder.locate(file))
+        return parse_header(self._folder.read(file), self._folder.locate(file))
 
     def _pieces(self, channel: int, frames: range) -> Iterator[_SegmentPart]:
         """Yield the parts of `frames` that have samples, opening no other segment."""
@@ -155,7 +141,7 @@ class Record(Source):
         index = namesakes[self.names[:channel].count(wanted.name)]
         found = segment.signals[index]
         if found.samples_per_frame != wanted.samples_per_frame or not math.isclose(
-            segment.frame_rate, self._header.frame_rate, rel_tol=1e-6
+            segment.frame_rate, self.frame_rate, rel_tol=1e-6
         ):
             raise self._misfit(name, f"does not store {wanted.name!r} at the record's rate")
         if found.file == NULL:
@@ -182,10 +168,6 @@ class Record(Source):
                 f"({', '.join(sorted(units))}). Read them one at a time, or with start and stop."
             )
         return units.pop()
-
-
-def _conversion(unit: str, target: str) -> float:
-    return NANOVOLTS[unit] / NANOVOLTS[target]
 
 
 def _allocate(length: int) -> Floats:

@@ -1,7 +1,9 @@
 """The samples of one channel in one signal file.
 
 They are unpacked here because wfdb (7.2.0) decodes only what its own reading of the header
-describes, which fails on a length of 0 and on lines after the announced signals.
+describes, which fails on a length of 0 and on lines after the announced signals. It also
+starts format 8 from 0 where the header leaves that to the ADC's zero, and is slower on short
+pieces and on segments.
 """
 
 from collections.abc import Iterator
