@@ -3,8 +3,8 @@
 `text` and `frame` each give a `Layout` and a `Body`. For text, `file` gives lines, `layout` finds
 the table among them, `header` reads what stands above it (with `names`, `vocabulary`, `rates` and
 `start`), and `body` parses the rows. From there all take one path: `columns` picks the signals,
-`clock` and `sexagesimal` turn a column into times, `timeline` and `packets` turn times into sample
-positions, and `table` joins these.
+`clock` turns a column into times, and `timeline` and `packets` turn times into sample positions.
+`sampling` applies these to each signal, and `table` offers the result as channels.
 
 No message quotes a cell or a line, since any of them may hold a person's name.
 """
@@ -26,7 +26,7 @@ from .layout import NoTableError as NoTableError
 from .rates import Rate as Rate
 from .rates import stated_rate as stated_rate
 from .table import Table as Table
-from .tables import Tables as Tables
+from .table import Tables as Tables
 from .text import text_table as text_table
 from .timeline import BackwardsError as BackwardsError
 from .timeline import Timeline as Timeline

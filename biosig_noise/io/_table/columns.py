@@ -1,16 +1,22 @@
-"""Which of a table's columns are signals, and what they are called."""
+"""Which of a table's columns are signals and what they are called, and which holds labels."""
 
 import re
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ..._validation import Array
+from ...labels import encode_labels
 from .._modality import UNNAMED, guess_modality
-from .cells import MISSING, words
+from .body import Body
+from .cells import MISSING, PADDING, words
 from .clock import Clock
 from .layout import Layout
 
 LABEL_NAMES = {"label", "labels", "class", "annotation", "annotations"}
+NO_LABEL = set(MISSING) - {"None", "-"}  # These two may say that there is no noise.
 KEY_NAMES = {"channel", "lead", "sensor", "signal", "variable"}
 VAGUE_KEY_NAMES = {"type", "kind", "name", "ch", "id", "parameter", "modality", "source"}
 MIN_RAMP_ROWS = 100  # Fewer may show a pattern by chance.
@@ -58,6 +64,44 @@ def find_key(layout: Layout, clocks: list[Clock]) -> int | None:
             if names_signals and name not in LABEL_NAMES and _share_changed(cells) > 0.02:
                 return index
     return None
+
+
+def shown_titles(layout: Layout) -> str:
+    """Return the columns' names, for a message that asks the user to choose one."""
+    return ", ".join(repr(name) for name in layout.header.names if name) or "its names"
+
+
+def read_labels(table: str, layout: Layout, body: Body, name: str | None) -> tuple[Array, Array]:
+    """Return the classes in the column of that `name`, or else of labels, and each row's code."""
+    wanted = LABEL_NAMES if name is None else {name.strip().casefold()}
+    found = [i for i, title in enumerate(layout.header.written) if title.casefold() in wanted]
+    if len(found) != 1:
+        raise ValueError(
+            f"{table}: there is {'more than one' if found else 'no'} column {name or 'label'!r}. "
+            f"Pass as column one of {shown_titles(layout)}."
+        )
+    cells = body.cells(found[0])
+    if cells.dtype.kind not in "iuf":
+        codes, texts = pd.factorize(cells)
+        texts = pd.Series(texts, dtype=object).astype(str).str.strip(PADDING)
+        texts = texts.mask(texts.isin(NO_LABEL))
+        numbers = pd.to_numeric(texts, errors="coerce")
+        is_numeric = numbers.count() == texts.count()
+        cells = np.append(numbers if is_numeric else _one_spelling(texts), np.nan)[codes]
+    try:
+        return encode_labels(np.asarray(cells))
+    except ValueError:
+        raise ValueError(
+            f"{table}: column {found[0] + 1} holds fractions, but labels must be whole numbers or "
+            "words. Pass another column."
+        ) from None
+
+
+def _one_spelling(texts: Any) -> Any:
+    """Join the labels that differ only in case or blanks. WFDB's beats A and a do differ."""
+    folded = texts.str.lower().str.split().str.join(" ")
+    spellings = texts.groupby(folded).transform("nunique")
+    return texts.mask((spellings > 1) & (folded.str.len() > 1), folded)
 
 
 def _is_counter(layout: Layout, index: int, columns: list[int]) -> bool:
