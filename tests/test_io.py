@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from biosig_noise.io import Recording, list_channels, read_recording
-from biosig_noise.io._channels import find_channel, unique_names
+from biosig_noise.io._source import find_channel, unique_names
 
 NAN = np.nan
 INVALID = -32768

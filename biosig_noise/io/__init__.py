@@ -4,11 +4,6 @@ from ._acceleration import acceleration_files as acceleration_files
 from ._acceleration import acceleration_in as acceleration_in
 from ._acceleration import read_acceleration
 from ._annotations import read_beat_annotations, read_labels, read_quality_annotations
-from ._beat_table import BEAT_RATE as BEAT_RATE
-from ._beat_table import TABLE_COLUMNS as TABLE_COLUMNS
-from ._beat_table import read_beat_table
-from ._channels import unique_names as unique_names
-from ._chunks import Chunks as Chunks
 from ._clock import clock_times as clock_times
 from ._clock import time_after as time_after
 from ._clock import with_clock as with_clock
@@ -20,7 +15,6 @@ from ._corrections import as_corrections as as_corrections
 from ._corrections import is_corrections as is_corrections
 from ._find import find_recordings
 from ._find import survey_folder as survey_folder
-from ._fingerprint import fingerprint as fingerprint
 from ._formats import check_path as check_path
 from ._formats import files_of as files_of
 from ._formats import is_folder as is_folder
@@ -40,23 +34,29 @@ from ._modality import channel_modalities as channel_modalities
 from ._modality import guess_modality
 from ._modality import named_modality as named_modality
 from ._modality import says_nothing as says_nothing
-from ._pieces import Samples as Samples
-from ._pieces import take as take
 from ._quality_annotations import quality_annotations as quality_annotations
 from ._quality_annotations import select_assessed as select_assessed
 from ._read import Selection as Selection
 from ._read import describe_channels, list_channels, open_recording, read_recording
 from ._read import select_in as select_in
 from ._recording import Recording, Signal
+from ._samples import Samples as Samples
+from ._samples import fingerprint as fingerprint
+from ._samples import take as take
+from ._signal import Chunks as Chunks
 from ._signal import as_signal
 from ._simultaneous import Acceleration as Acceleration
 from ._simultaneous import as_acceleration as as_acceleration
 from ._simultaneous import as_signals as as_signals
+from ._source import unique_names as unique_names
 from ._stored import StoredSignal
+from ._table import BEAT_RATE as BEAT_RATE
+from ._table import TABLE_COLUMNS as TABLE_COLUMNS
 from ._table import BackwardsError as BackwardsError
 from ._table import Clock as Clock
 from ._table import Timing as Timing
 from ._table import clocks_among as clocks_among
+from ._table import read_beat_table
 from ._table import unit_of_bare_times as unit_of_bare_times
 from ._time_index import on_grid as on_grid
 from ._time_index import place_rows as place_rows

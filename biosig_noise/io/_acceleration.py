@@ -7,12 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from .._files import PathLike, local_path
-from ._channels import unique_names
 from ._formats import is_remote, open_input, open_source
 from ._modality import guess_modality
 from ._read import Selection, select_in
 from ._recording import Recording
-from ._source import Source
+from ._source import Source, unique_names
 from ._table import Table, Timing
 
 EMPATICA_G = 1 / 64

@@ -17,9 +17,9 @@ import pandas as pd
 
 from .._files import FORMULA, local_path
 from ..labels import CLASSES, Label
-from ._fingerprint import fingerprint
 from ._input import as_pandas
 from ._recording import Signal
+from ._samples import fingerprint
 from ._table import TextFile
 
 CORRECTIONS_FORMAT = 1

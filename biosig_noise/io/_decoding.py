@@ -7,10 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from .._validation import Floats
-
 BLOCK_BYTES = 2**23
 MAX_GAP_SAMPLES = 50_000_000  # Nearly 14 hours at 1 kHz.
 MAX_GAP_RATIO = 10
@@ -79,14 +75,3 @@ def read_blocks(path: Path, offset: int, size: int, items: range) -> Iterator[tu
             if len(block := stream.read(wanted)) < wanted:
                 raise ValueError(f"{path} has been truncated since it was opened. Copy it again.")
             yield first, block
-
-
-def read_column(
-    path: Path, offset: int, dtype: np.dtype[Any], column: int, columns: int, rows: range
-) -> Floats:
-    """Read one of the `columns` of numbers that are stored row by row after `offset`."""
-    signal = np.empty(len(rows))
-    for first, block in read_blocks(path, offset, columns * dtype.itemsize, rows):
-        values = np.frombuffer(block, dtype)[column::columns]
-        signal[first - rows.start :][: len(values)] = values
-    return signal

@@ -11,15 +11,20 @@ from . import _bids, _mne, _wfdb, _workbook
 from ._acq import AcqFile
 from ._dicom import DicomFile
 from ._edf import EdfFile
-from ._ishne import IshneFile
 from ._matlab import open_matlab
-from ._npy import NpyFile
-from ._parquet import open_parquet
+from ._matrices import IshneFile, NpyFile, WavFile
 from ._signatures import SIGNATURE_BYTES, format_of
 from ._source import Source
 from ._streams import open_embrace, open_xdf
-from ._table import BinaryError, NoTableError, TextFile, Timing, frame_table, text_table
-from ._wav import WavFile
+from ._table import (
+    BinaryError,
+    NoTableError,
+    TextFile,
+    Timing,
+    frame_table,
+    open_parquet,
+    text_table,
+)
 
 PHYSIONET_PREFIX = "physionet:"
 # The format of a file whose first bytes do not tell it, as when it is damaged.

@@ -15,9 +15,9 @@ import numpy as np
 from .._validation import Floats
 from ._clock import read_time, time_after
 from ._decoding import check_gzip, check_unpacked, decoding, excess_of_gaps, library
-from ._fingerprint import OtherReading, fingerprint
 from ._matlab import unpacked_size
 from ._modality import guess_modality
+from ._samples import OtherReading, fingerprint
 from ._source import Channel, Source
 from ._stored import StoredSignal
 

@@ -8,12 +8,11 @@ import pandas as pd
 
 from .._files import PathLike
 from .._validation import Floats, Modality, check_rate_agrees, check_seconds
-from ._channels import find_channel, matching, unique_names
 from ._clock import time_after
 from ._formats import open_input
 from ._modality import channel_modalities, file_modality
 from ._recording import Recording
-from ._source import Source
+from ._source import Source, find_channel, matching, unique_names
 from ._stored import StoredSignal
 from ._table import Timing
 

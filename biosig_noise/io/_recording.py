@@ -8,7 +8,7 @@ import numpy as np
 
 from .._validation import Floats, Indices, Modality, as_numbers, check_fs, check_modality
 from ._clock import check_start_time
-from ._fingerprint import OtherReading
+from ._samples import OtherReading
 from ._stored import StoredSignal
 
 

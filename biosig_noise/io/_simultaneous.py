@@ -10,8 +10,8 @@ import pandas as pd
 from .._validation import check_fs, layout_hint
 from ._input import MAX_CHANNELS, as_pandas, has_metadata, unpack
 from ._modality import guess_modality, says_nothing
-from ._pieces import Samples, take
 from ._recording import Signal
+from ._samples import Samples, take
 from ._signal import as_signal
 from ._stored import StoredSignal
 

@@ -9,7 +9,7 @@ import pandas as pd
 from .._validation import Array, Floats, Indices, time_index
 from ._clock import check_start_time
 from ._decoding import excess_of_gaps
-from ._fingerprint import OtherReading
+from ._samples import OtherReading
 from ._table import BackwardsError, Clock, Timeline, clocks_among, lay_out, parse_times
 from ._table.start import time_in_count, time_in_text
 

@@ -5,14 +5,15 @@ Files, DataFrames, a Series' index and `windows_from_table` all go by `find_cloc
 
 import re
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._validation import Floats, rates_agree
-from .._channels import matching
+from ..._validation import Floats, check_fs, rates_agree
 from .._clock import read_time
+from .._source import matching
 from .cells import (
     BARE_DATE,
     COMPACT_DATE,
@@ -28,7 +29,8 @@ from .cells import (
 from .layout import Layout
 from .start import SPREADSHEET_DAYS, UNIX_SECONDS
 from .timeline import BackwardsError, Timeline, counted_timeline, find_timeline
-from .timing import TIME_OF_DAY, Timing
+
+TIME_OF_DAY = "hhmmss"
 
 # The last are Windows' ticks, and those of the crystal in most wearables.
 UNITS = (1.0, 1e-3, 1e-6, 1e-9, 60.0, 3600.0, float(DAY), 1e-7, 1 / 32_768)
@@ -48,6 +50,37 @@ _AFTER_TIME = r"\d:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[AaPp][Mm])?(.*)"
 _OFFSET = re.compile(rf" ?(?:[A-Z]{{3,5}} ?)?([-+{MINUS}])(\d\d?):?(\d\d)?(?!\d)")
 _SUMMER_TIME = re.compile(r"\b(?:[A-Z]{1,2}DT|[CEW]EST|BST|MESZ)\b")
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[-+]\d\d(:?\d\d)?)?$"
+
+
+@dataclass(frozen=True)
+class Timing:
+    """What a user says of a recording's times, where its file does not.
+
+    These are the readers' `fs`, `time_column`, `time_unit` and `reject_by_annotation`, checked.
+    """
+
+    fs: float | None = None
+    column: str | int | None = None
+    unit: str | None = None
+    reject_by_annotation: bool = True
+
+    def __post_init__(self) -> None:
+        if self.fs is not None:
+            object.__setattr__(self, "fs", check_fs(self.fs))
+        if isinstance(self.column, Integral) and not isinstance(self.column, bool):
+            object.__setattr__(self, "column", int(self.column))
+        elif not isinstance(self.column, str | None):
+            raise TypeError(f"time_column must be a name or an index; got {self.column!r}.")
+        if self.unit not in (None, TIME_OF_DAY) and not self.seconds:
+            raise ValueError(
+                "time_unit must be 's', 'ms', 'us', 'ns', 'min', 'h', 'days', an amount of one "
+                f"such as '1/32768 s', or '{TIME_OF_DAY}'; got {self.unit!r}."
+            )
+
+    @property
+    def seconds(self) -> float | None:
+        """The length of the unit, if one is given."""
+        return unit_of_time(self.unit) if isinstance(self.unit, str) else None
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,22 @@
-"""A table whose columns are already named and typed: a DataFrame."""
+"""A table whose columns are already named and typed: a DataFrame, or a Parquet file."""
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..._validation import time_index
+from .._decoding import check_unpacked, decoding, library
 from .body import Body
 from .cells import PADDING, Kind, names_birth, numbers_in
-from .clock import Clock, find_clock, find_clocks, ranked, unevenness
+from .clock import Clock, Timing, find_clock, find_clocks, ranked, unevenness
 from .header import Header, unit_in
 from .layout import MAX_COLUMNS, SAMPLED_ROWS, Layout, usual_kind
 from .rates import stated_rate
 from .table import NoSignalError, Table
-from .timing import Timing
 
 
 def frame_table(frame: Any, name: str, timing: Timing, header: Header | None = None) -> Table:
@@ -108,3 +109,19 @@ def _kind(column: Any, head: list[str]) -> Kind:
     if column.dtype.kind in "iufmM" and column.notna().any():
         return "time" if column.dtype.kind in "mM" else "number"
     return usual_kind(head)
+
+
+def open_parquet(path: Path, timing: Timing) -> Table:
+    """Open a Parquet file, which pyarrow decodes."""
+    parquet = library("pyarrow.parquet", path)
+    with decoding(path, "a Parquet file"), path.open("rb") as stream:
+        stated = parquet.read_metadata(stream)
+        groups = [stated.row_group(i) for i in range(stated.num_row_groups)]
+        columns = [group.column(i) for group in groups for i in range(group.num_columns)]
+    # A column of one repeated value takes almost no room until it is an array.
+    check_unpacked(path, sum(max(8 * x.num_values, x.total_uncompressed_size) for x in columns))
+    with decoding(path, "a Parquet file"), path.open("rb") as stream:
+        # As categories, or a remark that every row repeats would be unpacked for each.
+        texts = sorted({x.path_in_schema for x in columns if x.physical_type == "BYTE_ARRAY"})
+        frame = pd.read_parquet(stream, engine="pyarrow", read_dictionary=texts)
+    return frame_table(frame, str(path), timing)

@@ -9,23 +9,16 @@ import pandas as pd
 from ..._validation import Array, Floats
 from ...labels import decode_labels
 from .._clock import time_after
-from .._fingerprint import OtherReading
+from .._samples import OtherReading
 from .._source import Channel, Source
 from .body import Body
 from .cells import BARE_DATE, PADDING, words
-from .clock import (
-    Clock,
-    find_clocks,
-    given_clock,
-    parse_times,
-    utc_offsets,
-)
+from .clock import Clock, Timing, find_clocks, given_clock, parse_times, utc_offsets
 from .columns import LABEL_NAMES, channel_names, find_channels, find_key, read_labels, shown_titles
 from .layout import Layout, NoTableError
 from .sampling import Sampler, Sampling
 from .start import names_start, time_in_count, time_in_text
 from .timeline import Timeline, find_timeline
-from .timing import Timing
 
 
 class NoSignalError(ValueError):
