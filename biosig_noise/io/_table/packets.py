@@ -30,18 +30,26 @@ class Schedule(NamedTuple):
 
 def comes_in_packets(times: Floats, period: float) -> bool:
     """Tell whether the times run straight for stretches, and bend or jump between them."""
-    lags = [lag for lag in 2 ** np.arange(8) if len(times) > 16 * lag]
-    bends = (np.abs(times[2 * lag :] - 2 * times[lag:-lag] + times[: -2 * lag]) for lag in lags)
-    usual, large = np.reshape([np.quantile(x, [0.4, 0.9]) for x in bends], (-1, 2)).T
-    matters = large > period / 3  # Rounding bends less.
-    # Random steps give a ratio of 3 to 5, and a smooth drift less.
-    has_corners = (matters & (large > 7 * usual)).any()
-    # Rounding hides the corners of short packets. Their bends grow with the lag, and then stop.
-    levels_off = any(
-        matters[i] and large[i] > 3 * large[0] and large[i:].max() < 1.35 * large[i]
-        for i in range(len(lags) - 2)
+    # Rounding hides slight corners, and the mean of eight rows takes most of it out.
+    plain, smooth = _bends(times), _bends(np.convolve(times, np.full(8, 1 / 8), "valid"))
+    for bends, rounding in (plain, period / 3), (smooth, period / 6):
+        # Random steps give a ratio of 3 to 5, and a smooth drift less.
+        if any(large > max(rounding, 7 * usual) for usual, large in bends[:8]):
+            return True
+    # The bends of packets grow with the lag, and then stop. So do those of a rate that swings
+    # slowly, but they are more alike.
+    return any(
+        large > max(period / 3, 3 * plain[0, 1], 2.5 * usual * (i > 5))
+        and plain[i : max(i + 3, 8), 1].max() < 1.35 * large
+        for i, (usual, large) in enumerate(plain[:-2])
     )
-    return bool(has_corners or levels_off)
+
+
+def _bends(times: Floats) -> Floats:
+    """Return the usual and the large second difference of the times, at lags of 1, 2, 4... rows."""
+    lags = [lag for lag in 2 ** np.arange(11) if len(times) > 16 * lag]
+    bends = (np.abs(times[2 * lag :] - 2 * times[lag:-lag] + times[: -2 * lag]) for lag in lags)
+    return np.reshape([np.quantile(x, [0.4, 0.9]) for x in bends], (-1, 2))
 
 
 def steady_schedule(times: Floats) -> Schedule | None:

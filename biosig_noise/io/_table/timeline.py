@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._validation import Array, Floats, Indices
 from .._decoding import excess_of_gaps
-from .._fingerprint import OtherReading, fingerprint
+from .._samples import OtherReading, fingerprint
 from .packets import CLOCK_DRIFT, comes_in_packets, steady_schedule
 
 HEAD_ROWS = 100_000
@@ -209,8 +209,10 @@ def _weigh_steps(times: Floats) -> Timeline:
         timeline = _irregular(
             times, steps, max(LONGEST_BRIDGE * period, 2 * arrival.stride), period
         )
-    without_gaps = np.cumsum(np.where(steps > LONGEST_BRIDGE * period, period, steps)[:HEAD_ROWS])
-    if arrival.stride or not comes_in_packets(without_gaps, period):
+    # Without the gaps, and then without the packets that are spread over a loss either.
+    head = steps[:HEAD_ROWS]
+    closed = (np.cumsum(np.where(head > x * period, period, head)) for x in (LONGEST_BRIDGE, 1.5))
+    if arrival.stride or not any(comes_in_packets(x, period) for x in closed):
         return timeline
     return _of_packets(times, timeline) or timeline
 
@@ -239,7 +241,10 @@ def _median_period(times: Floats, positions: Array, lag: int) -> float:
 def _rough_period(times: Floats, steps: Floats) -> float:
     """Return the usual step if the rows keep to it, or else the period over several steps."""
     usual = float(np.median(steps))
-    marks = np.flatnonzero(steps > 1.001 * usual)
+    is_long = np.pad((steps > 1.5 * usual) & (usual > 0), 1)
+    # Long steps in a row are a packet that is spread over a loss, and would outvote the others.
+    is_spread = is_long[1:-1] & (is_long[:-2] | is_long[2:])
+    marks = np.flatnonzero((steps > 1.001 * usual) & ~is_spread)
     if len(marks) < 16 and usual > 0:
         marks = np.flatnonzero(steps > 0)
     if len(marks) < 2:
