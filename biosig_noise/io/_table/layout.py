@@ -85,12 +85,14 @@ class TextLayout(Layout):
 def find_layout(file: Lines, header: Header | None = None) -> TextLayout:
     """Find the table, working upwards from the end of the head, where no preamble reaches."""
     probe = [line for line in file.head if re.search(r"\d", line)][-PROBED_LINES:]
-    if not any(_digits_read(line, mark) for mark in SEPARATORS for line in probe[-5:]):
-        # Where a sensor fell off, the last lines hold dates alone.
-        valued = (x for x in reversed(file.head) if any(_digits_read(x, m) for m in SEPARATORS))
+    later: list[str] = []
+    if not any(map(_has_numbers, probe[-5:])):
+        # Where a sensor fell off, or was put on late, the last lines hold dates alone.
+        later = _first_values_after_head(file, probe[-1]) if probe else []
+        valued = filter(_has_numbers, reversed(file.head + later))
         probe = list(islice(valued, PROBED_LINES))[::-1]
     separator = _find_separator(file, probe)
-    rows = [split(line, separator) for line in file.head]
+    rows = [split(line, separator) for line in file.head + later]
     first, width = _find_body(file, rows, separator)
     first = _first_spoilt_row(rows, first, separator, is_described=header is not None)
 
@@ -99,7 +101,7 @@ def find_layout(file: Lines, header: Header | None = None) -> TextLayout:
     for column in range(width, min(map(len, body))):
         if len(numbers_in([cell_at(row, column) for row in rows[first:]])) > STRAY_ROWS:
             width = column + 1
-    decimal = _decimal_mark(body)
+    decimal = _decimal_mark(body + rows[len(file.head) :])
     if header and len(header.names) not in range(width, max(map(len, body)) + 1):
         raise file.error(
             f"it has {width} column(s), but its sidecar names {len(header.names)}. Correct that."
@@ -150,6 +152,21 @@ def split(line: str, separator: str) -> list[str]:
     except csv.Error:
         return ["?"]  # Too long to be a cell of a table.
     return [cell.strip(PADDING) for cell in cells]
+
+
+def _has_numbers(line: str) -> bool:
+    return any(_digits_read(line, mark) for mark in SEPARATORS)
+
+
+def _first_values_after_head(file: Lines, last: str) -> list[str]:
+    """Return the next lines with numbers, if the `last` of the head is a time and empty cells."""
+    for mark in SEPARATORS[:-1]:
+        cells = split(last, mark)
+        if {*map(kind_of, cells)} == {"time", "missing"} and not file.is_all_head:
+            with file.lines(len(file.head) - 1) as stream:
+                lines = (x.rstrip("\n") for x in stream)
+                return list(islice((x for x in lines if _digits_read(x, mark)), PROBED_LINES))
+    return []
 
 
 def _find_separator(file: Lines, probe: list[str]) -> str:
