@@ -4,6 +4,7 @@ import json
 import math
 import re
 from datetime import datetime
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ._table import Header, Rate
 from ._table.start import time_in_text
 
 _NAME = re.compile(r"(?:.*_)?(?:physio|stim)\.tsv(?:\.gz)?")
+_MOST_ENTITIES_TRIED = 7
 _DESCRIBED: dict[Modality, str] = {
     "ecg": r"\be[ck]g\b|electrocardio",
     "ppg": r"\bppg\b|pleth|pulse|oximet",
@@ -33,9 +35,19 @@ def sidecars(path: Path) -> list[Path]:
     return [
         file
         for folder in reversed(folders[: next(roots, 0) + 1])
-        for file in sorted(folder.glob(f"*{own[-1]}.json"), key=lambda x: len(x.name))
-        if {*file.stem.split("_")} <= {*own}
+        for file in sorted(_named_within(folder, own), key=lambda x: len(x.name))
     ]
+
+
+def _named_within(folder: Path, parts: list[str]) -> list[Path]:
+    """Return a folder's JSON files that are named by the last of some parts, and any others."""
+    *entities, suffix = parts
+    if len(entities) > _MOST_ENTITIES_TRIED:
+        return [x for x in folder.glob(f"*{suffix}.json") if {*x.stem.split("_")} <= {*parts}]
+    # BIDS fixes their order. Listing the folder for each of its files would take quadratic time.
+    chosen = (some for count in range(len(parts)) for some in combinations(entities, count))
+    files = (folder / "_".join([*some, f"{suffix}.json"]) for some in chosen)
+    return [file for file in files if file.exists()]
 
 
 def described_header(path: Path) -> Header | None:
