@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import biosig_noise as bn
 from biosig_noise.io import as_corrections, as_signal, fingerprint, read_recording
+from biosig_noise.io._bids import sidecars
 
 FS, ROWS = 100, np.arange(6000)
 X = np.random.default_rng(0).normal(size=len(ROWS)).round(3)
@@ -87,6 +88,23 @@ def test_packets_keep_their_samples(kind, size, lost, seed):
     assert_allclose(places, rows, atol=0.25 * size * bool(lost))
 
 
+@pytest.mark.parametrize("lost", [[], [50, 51, 52, 53]])
+@pytest.mark.parametrize(
+    ("fs", "size", "late"), [(130, 73, 0.003), (260, 64, 0.01), (256, 128, 0.01)]
+)
+def test_punctual_packets_in_whole_milliseconds(fs, size, late, lost):
+    rng, packets = np.random.default_rng(0), np.delete(np.arange(120), lost)
+    arrivals = (packets + 1) * size / fs + rng.exponential(late, len(packets))
+    values = rng.normal(size=size * len(packets))
+    times = np.interp(
+        np.arange(len(values)), size * np.arange(len(packets) + 1) - 1, [0, *arrivals]
+    )
+    recording = read_recording(pd.DataFrame({"time (ms)": np.rint(1000 * times), "ecg": values}))
+    assert recording.fs == pytest.approx(fs, rel=0.002)
+    assert recording.duration == pytest.approx(120 * size / fs, abs=0.1)
+    assert_array_equal(recording.signal[np.isfinite(recording.signal)], values)
+
+
 def test_one_small_step_back_is_jitter_but_swapped_rows_are_not():
     times = 4 * ROWS - 6 * (ROWS > 3000)
     recording = read_recording(pd.DataFrame({"time (ms)": times, "ecg": X}))
@@ -128,10 +146,12 @@ def test_a_signal_that_is_mostly_empty(separator, filled):
     assert_array_equal(read_recording("a.csv", "ecg").signal, expected)
 
 
-def test_dates_beside_a_signal_that_ends_early():
-    expected = np.r_[X[:500], np.full(20_000, np.nan)]
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"na_rep": "NaN"}])
+@pytest.mark.parametrize("first", [0, 20_000])
+def test_dates_beside_a_signal_that_ends_early_or_begins_late(first, style):
+    expected = np.insert(np.full(20_000, np.nan), first, X[:500])
     times = pd.date_range("2025", periods=len(expected), freq="10ms")
-    pd.DataFrame({"time": times, "ecg": expected}).to_csv("a.csv", index=False)
+    pd.DataFrame({"time": times, "ecg": expected}).to_csv("a.csv", index=False, **style)
     assert_array_equal(read_recording("a.csv").signal, expected)
 
 
@@ -246,6 +266,19 @@ def test_our_own_annotations_change_nothing_beside_their_report():
     assert_array_equal(bn.assess(raw, reject_by_annotation=False).signal, ecg)
 
 
+def test_beats_and_intervals_heed_annotations_unless_told_not_to():
+    mne = pytest.importorskip("mne")
+    ecg = bn.datasets.simulate_ecg(30, 250, random_state=0)
+    raw = mne.io.RawArray([ecg], mne.create_info(["II"], 250, "ecg"), verbose=False)
+    raw.set_annotations(mne.Annotations([10], [5], ["BAD_motion"]))
+    blanked = np.r_[ecg[:2500], np.full(1250, np.nan), ecg[3750:]]
+    for function in bn.detect_beats, bn.rr_intervals, bn.hrv_table:
+        assert_array_equal(function(raw), function(blanked, 250))
+        assert_array_equal(function(raw, reject_by_annotation=False), function(ecg, 250))
+    both = bn.assess([raw, raw], reject_by_annotation=False)
+    assert_array_equal(both.signal, ecg)
+
+
 def test_dicom_s_name_for_a_lead():
     frame = pd.DataFrame({"aVR, augmented voltage, right": X, "Lead II": -X})
     assert_array_equal(read_recording(frame, "aVR", FS).signal, X)
@@ -266,3 +299,48 @@ def test_corrections_from_when_packets_were_resampled():
     resampled = np.interp(np.arange(len(times)), times / period, X[rows])
     recording = read_recording(pd.DataFrame({"time (s)": times, "ecg": X[rows]}))
     assert marks(recording, resampled, 5, 40, 1 / period)
+
+
+def test_corrections_from_when_summer_time_added_an_hour():
+    times = pd.date_range("2025-03-30 00:59:30Z", periods=len(X), freq="10ms")
+    written = times.tz_convert("Europe/Berlin").strftime("%Y-%m-%d %H:%M:%S.%f %z")
+    pd.DataFrame({"time": written, "ecg": X}).to_csv("a.csv", index=False)
+    recording, before = read_recording("a.csv"), np.insert(X, 3000, np.full(3600 * FS, np.nan))
+    assert marks(recording, before, 5, 10)
+    with pytest.raises(ValueError, match=r"is now 40.0 to 50.0 s. Keep the file"):
+        marks(recording, before, 3640, 3650)
+
+
+def test_reviews_and_features_refuse_a_ppg_that_is_assumed_to_be_an_ecg():
+    ppg = bn.datasets.simulate_ppg(60, 125, random_state=0)
+    windows = ppg.reshape(3, -1)
+    with pytest.raises(ValueError, match="looks like a PPG"):
+        bn.review_beats(ppg, 125)
+    with pytest.raises(ValueError, match="looks like a PPG"):
+        bn.HRVFeatures(125).fit_transform(windows)
+    assert np.isnan(bn.HRVFeatures(125, "ecg").fit_transform(windows)).all()
+    assert np.isnan(bn.HRVFeatures(125).fit_transform(np.full((2, 2, 2500), np.nan))).all()
+
+
+def test_a_batch_keeps_what_is_annotated_if_told_to():
+    mne = pytest.importorskip("mne")
+    ecg = bn.datasets.simulate_ecg(30, 250, random_state=0)
+    raw = mne.io.RawArray([ecg], mne.create_info(["II"], 250, "ecg"), verbose=False)
+    raw.set_annotations(mne.Annotations([10], [10], ["BAD_motion"])).save(
+        "a_raw.fif", verbose=False
+    )
+    assert bn.assess_files("a_raw.fif", "out")["usable_share"][0] == pytest.approx(2 / 3, abs=0.05)
+    refused = bn.assess_files("a_raw.fif", "out", reject_by_annotation=False)
+    assert "made with reject_by_annotation=True" in refused["error"][0]
+    kept = bn.assess_files("a_raw.fif", "out", reject_by_annotation=False, overwrite=True)
+    assert kept["usable_share"][0] > 0.95
+
+
+def test_sidecars_are_found_without_listing_their_folder(monkeypatch):
+    saved('{"SamplingFrequency": 50, "Columns": ["ecg"]}', "physio.json")
+    saved('{"SamplingFrequency": 100}', "sub-1_run-2_physio.json")
+    saved('{"SamplingFrequency": 200}', "sub-1_run-3_physio.json")
+    table = Path(saved("1\n2\n" * 50, "sub-1_task-rest_run-2_physio.tsv"))
+    assert read_recording(table).fs == 100
+    monkeypatch.delattr(Path, "glob")
+    assert [file.name for file in sidecars(table)] == ["physio.json", "sub-1_run-2_physio.json"]

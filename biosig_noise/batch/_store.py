@@ -50,7 +50,8 @@ def check_same(row: Row, basis: Receipt, folder: Path) -> None:
     elif "model" in changed:
         how = f"with the model {made['model']}" if "model" in made else "with the shipped model"
     elif others := [name for name in changed if name != "acceleration"]:
-        how = f"with {', '.join(f'{name}={made.get(name)!r}' for name in others)}"
+        was = {"reject_by_annotation": True} | made  # Its default is not recorded.
+        how = f"with {', '.join(f'{name}={was.get(name)!r}' for name in others)}"
     elif row["basis"]["stamp"] != basis["stamp"]:
         how = "before the file changed"
     elif changed:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._validation import Indices
-from ..io import as_signals
+from ..io import as_annotated, as_signals
 from ..quality import SHORTEST_SECONDS, QualityReport, report_of
 
 
@@ -16,6 +16,7 @@ def detect_beats(
     modality: str | None = None,
     *,
     report: QualityReport | None = None,
+    reject_by_annotation: bool = True,
     n_jobs: int | None = None,
 ) -> Indices:
     """Find the R peaks of an ECG, or the systolic peaks of a PPG.
@@ -35,6 +36,8 @@ def detect_beats(
         The kind of signal. By default what the input or the report states, or else ECG.
     report : QualityReport, optional
         From `assess`, for this signal. Beats in its unusable stretches are left out.
+    reject_by_annotation : bool, default=True
+        Take what a ``Raw``'s annotations mark as ``BAD`` for missing samples.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -56,6 +59,7 @@ def detect_beats(
     >>> int(abs(bn.detect_beats(-ecg, 250) - truth).max()) <= 1
     True
     """
+    signal = as_annotated(signal, reject_by_annotation)
     signals = as_signals(signal, fs, modality, report=report)
     if report is None and len(signals[0].samples) < (least := SHORTEST_SECONDS * signals[0].fs):
         padding = np.full(round(least), np.nan)

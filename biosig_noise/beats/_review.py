@@ -132,7 +132,7 @@ def review_beats(
     signal = np.asarray(samples)
     if peaks is None:
         peaks = (
-            detect_beats(samples, fs, "ecg")
+            detect_beats(own)
             if report is None
             else report_of(samples, fs, "ecg", report, None)[0].peaks
         )

@@ -1,14 +1,17 @@
 """Heart rate variability of each window, as a transformer."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from .._validation import Floats, Modality, check_fs, check_modality, check_share
 from ..features import Measure, WindowFeatures, check_feature_names
-from ..quality import assess
+from ..quality import NoiseDetector, assess
 from ._intervals import own_intervals
 from ._measures import DEFAULT_FEATURES, MIN_COVERAGE, MIN_SECONDS, hrv_measures
+
+_MOST_ROWS_CHECKED = 16
 
 
 class HRVFeatures(WindowFeatures):
@@ -21,8 +24,8 @@ class HRVFeatures(WindowFeatures):
     ----------
     fs : float
         The sampling rate in Hz: at least 100 for ECG, and 15 for PPG.
-    modality : {"ecg", "ppg"}, default="ecg"
-        The kind of signal.
+    modality : {"ecg", "ppg"}, optional
+        The kind of signal. By default ECG, and windows that are plainly a PPG are then an error.
     features : sequence of str, optional
         The features, in the order wanted. By default, those that the windows are long enough for
         of ``heart_rate`` (2 s), ``sdnn``, ``rmssd``, ``pnn50`` (10 s) and ``lf_hf`` (two minutes).
@@ -56,7 +59,7 @@ class HRVFeatures(WindowFeatures):
     def __init__(
         self,
         fs: float | None = None,
-        modality: str = "ecg",
+        modality: str | None = None,
         *,
         features: Sequence[str] | None = None,
         usable_only: bool = True,
@@ -73,7 +76,7 @@ class HRVFeatures(WindowFeatures):
         self.n_jobs = n_jobs
 
     def _plan(self, length: int) -> tuple[list[str], Measure]:
-        modality = check_modality(self.modality)
+        modality = check_modality("ecg" if self.modality is None else self.modality)
         fs = check_fs(self.fs, modality)
         check_share(self.min_coverage, "min_coverage")
         # A column that is NaN in every row would make later steps take every row for a gap.
@@ -87,6 +90,14 @@ class HRVFeatures(WindowFeatures):
                 f"{MIN_SECONDS[refused[0]]:g} s{', or leave it out of features' * bool(possible)}."
             )
         return names, lambda rows: np.array([self._measure(x, fs, modality, names) for x in rows])
+
+    def _measured(self, X: Any) -> Floats:
+        table = super()._measured(X)
+        if self.modality is None and np.isnan(table).all(axis=1).mean() > 0.5:
+            # This raises for a PPG. It pools the rows, so that an odd window decides nothing.
+            rows = self._as_windows(X)[:: len(table) // _MOST_ROWS_CHECKED + 1]
+            NoiseDetector(self.fs, n_jobs=self.n_jobs).predict([*np.vstack(rows)])
+        return table
 
     def _measure(self, row: Floats, fs: float, modality: Modality, names: list[str]) -> list[float]:
         report = assess(row, fs, modality, n_jobs=1)

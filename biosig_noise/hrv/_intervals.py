@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._validation import Array, Floats
-from ..io import with_clock
+from ..io import as_annotated, with_clock
 from ..quality import QualityReport, report_of
 from ._morphology import Morphology
 from ._rhythm import classify_rhythm, lasting
@@ -50,6 +50,7 @@ def rr_intervals(
     acceleration: Any = None,
     acceleration_fs: float | None = None,
     model: Any = None,
+    reject_by_annotation: bool = True,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Return the RR intervals of an ECG or PPG, and which of them are normal-to-normal (NN).
@@ -66,6 +67,8 @@ def rr_intervals(
         From `assess`, for this signal. By default it is assessed here.
     acceleration, acceleration_fs, model : optional
         Passed to `assess`, and so not to be given with `report`.
+    reject_by_annotation : bool, default=True
+        Take what a ``Raw``'s annotations mark as ``BAD`` for missing samples.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -114,6 +117,7 @@ def rr_intervals(
     >>> bool(table.rr.min() < 750 < table.rr[table.normal].min())
     True
     """
+    x = as_annotated(x, reject_by_annotation)
     options = {"acceleration": acceleration, "acceleration_fs": acceleration_fs, "model": model}
     found, gate, start_time = intervals_of(x, fs, modality, report, n_jobs, **options)
     times = with_clock(pd.DataFrame({"start": found.start, "end": found.end}), start_time)

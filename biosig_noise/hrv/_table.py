@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._validation import Floats, check_seconds, check_share
-from ..io import with_clock
+from ..io import as_annotated, with_clock
 from ..quality import QualityReport
 from ._intervals import intervals_of
 from ._measures import MIN_COVERAGE, MIN_SECONDS, hrv_measures
@@ -24,6 +24,7 @@ def hrv_table(
     acceleration: Any = None,
     acceleration_fs: float | None = None,
     model: Any = None,
+    reject_by_annotation: bool = True,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Return the heart rate and its variability in each window of an ECG or PPG.
@@ -48,6 +49,8 @@ def hrv_table(
         The lowest ``coverage`` that gives measures, from 0 to 1.
     acceleration, acceleration_fs, model : optional
         Passed to `assess`, and so not to be given with `report`.
+    reject_by_annotation : bool, default=True
+        Take what a ``Raw``'s annotations mark as ``BAD`` for missing samples.
     n_jobs : int, optional
         The most threads to use. By default, every core that thread limits allow.
 
@@ -109,6 +112,7 @@ def hrv_table(
     2  120.0  150.0       1.0        70.0
     """
     window, min_coverage = check_window(window), check_share(min_coverage, "min_coverage")
+    x = as_annotated(x, reject_by_annotation)
     options = {"acceleration": acceleration, "acceleration_fs": acceleration_fs, "model": model}
     intervals, report, start_time = intervals_of(x, fs, modality, report, n_jobs, **options)
     edges = _window_edges(report.duration, window, report.fs)

@@ -98,7 +98,7 @@ def _check_modality(step: Any, stated: Iterable[tuple[str | None, ...]]) -> None
     for kinds in stated if hasattr(step, "modality") else ():
         if not any(kinds):
             continue
-        given = check_modalities(step.modality, len(kinds))
+        given = check_modalities(step.modality or "ecg", len(kinds))
         right = [kind or own for kind, own in zip(kinds, given, strict=True)]
         if right != given:
             subject = "A recording" if len(kinds) == 1 else "A channel"
