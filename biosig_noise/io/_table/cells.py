@@ -20,12 +20,13 @@ DATE = r"\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3})[-/.]\d{1,4}"
 # A date, also as programs write one that has no time of day.
 BARE_DATE = re.compile(rf"({DATE})(?:[T ]0?0:00(?::00(?:\.0+)?)?(?:Z|[-+][\d:]+)?)?")
 COMPACT_DATE = re.compile(  # Such as 20240105103000.004, which has more digits than a float.
-    r"^(20\d\d)(0[1-9]|1[0-2])([0-3]\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d)[.,]?(\d*)Z?$"
+    r"^(20\d\d)(0[1-9]|1[0-2])([0-3]\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d)[.,]?(\d*)"
+    r"(?:Z|( ?[-+]\d\d:?\d\d))?$"
 )
-# An offset from UTC, a zone's name, or both: Z, +0100, -03:30, UTC+1, CEST, +0100 (CET).
+# An offset from UTC, a zone's name, or both: Z, +0100, -03:30, UTC+1, CEST, +01:00[Europe/Rome].
 _ZONE = (
     rf"(?: ?(?:Z|[A-Z]{{2,4}}[TCZ]))?(?: ?[-+{MINUS}]\d\d?(?::?\d\d)?)?"
-    r"(?: \([A-Z][A-Za-z ]+\)| [A-Z]{3,5})?"
+    r"(?: \([A-Z][A-Za-z ]+\)| [A-Z]{3,5}|\[\w+/[\w/-]+\])?"
 )
 _CLOCK = rf"\d+:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[AaPp][Mm])?{_ZONE}"
 _TIME = re.compile(

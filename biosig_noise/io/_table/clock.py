@@ -254,7 +254,7 @@ def parse_times(cells: Any) -> Floats:
     first = cells.dropna().iloc[:1].str.strip(PADDING + "[]")
     if len(first) and COMPACT_DATE.match(first.iloc[0]):
         spelled = cells.str.strip(PADDING).str.replace(
-            COMPACT_DATE, r"\1-\2-\3T\4:\5:\6.\g<7>0", regex=True
+            COMPACT_DATE, r"\1-\2-\3T\4:\5:\6.\g<7>0\8", regex=True
         )
         return parse_times(spelled)
     if first.str.match(_ISO).all():

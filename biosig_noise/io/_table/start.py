@@ -39,7 +39,7 @@ _APPLE_TIME = re.compile(r"20(?:1[89]|[2-9]\d)-\d\d-\d\d (?!00:00:00)\d\d:\d\d:\
 
 def time_in_text(text: str) -> datetime | None:
     """Return the time in a text with one date and one time of day, if it has only one reading."""
-    text = COMPACT_DATE.sub(r"\1-\2-\3 \4:\5:\6.\g<7>0", text).replace(MINUS, "-")
+    text = COMPACT_DATE.sub(r"\1-\2-\3 \4:\5:\6.\g<7>0\8", text).replace(MINUS, "-")
     dates = re.findall(rf"(?<![\d:.])(?:{DATE})", text)
     times = re.findall(_TIME, text.replace(dates[0], " "), re.I) if len(dates) == 1 else []
     if len(times) != 1:
