@@ -344,3 +344,23 @@ def test_sidecars_are_found_without_listing_their_folder(monkeypatch):
     assert read_recording(table).fs == 100
     monkeypatch.delattr(Path, "glob")
     assert [file.name for file in sidecars(table)] == ["physio.json", "sub-1_run-2_physio.json"]
+
+
+@pytest.mark.parametrize("change", ["2025-03-30", "2025-10-26"])
+@pytest.mark.parametrize("form", ["%Y%m%dT%H%M%S.%f%z", "%Y-%m-%dT%H:%M:%S.%f%z[Europe/Berlin]"])
+def test_offsets_in_compact_dates_and_before_a_zone_s_name(change, form):
+    times = pd.date_range(f"{change} 00:59:30Z", periods=len(X), freq="10ms")
+    frame = pd.DataFrame({"time": times.tz_convert("Europe/Berlin").strftime(form), "ecg": GAPPED})
+    frame.dropna().to_csv("a.csv", index=False)
+    recording = read_recording("a.csv", fs=FS)
+    assert recording.start_time == times[0]
+    assert_array_equal(recording.signal, GAPPED)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("frames", [10, 30])
+def test_a_camera_that_switches_between_two_rates_is_resampled(frames, seed):
+    steps = np.random.default_rng(seed).choice([1 / 30, 1 / 24], 1800 // frames).repeat(frames)
+    times = np.append(0, steps.cumsum()).round(4)
+    recording = read_recording(pd.DataFrame({"time (s)": times, "ppg": times}))
+    assert_allclose(recording.signal, np.arange(len(recording.signal)) / recording.fs, atol=1e-3)

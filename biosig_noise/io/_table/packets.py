@@ -91,8 +91,26 @@ def steady_schedule(times: Floats) -> Schedule | None:
     returns = np.ptp(np.quantile(delays, [0.1, 0.9])) <= 2 * jitter + slack / 2
     keeps_floor = np.ptp(minimum_filter1d(delays, reach)) <= 3 * jitter + slack
     catches_up = runs_back or falls.max() > 0.75
+    if steps.min() > period / 4 and _wanders(delays):
+        return None
     jitter = max(jitter, min(falls.max(), SMALL_STEP))
     return Schedule(period, positions, jitter) if returns and keeps_floor and catches_up else None
+
+
+def _wanders(delays: Floats) -> bool:
+    """Tell whether the delay drifts on like a random walk, as that of a camera's frames does.
+
+    Between two rows it changes in proportion to their distance while the rate holds. From there on,
+    the change stays the same for packets, since a late one is followed by one that catches up.
+    """
+    lags = [lag for lag in 2 ** np.arange(13) if len(delays) > 3 * lag]
+    changes = np.array([np.abs(delays[lag:] - delays[:-lag]).mean() for lag in lags])
+    has_slowed = (changes[:-1] > 0.5) & (changes[1:] < 1.65 * changes[:-1])
+    later = changes[has_slowed.argmax() + 1 :]
+    # Arrivals may wander a little too, but many packets then still come at about the mean rate.
+    strays = np.abs(delays[4:] - delays[:-4])
+    most = 1.25 if np.quantile(strays, 0.25) > 0.6 * strays.mean() else 3
+    return bool(has_slowed.any() and later.max() > most * later[0] + CLOCK_DRIFT * lags[-1])
 
 
 def _losses(delays: Floats, floor: Floats, noise: float, reach: int) -> Floats:
