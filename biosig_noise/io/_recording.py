@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
-from .._validation import Array, Floats, Indices, Modality, as_numbers, check_fs, check_modality
+from .._validation import Floats, Indices, Modality, as_numbers, check_fs, check_modality
 from ._clock import check_start_time
+from ._samples import OtherReading
 from ._stored import StoredSignal
 
 
@@ -32,6 +34,9 @@ class Recording:
         A function's own `modality` overrules a guess, and must otherwise agree.
     start_time : datetime.datetime, optional
         The clock time of the first sample. It has a zone only where the file states one.
+    other_readings : tuple, default=()
+        Set by the readers, so that corrections still apply which were saved when the same file
+        gave other samples.
 
     Examples
     --------
@@ -48,6 +53,7 @@ class Recording:
     modality: Modality | None = None
     modality_is_guess: bool = field(default=False, kw_only=True)
     start_time: datetime | None = field(default=None, kw_only=True)
+    other_readings: tuple[OtherReading, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fs", check_fs(self.fs))
@@ -91,12 +97,27 @@ class Signal:
         within a hole. Otherwise None, and sample i is row i.
     start_time : datetime.datetime or None
         The clock time of the first sample, if the input states it.
+    modality_is_guess : bool
+        Whether `modality` rests on no more than a file's name or an ambiguous channel's name.
+    modality_is_assumed : bool
+        Whether nothing at all gave `modality`, so that it is ECG only by default.
     """
 
-    samples: Array | StoredSignal
+    # `unpack` gives these too, before anything is checked. Then `fs` is 0 if the input states no
+    # rate, and `samples` may be shaped (channels, time), with their names in `channels`.
+    samples: Any
     fs: float
     modality: Modality
     channel: str = ""
     unit: str = ""
     rows: Indices | None = None
     start_time: datetime | None = None
+    modality_is_guess: bool = False
+    modality_is_assumed: bool = False
+    channels: tuple[str, ...] = ()
+    other_readings: tuple[OtherReading, ...] = ()
+
+    @property
+    def known_modality(self) -> Modality | None:
+        """The modality, unless it is only assumed."""
+        return None if self.modality_is_assumed else self.modality

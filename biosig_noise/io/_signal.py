@@ -1,23 +1,38 @@
-"""Converting any ECG or PPG input to its samples, rate and modality."""
+"""Converting any ECG or PPG input, whole or in live chunks, to its samples, rate and modality."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from .._validation import (
+    Array,
     Modality,
     as_channel,
     check_fs,
     check_modality,
     check_rate_agrees,
+    rates_agree,
+    time_index,
 )
-from ._input import Input, unpack
+from ._input import unpack
+from ._mne import as_annotated, is_raw
 from ._recording import Signal
 from ._stored import StoredSignal
 
 _NAMES: dict[str | None, str] = {"ecg": "an ECG", "ppg": "a PPG"}
 
+_ROUNDING = 1e-3  # Seconds. Times are often whole milliseconds.
+
 
 def as_signal(
-    signal: Any, fs: float | None = None, modality: str | None = None, *, report: Any = None
+    signal: Any,
+    fs: float | None = None,
+    modality: str | None = None,
+    *,
+    report: Any = None,
+    reject_by_annotation: bool = True,
 ) -> Signal:
     """Return the samples, rate and modality of one channel, by the rule that every function uses.
 
@@ -28,7 +43,8 @@ def as_signal(
     ----------
     signal : array-like of shape (time,), Recording, pandas.Series or mne.io.Raw
         One channel; a DataFrame with one column counts as a Series. A name such as ``"Pleth"``
-        states the modality. A time index states the rate, and its holes become missing samples.
+        states the modality. A time index states the rate. Its holes become missing samples, as do
+        those of an index of whole numbers.
     fs : float, optional
         The sampling rate in Hz, needed if nothing else states it.
     modality : {"ecg", "ppg"}, optional
@@ -36,6 +52,8 @@ def as_signal(
         name or from a channel's name such as ``"V"``.
     report : QualityReport, optional
         The result of `assess` for this signal.
+    reject_by_annotation : bool, default=True
+        Take what a ``Raw``'s annotations mark as ``BAD`` for missing samples.
 
     Examples
     --------
@@ -47,25 +65,30 @@ def as_signal(
     (50.0, 'ppg', array([ 1.,  1.,  1.,  1., nan, nan,  1.,  1.,  1.]))
     """
     kind = None if modality is None else check_modality(modality)
-    own = _one_channel(signal, fs)
+    own = _one_channel(as_annotated(signal, reject_by_annotation), fs)
     fs = own.fs or fs
     if report is not None:
         _check_report(report, len(own.samples), fs, kind)
         fs, kind = report.fs, report.modality
-    if kind and own.modality not in (None, kind) and not own.modality_is_guess:
+        if is_raw(signal) and own.other_readings:
+            # Marks that only repeat the report's verdicts, as those of `to_mne` do, change nothing.
+            is_judged = ~report.usable_mask & np.isfinite(report.signal)
+            unmarked = _one_channel(as_annotated(signal, False), fs).samples
+            own = replace(own, samples=np.where(is_judged, unmarked, own.samples))
+    if kind and own.known_modality not in (None, kind) and not own.modality_is_guess:
         subject = f"Channel {own.channel!r}" if own.channel else "The recording"
         raise ValueError(
             f"{subject} is {_NAMES[own.modality]}, but {_NAMES[kind]} is "
             f"{'expected here' if report is None else 'what the report is of'}. Choose another "
             "channel or modality. If the channel is misnamed, pass its bare samples and fs."
         )
-    kind = kind or own.modality or "ecg"
+    if kind:
+        own = replace(own, modality=kind, modality_is_guess=False, modality_is_assumed=False)
     start_time = own.start_time or (report and report.start_time)
-    described = own.channel, own.unit, own.rows, start_time
-    return Signal(own.samples, check_fs(fs, kind), kind, *described)
+    return replace(own, fs=check_fs(fs, own.modality), start_time=start_time)
 
 
-def _one_channel(signal: Any, fs: float | None) -> Input:
+def _one_channel(signal: Any, fs: float | None) -> Signal:
     if len(names := getattr(signal, "ch_names", ())) > 1:
         raise ValueError(
             f"Expected one channel, but there are {len(names)}: {', '.join(names[:20])}. Pass "
@@ -74,7 +97,7 @@ def _one_channel(signal: Any, fs: float | None) -> Input:
     own = unpack(signal, fs)
     if isinstance(own.samples, StoredSignal):
         return own
-    return own._replace(samples=as_channel(own.samples))
+    return replace(own, samples=as_channel(own.samples))
 
 
 def _check_report(report: Any, n_samples: int, fs: float | None, kind: Modality | None) -> None:
@@ -91,3 +114,51 @@ def _check_report(report: Any, n_samples: int, fs: float | None, kind: Modality 
             f"The report is of {_NAMES[report.modality]}, but {_NAMES[kind]} is expected "
             "here. Pass the report of this signal, and give assess the right modality."
         )
+
+
+@dataclass
+class Chunks:
+    """The chunks of a live signal, which must follow each other without a hole.
+
+    Each is checked against the stream's rate and modality, and against the chunk before it.
+    """
+
+    fs: float
+    modality: Modality
+    _last: Any = None  # The time of the latest sample, if it had one.
+    _steps: int = 0
+    _seconds: float = 0.0
+
+    def samples(self, chunk: Any) -> Array:
+        """Return the next chunk's samples."""
+        times = None
+        if type(chunk) is np.ndarray and chunk.ndim == 1 and chunk.dtype.kind in "iuf":
+            # It states nothing to check, and a live device sends thousands.
+            self._last = None if len(chunk) else self._last
+            return chunk
+        if isinstance(chunk, pd.Series | pd.DataFrame):
+            times, chunk = time_index(chunk.index), chunk.reset_index(drop=True)
+        signal = as_signal([chunk] if np.isscalar(chunk) else chunk, self.fs, self.modality)
+        if len(signal.samples):
+            self._follow(times)
+        return np.asarray(signal.samples)
+
+    def _follow(self, times: pd.Index | None) -> None:
+        # Only later rows tell a lost sample from a late one, so a stream cannot fill holes itself.
+        if times is None:
+            self._last = None
+            return
+        times = times if self._last is None else times.insert(0, self._last)
+        steps = np.asarray((times[1:] - times[:-1]) / pd.Timedelta(seconds=1))
+        count, seconds = self._steps + len(steps), self._seconds + steps.sum()
+        slack = max(0.5 / self.fs, _ROUNDING)
+        keeps_rate = abs(seconds - count / self.fs) <= slack or rates_agree(
+            self.fs * seconds, count
+        )
+        if not (keeps_rate and (abs(steps - 1 / self.fs) <= slack).all()):
+            raise ValueError(
+                f"The time index has a hole, or does not step at {self.fs:g} Hz. Check fs, and "
+                "push a NaN for each lost sample. If only the times are uneven, push "
+                "chunk.to_numpy()."
+            )
+        self._last, self._steps, self._seconds = times[-1], count, seconds
