@@ -15,7 +15,7 @@ from pass_rates import passes
 import biosig_noise as bn
 from biosig_noise import Label, datasets
 from biosig_noise.quality import _fusion
-from biosig_noise.quality._fusion import Witness, _confidence, _suppress
+from biosig_noise.quality._fusion import Witness, _confidence, _opinion, _suppress
 
 FS = 250
 ECG, PEAKS = datasets.simulate_ecg(60, FS, random_state=0, return_beats=True)
@@ -261,7 +261,27 @@ def test_a_conflict_is_settled_by_bayes_rule():
     knots, is_beat = np.array([0.0, 1, 2, 3]), np.array([False, True, True, False])
     witnesses = [witness([1.0, 2], 0.99), witness([1, 1.5, 2], 0.9)]
     expected = 0.99 * 0.1 / (1 - 0.99 * 0.9)
-    assert _confidence(witnesses, knots, is_beat, knots[1:3], 0.12)[1] == pytest.approx(expected)
+    opinions = [_opinion(channel, knots, is_beat, knots[1:3], 0.12) for channel in witnesses]
+    assert _confidence(opinions)[1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("reference", "other", "is_usable"),
+    [
+        ((True, 0.85), (True, 0.85), True),
+        ((True, 0.85), (False, 0), True),  # a dead channel has no say
+        ((False, 0), (True, 0.85), True),
+        ((True, 0.85), (False, 0.1), False),
+        ((True, 0.95), (False, 0.1), True),
+        ((True, 0.3), (True, 0.95), False),  # a channel that is seldom the better one is suspect
+        ((False, 0.1), (True, 0.995), True),
+    ],
+)
+def test_channels_that_share_their_errors_need_more_to_agree(reference, other, is_usable):
+    opinions = [(np.array([agrees]), np.array([sure])) for agrees, sure in (reference, other)]
+    cautious, independent = _confidence(opinions, reference=0), _confidence(opinions)
+    assert (cautious >= 0.8) == is_usable
+    assert 0.8 <= independent >= cautious
 
 
 def test_every_form_of_channels(leads, report):

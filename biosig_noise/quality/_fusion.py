@@ -1,5 +1,6 @@
 """One series of beats from several simultaneous ones, each weighed by its confidence."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,13 +36,13 @@ class Witness(NamedTuple):
 
     @classmethod
     def of(
-        cls, prediction: Prediction, spans: Verdicts, fs: float, trust: Floats | None = None
+        cls, prediction: Prediction, verdicts: Verdicts, fs: float, trust: Floats | None = None
     ) -> "Witness":
         """Take a channel's prediction. `trust` has a factor for each window's confidence."""
         gaps = long_gaps(prediction.invalid, fs).ravel()
-        confidence = spans.confidence * (gaps.searchsorted(spans.edges[:-1], "right") % 2 == 0)
-        confidence = confidence if trust is None else confidence * trust[spans.window]
-        firsts, edges = spans.runs(confidence)
+        confidence = verdicts.confidence * (gaps.searchsorted(verdicts.edges[:-1], "right") % 2 == 0)
+        confidence = confidence if trust is None else confidence * trust[verdicts.window]
+        firsts, edges = verdicts.runs(confidence)
         return cls(prediction.times, prediction.peaks / fs, edges / fs, confidence[firsts])
 
     @property
@@ -82,11 +83,14 @@ def fuse_beats(
     n_samples: int,
     modality: Modality,
     reference: int = 0,
+    *,
+    share_errors: bool = False,
 ) -> Fusion:
     """Return `base` with the beats that the channels agree on, and their intervals' confidence.
 
     They are aligned to the channel `reference`, by default the first. So are the `witnesses`, in
-    place, since long ones of many channels would not fit twice.
+    place, since long ones of many channels would not fit twice. Channels that `share_errors` are
+    weighed more cautiously.
     """
     main, is_one_heart = witnesses[reference], True
     for channel, own in enumerate(witnesses):
@@ -130,7 +134,8 @@ def fuse_beats(
     borders = np.unique([0, *merged(base.invalid).ravel(), n_samples]) / fs
     order = np.argsort(np.append(times, borders), kind="stable")
     knots, is_beat = np.append(times, borders)[order], order < len(times)
-    confidence = _confidence(witnesses, knots, is_beat, candidates[kept], reach)
+    opinions = (_opinion(channel, knots, is_beat, candidates[kept], reach) for channel in witnesses)
+    confidence = _confidence(opinions, reference if share_errors else None)
     bounds = np.column_stack([knots[:-1], knots[1:]])
     motion = base.findings[:, Finding.MOTION].astype(np.float32)
     intervals = bounds, is_beat[1:-1], confidence
@@ -238,26 +243,46 @@ def _suppress(times: Floats, ranking: Indices, reach: float) -> Floats:
     return times[is_kept]
 
 
-def _confidence(
-    witnesses: list[Witness], knots: Floats, is_beat: Array, marks: Floats, reach: float
-) -> Array:
+def _opinion(
+    channel: Witness, knots: Floats, is_beat: Array, marks: Floats, reach: float
+) -> tuple[Array, Array]:
+    """Tell whether a channel shows each interval between `knots`, and its confidence there."""
+    found, beats = _matches(channel.times, marks, reach)
+    places, is_shown = knots.copy(), ~is_beat
+    found = np.flatnonzero(is_beat)[found]
+    places[found], is_shown[found] = channel.times[beats], True
+    places = np.maximum.accumulate(places)
+    times = channel.times
+    n_between = times.searchsorted(places[1:]) - times.searchsorted(places[:-1], "right")
+    return is_shown[:-1] & is_shown[1:] & (n_between <= 0), channel.least_between(places)
+
+
+def _confidence(opinions: Iterable[tuple[Array, Array]], reference: int | None = None) -> Array:
     """Return for each interval its channels' weighted confidence, less what others hold against it.
 
-    For one channel on each side, that is Bayes' rule with independent errors.
+    For one channel on each side, that is Bayes' rule with independent errors. But the lights of one
+    PPG sensor share their errors: a stride that fools one is in all, and the surest of several is
+    often just the one that it fooled most. Given the `reference` among such channels, the odds of
+    an error are multiplied by 1 plus the number that show other beats. What the reference does not
+    vouch for has them multiplied again, by the square of the number of channels with a signal.
     """
-    weighted, support, opposition = np.zeros((3, len(knots) - 1))
-    for own in witnesses:
-        found, beats = _matches(own.times, marks, reach)
-        places, is_shown = knots.copy(), ~is_beat
-        found = np.flatnonzero(is_beat)[found]
-        places[found], is_shown[found] = own.times[beats], True
-        places = np.maximum.accumulate(places)
-        between = own.times.searchsorted(places[1:]) - own.times.searchsorted(places[:-1], "right")
-        agrees = is_shown[:-1] & is_shown[1:] & (between <= 0)
-        confidence = own.least_between(places)
-        weighted += _evidence(confidence) * agrees * confidence
-        support += _evidence(confidence) * agrees
-        opposition += _evidence(confidence) * ~agrees
+    weighted = support = opposition = n_against = n_voting = vouched = np.zeros(1)
+    for channel, (agrees, confidence) in enumerate(opinions):
+        evidence, has_signal = _evidence(confidence), confidence > 0
+        weighted = weighted + evidence * agrees * confidence
+        support, opposition = support + evidence * agrees, opposition + evidence * ~agrees
+        if reference is not None:
+            n_against, n_voting = n_against + (has_signal & ~agrees), n_voting + has_signal
+            vouched = confidence * agrees if channel == reference else vouched
     # Not the highest, which among many doubtful channels would be high by chance.
     mean = weighted / np.maximum(support, _LEAST_DOUBT)
-    return (mean / (1 + np.expm1(opposition) * np.exp(-support))).astype(np.float32)
+    joint = mean / (1 + np.expm1(opposition) * np.exp(-support))
+    if reference is not None:
+        joint = _doubted(joint, 1 + n_against)
+        joint = np.maximum(np.minimum(joint, vouched), _doubted(joint, n_voting.clip(1) ** 2))
+    return joint.astype(np.float32)
+
+
+def _doubted(confidence: Floats, factor: Floats) -> Floats:
+    """Return the confidence whose odds of an error are `factor` times as high."""
+    return confidence / (confidence + factor * (1 - confidence))

@@ -39,7 +39,8 @@ class MultichannelReport(QualityReport):
     Each channel votes for the beats that it found, and against those that it did not, with the
     weight -log(1 - SQI). An RR interval's SQI is the mean, with the same weights, of the channels
     that show it, lowered by Bayes' rule where another is sure of something else. Agreement does not
-    raise it, since motion spoils all leads alike.
+    raise it, since motion spoils all leads alike. The channels of a PPG share their errors, so an
+    interval needs a higher SQI where others show other beats, or the best channel doubts it.
 
     Examples
     --------

@@ -54,7 +54,8 @@ class Vote(NamedTuple):
         best, main = _best_of_each_window(tables), reports[reference]
         base = _spliced([report._prediction for report in voting], best)
         place = voters.tolist().index(reference)
-        fused = fuse_beats(beats, base, fs, len(main.signal), main.modality, place)
+        n_samples, is_ppg = len(main.signal), main.modality == "ppg"
+        fused = fuse_beats(beats, base, fs, n_samples, main.modality, place, share_errors=is_ppg)
         sources = voters[fused.source], fused.source_beat
         return cls(fused.prediction, reference, in_step, voters[best], *sources)
 
