@@ -96,7 +96,7 @@ class HRVFeatures(WindowFeatures):
         if self.modality is None and np.isnan(table).all(axis=1).mean() > 0.5:
             # This raises for a PPG. It pools the rows, so that an odd window decides nothing.
             rows = self._as_windows(X)[:: len(table) // _MOST_ROWS_CHECKED + 1]
-            NoiseDetector(self.fs, n_jobs=self.n_jobs).predict([*np.vstack(rows)])
+            NoiseDetector(self.fs, n_jobs=self.n_jobs).predict([*rows.reshape(-1, rows.shape[-1])])
         return table
 
     def _measure(self, row: Floats, fs: float, modality: Modality, names: list[str]) -> list[float]:
