@@ -16,7 +16,7 @@ def prediction_of(
     present=None,
     is_quiet=None,
     hum=None,
-    saturation=0,
+    clipping=0,
     settling=0,
     confidence=1,
     invalid=(),
@@ -36,7 +36,7 @@ def prediction_of(
         is_inverted=False,
     )
     prediction.proba[:], prediction.snr[:] = np.eye(6)[label], SNR_RANGE[1]
-    prediction.saturation[:], prediction.settling[:] = saturation, settling
+    prediction.clipping[:], prediction.settling[:] = clipping, settling
     prediction.powerline[:, :2] = hum == 50, hum == 60
     for noise, snr in (levels or {}).items():
         prediction.snr[:, noise] = snr

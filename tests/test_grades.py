@@ -51,7 +51,7 @@ def random_prediction(rng, n=40):
         levels={Noise.ALL: snr, Noise.MUSCLE: snr + 3},
         is_quiet=np.where(abs(snr - LIMIT) < 3, rng.random(n) < 0.5, snr > LIMIT),
         present={noise: runs(rng.random(n) < 0.3) for noise in Noise},
-        saturation=runs(0.5 * (rng.random(n) < 0.15)),
+        clipping=runs(rng.random(n) < 0.15),
         confidence=runs(rng.choice([0.3, 0.7, 0.9, 0.99, 0.99], n)),
         invalid=np.column_stack([borders, [DROPOUT, FLATLINE]])[rng.random(2) < 0.4],
     )
@@ -79,7 +79,7 @@ def slow_grades(prediction, report, marks):
             if round(start * FS) <= sample < round(end * FS) and DROPOUT not in kinds:
                 usable, label = usable if verdict is None else verdict, name or label
         has_signal = not kinds and prediction.proba[window].argmax() != Label.SENSOR_FAILURE
-        is_sound = prediction.is_quiet[window] and prediction.saturation[window] <= 0.1
+        is_sound = prediction.is_quiet[window] and not prediction.clipping[window]
         grade = READABLE if label == "clean" or (has_signal and is_sound) else BEATS_ONLY
         if not (has_signal and quality >= report.threshold if usable is None else usable):
             grade = UNUSABLE
@@ -146,7 +146,7 @@ def test_a_word_of_severity_fits_its_row(seed):
     [
         (Label.CLEAN, 30, {}, READABLE, ""),
         (Label.CLEAN, 10, {}, BEATS_ONLY, "moderate noise"),
-        (Label.CLEAN, 30, {"saturation": 0.4}, BEATS_ONLY, "clipping"),
+        (Label.CLEAN, 30, {"clipping": 1}, BEATS_ONLY, "clipping"),
         (Label.CLEAN, 35, {"settling": 1}, BEATS_ONLY, "distortion beside a severe artifact"),
         (Label.CLEAN, LIMIT + 1, {"is_quiet": False}, BEATS_ONLY, "borderline noise"),
         (Label.MOTION, LIMIT, {}, READABLE, "mild motion artifact"),
@@ -259,7 +259,7 @@ def test_a_filtered_copy_has_its_own_grade_where_the_original_is_usable(monkeypa
     assert_allclose(table[["start", "snr", "grade"]], [[2, 25, READABLE]], atol=1e-4)
 
 
-@pytest.mark.parametrize("fault", ["saturation", "settling"])
+@pytest.mark.parametrize("fault", ["clipping", "settling"])
 @pytest.mark.parametrize("snr", [9, 25])
 def test_a_filter_does_not_make_bent_waves_readable(fault, snr, monkeypatch):
     original = made_up(12, levels={Noise.ALL: snr}, **{fault: np.repeat([0, 1, 0], 4)})

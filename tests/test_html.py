@@ -348,7 +348,7 @@ def test_the_page_grades_a_mark_as_python_does(visit, seed):
         runs([-8, 3, 13, 15, 22, 38]),
         label=runs(range(6), [0.3, 0.3, 0.1, 0.1, 0.1, 0.1]),
         is_quiet=runs([True, False]),  # Near the limit, the SNR alone does not tell.
-        saturation=runs([0, 0.5], [0.8, 0.2]),
+        clipping=runs([0, 1], [0.8, 0.2]),
         confidence=runs([0.3, 0.99]),
         invalid=[(420, 610, DROPOUT), (1830, 2020, FLATLINE)],
     )

@@ -102,9 +102,18 @@ def test_what_any_levels_promise(modality, seed):
 def test_the_waves_settle_from_1_s_before_an_overload_until_4_s_after(seed, n):
     rng = np.random.default_rng(seed)
     snr, valid = rng.uniform(-9, 40, (n, len(Noise))), rng.choice([0, 1, 1], n)
-    overloads = np.flatnonzero((snr[:, Noise.ALL] < -6) & (valid > 0))
+    failure = rng.normal(-1, 1, n)
+    overloads = np.flatnonzero((snr[:, Noise.ALL] < -6) & (valid > 0) & (failure < 0))
     expected = [any(-2 <= w - overload <= 8 for overload in overloads) for w in range(n)]
-    assert_array_equal(is_settling(snr, valid), expected)
+    assert_array_equal(is_settling(snr, failure, valid), expected)
+
+
+def test_the_manual_states_the_limits():
+    manual = (Path(__file__).parents[1] / "docs/assess.md").read_text("utf-8")
+    assert "at least {ecg:g} dB (PPG: {ppg:g} dB)".format(**READABLE_SNR) in manual
+    for noise, limit in NAMED_BELOW["ecg"].items():
+        column = f"snr_{noise.name.lower()}"
+        assert f"`{column}` under {limit:g} dB (PPG: {NAMED_BELOW['ppg'][noise]:g} dB)" in manual
 
 
 def test_a_saved_model_of_format_1_gives_its_verdicts_and_the_shipped_snr(tmp_path):

@@ -75,7 +75,15 @@ def test_motion_twice_as_large_as_the_signal_is_neither_mild_nor_training_data(m
     assert len(bn.usable_windows(signal, report=report)[0]) == 0
 
 
-@pytest.mark.parametrize(("modality", "limit"), [("ecg", 28), ("ecg", 13), ("ppg", 19)])
+@subjects
+def test_r_waves_with_their_tops_cut_off_are_not_readable(seed):
+    signal = heart("ecg", seed)
+    report = bn.assess(signal.clip(max=np.quantile(signal, 0.96)), FS)
+    assert np.mean(report.sample_grades == Grade.BEATS_ONLY) > 0.95
+    assert report.intervals["reason"].str.contains("clipping").all()
+
+
+@pytest.mark.parametrize(("modality", "limit"), [("ecg", 27), ("ecg", 14), ("ppg", 19)])
 @subjects
 def test_steady_noise_near_a_limit_does_not_flicker(modality, limit, seed):
     hiss = np.random.default_rng(seed).normal(size=60 * FS)

@@ -102,7 +102,7 @@ def naming_limits(network: Network, library: Library) -> pd.DataFrame:
         "added": list(_stressed(network, library, [x for x in judged if x.seconds >= 200])),
     }
     rows = {}
-    for motion, muscle in product(range(17, 24, 2), range(25, 32)):
+    for motion, muscle in product(range(15, 21), range(25, 32)):
         limits, row = _limits(network, {Noise.MOTION: motion, Noise.MUSCLE: muscle}), {}
         for name, cases in sets.items():
             truth = np.concatenate([labels for _, labels in cases])
@@ -162,10 +162,9 @@ def _named(outputs: Outputs, limits: NDArray) -> tuple[NDArray, NDArray]:
 
 def _is_unreadable(outputs: Outputs, limits: NDArray) -> NDArray:
     presence, _ = _named(outputs, limits)
-    has_failed = (outputs.findings[:, Finding.FAILURE] > 0) | (outputs.inputs.valid < 0.5)
-    return (
-        (presence[:, Noise.ALL] > 0) | has_failed | is_settling(outputs.snr, outputs.inputs.valid)
-    )
+    failure, valid = outputs.findings[:, Finding.FAILURE], outputs.inputs.valid
+    has_failed = (failure > 0) | (valid < 0.5)
+    return (presence[:, Noise.ALL] > 0) | has_failed | is_settling(outputs.snr, failure, valid)
 
 
 def report(network: Network, library: Library, n_clips: int = 150) -> str:

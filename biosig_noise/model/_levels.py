@@ -17,7 +17,7 @@ SNR_RANGE = (-25.0, 45.0)
 READABLE_SNR: dict[Modality, float] = {"ecg": 14.0, "ppg": 16.0}
 #: Each kind of noise is named below its own SNR. `python -m training.validate` shows the choice.
 NAMED_BELOW: dict[Modality, dict[Noise, float]] = {
-    "ecg": {Noise.MOTION: 17.0, Noise.MUSCLE: 28.0, Noise.WANDER: 5.0, Noise.POWERLINE: 22.0},
+    "ecg": {Noise.MOTION: 17.0, Noise.MUSCLE: 27.0, Noise.WANDER: 5.0, Noise.POWERLINE: 22.0},
     "ppg": {Noise.MOTION: 16.0, Noise.MUSCLE: 19.0, Noise.WANDER: -4.0, Noise.POWERLINE: 18.0},
 }
 #: Both as one array, in the order of `Noise`.
@@ -31,6 +31,10 @@ _MOST_SWAY = 6.0
 # A grade promises more than a name does, so both sides together move it by no more than this.
 _MOST_GRADE_SWAY = 3.0
 _DB_PER_LOGIT = 4.0
+# The share of a window that rests on the highest or lowest value where the waves' tops are cut off.
+# An R wave is narrow, and a pulse's round top repeats a value by itself.
+_CLIPPED_FROM = {"ecg": 0.025, "ppg": 0.1}
+_BEAT_WINDOWS = 2  # either way, so that a window between two clipped beats counts too
 # Noise below this SNR overloads an amplifier or a filter. The waves are bent for so many windows
 # before it, by a filter that runs both ways, and after it, while they settle.
 _OVERLOAD_SNR, _BEFORE_OVERLOAD, _AFTER_OVERLOAD = -6.0, 2, 8
@@ -96,10 +100,21 @@ def class_logits(presence: Array, failure: Array) -> Array:
     return logits
 
 
-def is_settling(snr: Array, valid: Array) -> Array:
-    """Tell which windows lie so near an overload that their waves are bent, however quiet."""
-    is_overload = (snr[:, _ALL] < _OVERLOAD_SNR) & (valid > 0.5)
-    if not is_overload.any():
-        return is_overload
-    reach = np.ones(_BEFORE_OVERLOAD + 1 + _AFTER_OVERLOAD, bool)
-    return np.convolve(is_overload, reach)[_BEFORE_OVERLOAD:-_AFTER_OVERLOAD]
+def is_settling(snr: Array, failure: Array, valid: Array) -> Array:
+    """Tell which windows lie so near an overload that their waves are bent, however quiet.
+
+    The arguments are as in `name_noise`. Where the sensor has failed, the levels mean nothing.
+    """
+    is_overload = (snr[:, _ALL] < _OVERLOAD_SNR) & (valid > 0.5) & (failure <= 0)
+    return _widened(is_overload, _BEFORE_OVERLOAD, _AFTER_OVERLOAD)
+
+
+def is_clipped(saturation: Array, modality: Modality) -> Array:
+    """Tell which windows belong to a beat whose top is cut off."""
+    return _widened(saturation > _CLIPPED_FROM[modality], _BEAT_WINDOWS, _BEAT_WINDOWS)
+
+
+def _widened(chosen: Array, before: int, after: int) -> Array:
+    if not chosen.any():  # the usual case, and far quicker
+        return chosen
+    return np.convolve(chosen, np.ones(before + 1 + after, bool))[before:-after]

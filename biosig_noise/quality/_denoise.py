@@ -56,8 +56,9 @@ def denoise(
     """Filter hum, muscle noise and wander out of an ECG or PPG, each only where it is found.
 
     Each of the three is filtered where its own level in the report makes that a gain, alone, mixed
-    or under motion. Signal without them stays exactly as it is, and unusable stretches become NaN.
-    Motion itself shares the heartbeat's band, and stays.
+    or under motion. A filter goes on until its noise has died down. Elsewhere the signal stays
+    exactly as it is, and unusable stretches become NaN. Motion itself shares the heartbeat's band,
+    and stays.
 
     Parameters
     ----------

@@ -40,7 +40,9 @@ class Witness(NamedTuple):
     ) -> "Witness":
         """Take a channel's prediction. `trust` has a factor for each window's confidence."""
         gaps = long_gaps(prediction.invalid, fs).ravel()
-        confidence = verdicts.confidence * (gaps.searchsorted(verdicts.edges[:-1], "right") % 2 == 0)
+        confidence = verdicts.confidence * (
+            gaps.searchsorted(verdicts.edges[:-1], "right") % 2 == 0
+        )
         confidence = confidence if trust is None else confidence * trust[verdicts.window]
         firsts, edges = verdicts.runs(confidence)
         return cls(prediction.times, prediction.peaks / fs, edges / fs, confidence[firsts])

@@ -10,7 +10,16 @@ from scipy.special import expit
 from .._parallel import kernel
 from .._validation import Array, Floats, Indices
 from ..labels import CLASSES
-from ..model import WINDOW_SECONDS, Finding, Network, Noise, Outputs, is_settling, window_start
+from ..model import (
+    WINDOW_SECONDS,
+    Finding,
+    Network,
+    Noise,
+    Outputs,
+    is_clipped,
+    is_settling,
+    window_start,
+)
 from ._confidence import (
     VENTRICULAR_FROM,
     adapted_confidence,
@@ -26,11 +35,12 @@ SHORTEST_SECONDS = 2.0
 _N_FINDINGS = int(Finding.HEART)  # those from this one on have done their work by now
 # Where each part of a window's row lies.
 _WIDTHS = len(CLASSES), _N_FINDINGS, len(Noise), len(Noise), 3, 1, 1
-_PROBA, _FINDINGS, _PRESENCE, _SNR, _POWERLINE, _SATURATION, _SETTLING = (
+_PROBA, _FINDINGS, _PRESENCE, _SNR, _POWERLINE, _CLIPPING, _SETTLING = (
     slice(*ends) for ends in pairwise(accumulate(_WIDTHS, initial=0))
 )
 N_WINDOW_COLUMNS = sum(_WIDTHS)
 _MOTION, _VENTRICULAR = int(Finding.MOTION), int(Finding.VENTRICULAR)
+_FAILURE = int(Finding.FAILURE)
 _SAME_FIDUCIAL = 0.02  # seconds by which two pieces might differ on one beat's fiducial point
 
 
@@ -101,8 +111,9 @@ class Prediction(NamedTuple):
         beats = times, peaks, outputs.fiducials, at_beats, shipped, findings
         seconds, samples = _own_beats(*beats, fs, origin, first, end, n_samples)
         columns = [proba, findings[:, :_N_FINDINGS], expit(outputs.presence), outputs.snr]
-        columns += [inputs.powerline, inputs.saturation[:, None]]
-        columns += [is_settling(outputs.snr, inputs.valid)[:, None]]
+        clipping = is_clipped(inputs.saturation, network.modality)
+        settling = is_settling(outputs.snr, outputs.findings[:, _FAILURE], inputs.valid)
+        columns += [inputs.powerline, clipping[:, None], settling[:, None]]
         # Adding 0.5 and taking it off turns tiny values into 0. They would slow the cast down.
         by_window = (np.concatenate(columns, axis=1)[own] + 0.5 - 0.5).astype(np.float16)
         rest = invalid.copy(), steps, confidence, seconds, samples, outputs.is_inverted
@@ -139,9 +150,9 @@ class Prediction(NamedTuple):
         return self.by_window[:, _POWERLINE]
 
     @property
-    def saturation(self) -> Array:
-        """As in `Inputs`."""
-        return self.by_window[:, _SATURATION.start]
+    def clipping(self) -> Array:
+        """1 for each window of a beat whose top is cut off, and otherwise 0."""
+        return self.by_window[:, _CLIPPING.start]
 
     @property
     def settling(self) -> Array:

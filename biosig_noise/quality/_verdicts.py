@@ -19,7 +19,6 @@ from ._prediction import THRESHOLD, Prediction
 # The states of a span, beside `DROPOUT` and `FLATLINE`.
 VALID, NO_SINGLE_BEATS = -1, -2
 _UNNAMED = -1
-_CLIPPED_FROM = 0.1  # the share of a window that rests on the highest or lowest value
 _MODEL_COLUMNS = {
     "window": np.int32,
     "state": np.int8,
@@ -130,7 +129,7 @@ class Verdicts:
     def grade_after_filter(self) -> Array:
         """The best `Grade` of a filtered copy. A filter hides clipping and settling, unmended."""
         prediction = self.prediction
-        is_bent = (prediction.saturation > _CLIPPED_FROM) | (prediction.settling > 0)
+        is_bent = (prediction.clipping > 0) | (prediction.settling > 0)
         return np.where(self.is_usable & ~is_bent[self.window], _READABLE, self.grade)
 
     @property
@@ -209,7 +208,7 @@ def wave_faults(prediction: Prediction) -> Array:
     """
     is_loud, motion = ~prediction.is_quiet, prediction.motion
     is_recovered = np.zeros_like(is_loud) if motion is None else motion[:, 2] > 0
-    is_clipped = prediction.saturation > _CLIPPED_FROM
+    is_clipped = prediction.clipping > 0
     return np.array([is_loud, is_clipped, (prediction.settling > 0) & ~is_loud, is_recovered])
 
 
