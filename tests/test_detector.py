@@ -100,7 +100,7 @@ def test_usable_stretches_of_a_least_length():
 
 
 def test_the_threshold_moves_what_is_usable_and_nothing_else():
-    swelling = np.linspace(0, 1, 120 * FS) * datasets.simulate_noise(
+    swelling = np.linspace(0, 3, 120 * FS) * datasets.simulate_noise(
         "muscle", 120, FS, random_state=0
     )
     report = bn.assess(datasets.simulate_ecg(120, FS, random_state=0) + swelling, FS)

@@ -409,6 +409,7 @@ def test_the_leads_together_show_what_the_next_run_gives(visit):
     ecg = bn.datasets.simulate_ecg(40, FS, random_state=0)
     gappy, stranger = ecg.copy(), bn.datasets.simulate_ecg(40, FS, heart_rate=97, random_state=1)
     gappy[5 * FS : 15 * FS] = np.nan
+    stranger[: 18 * FS] = stranger[23 * FS :] = np.nan  # too brief to be plainly another heart
     save_leads("a.csv", II=ecg, V5=gappy, V6=stranger)
     Path("mine.csv").write_text("start,end,usable,channel\n6,8,0,II\n")
     options = {"together": True, "corrections": "mine.csv"}

@@ -82,6 +82,11 @@ def test_what_a_filter_removes_gives_way():
     assert_array_equal(named(steady(all=26, muscle=26, powerline=0))[1], Label.INTERFERENCE)
     assert_array_equal(named(steady(all=8, motion=8, powerline=-20))[1], Label.MOTION)
     assert_array_equal(named(steady(all=24, muscle=24, wander=-20))[1], Label.MUSCLE)
+    assert_array_equal(named(steady(all=10, motion=10, wander=0))[1], Label.MOTION)
+
+
+def test_the_edge_of_a_large_wander_is_no_motion():
+    assert_array_equal(named(steady(all=10, motion=10, wander=-10))[1], Label.WANDER)
 
 
 @modalities
@@ -93,7 +98,9 @@ def test_what_any_levels_promise(modality, seed):
     margin = snr[:, Noise.ALL] - READABLE_SNR[modality]
     assert is_present[margin < -3, Noise.ALL].all()
     assert not is_present[margin > 3, Noise.ALL].any()
-    assert np.isin(labels[is_present[:, Noise.ALL]], [Label.MOTION, Label.MUSCLE]).all()
+    assert np.isin(
+        labels[is_present[:, Noise.ALL]], [Label.MOTION, Label.MUSCLE, Label.WANDER]
+    ).all()
     assert_array_equal(labels == Label.CLEAN, ~is_present.any(axis=1))
     assert_array_equal(named(snr, modality, failure=0.1)[1], Label.SENSOR_FAILURE)
 

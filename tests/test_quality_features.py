@@ -7,7 +7,7 @@ from scipy.signal import resample_poly
 
 import biosig_noise as bn
 from biosig_noise import datasets
-from biosig_noise.model import shipped_network
+from biosig_noise.model import CONFIGS, Inputs, shipped_network
 from biosig_noise.preprocessing import FLATLINE, line_powers
 from biosig_noise.quality._pieces import predict_recording
 
@@ -176,7 +176,8 @@ def test_a_flatline_is_the_same_as_in_assess(modality, n_equal, dither, is_flat)
 def test_saturation_is_the_same_as_in_assess(modality, dither):
     signal = heart(modality) + 0.1 * np.sin(TIME)
     signal = np.minimum(signal, np.quantile(signal, 0.7) + dither * (-1) ** np.arange(len(TIME)))
-    expected = prediction(signal, modality).saturation.reshape(-1, 4).mean(axis=1)
+    inputs = Inputs.of(signal, FS, range(2 * SECONDS), CONFIGS[modality])
+    expected = inputs.saturation.reshape(-1, 4).mean(axis=1)
     assert (expected.mean() > 0.2) == (dither == 0)
     assert_allclose(features(signal, modality)["clipping"][1:-1], expected[1:-1], atol=0.005)
 

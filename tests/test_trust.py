@@ -136,7 +136,7 @@ def test_a_scanner_s_spikes_are_not_the_heart(seed, period, gain):
     report = bn.assess(ecg + gain * np.ptp(ecg) * spikes / np.ptp(spikes), FS)
     is_usable, is_right = right_intervals(report, truth)
     assert np.sum(is_usable & ~is_right) <= 0.05 * len(truth)
-    assert np.mean(report.sample_labels == Label.CLEAN) < 0.1
+    assert report.usable_stretches(3, grade=bn.Grade.READABLE).empty
 
 
 @subjects

@@ -31,6 +31,8 @@ _MOST_SWAY = 6.0
 # A grade promises more than a name does, so both sides together move it by no more than this.
 _MOST_GRADE_SWAY = 3.0
 _DB_PER_LOGIT = 4.0
+# Wander reaches a little into the band. "Motion" that is so many dB weaker is just that.
+_WANDER_LEAK = 14.0
 # The share of a window that rests on the highest or lowest value where the waves' tops are cut off.
 # An R wave is narrow, and a pulse's round top repeats a value by itself.
 _CLIPPED_FROM = {"ecg": 0.025, "ppg": 0.1}
@@ -52,7 +54,10 @@ def name_noise(snr: Array, failure: Array, valid: Array, limits: Array) -> tuple
     `snr` is (windows, noises), `failure` the logit of a failed sensor, and `valid` each window's
     share of samples that lie in no gap. `limits` are a modality's `NOISE_LIMITS`.
     """
-    presence = steadied(limits - snr, valid)
+    excess = limits - snr
+    over_wander = snr[:, _WANDER] + _WANDER_LEAK - snr[:, _MOTION]
+    np.minimum(excess[:, _MOTION], over_wander, out=excess[:, _MOTION])
+    presence = steadied(excess, valid)
     return presence, class_logits(presence, failure)
 
 
@@ -86,14 +91,15 @@ def class_logits(presence: Array, failure: Array) -> Array:
     logits = np.empty((len(presence), _N_CLASSES), np.float32)
     for w in range(len(presence)):
         row, unreadable = logits[w], presence[w, _ALL]
-        # What is not readable is never clean, even if motion and muscle are faint one by one.
+        # What is not readable is never clean, even if each kind of noise alone is faint.
         loudest = max(presence[w, _MOTION], presence[w, _MUSCLE])
-        lift = max(unreadable - loudest, 0) if unreadable > 0 else 0
+        needs_name = unreadable > 0 and presence[w, _WANDER] <= 0
+        lift = max(unreadable - loudest, 0) if needs_name else 0
         row[_CLEAN] = 0
         row[_AS_MOTION], row[_AS_MUSCLE] = presence[w, _MOTION] + lift, presence[w, _MUSCLE] + lift
         # A filter removes hum and wander, so they give way: hum to noise that spoils the waves,
         # and wander to any other.
-        row[_AS_POWERLINE] = min(presence[w, _POWERLINE], max(-unreadable, 0))
+        row[_AS_POWERLINE] = min(presence[w, _POWERLINE], -unreadable)
         others = max(loudest + lift, row[_AS_POWERLINE])
         row[_AS_WANDER] = min(presence[w, _WANDER], max(-others, 0))
         row[_FAILURE] = failure[w] + max(max(others, row[_AS_WANDER]), 0)

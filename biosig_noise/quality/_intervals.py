@@ -112,7 +112,7 @@ def interval_columns(verdicts: Verdicts, fs: float, modality: Modality) -> Colum
 
 def _window_measures(prediction: Prediction) -> Iterator[Array]:
     """Yield each window's value for the fields of `IntervalMeans`, in their order."""
-    for noise in Noise.MOTION, Noise.WANDER, Noise.MUSCLE, Noise.POWERLINE:
+    for noise in Noise.MOTION, Noise.WANDER, Noise.MUSCLE:
         yield prediction.presence[:, noise]
     for finding in Finding.OTHER_MODALITY, Finding.TOO_FAST:
         yield prediction.findings[:, finding]

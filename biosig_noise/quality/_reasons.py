@@ -21,7 +21,7 @@ _OTHER_MODALITY = {
     "ppg": "looks like an ECG, not a PPG: check modality",
 }
 _SEVERE_BELOW = 6.0  # dB
-_LEAST_HUM = 10 ** (-30 / 10)  # of the signal's amplitude squared, where there is no heartbeat
+_LEAST_HUM = 10 ** (-30 / 10)  # of the signal's amplitude squared; about the limit of the label
 # Each moment of "beats only" has one of four faults. So one fills at least this much of its row.
 _LEAST_FAULT = 0.24
 
@@ -45,7 +45,6 @@ class IntervalMeans(NamedTuple):
     motion: float
     wander: float
     muscle: float
-    powerline: float
     other_modality: float
     too_fast: float
     # Powers. The third tells a line from broadband noise.
@@ -69,8 +68,8 @@ def reason(modality: Modality, interval: Interval, means: IntervalMeans) -> str:
         return ""
 
     chances = {_MOTION: means.motion, _WANDER: means.wander, _MUSCLE: means.muscle}
-    chances[_hum(means)] = means.powerline
     causes = [name for name, chance in chances.items() if chance > 0.5]
+    causes += [_hum(means)] * _has_hum(interval, means)
     labelled = _NOISES.get(label, _hum(means))
     severity = _severity(modality, interval, means)
     spoils_beats = labelled in causes and labelled in (_MOTION, _MUSCLE) and severity != "mild"
@@ -111,6 +110,13 @@ def _severity(modality: Modality, interval: Interval, means: IntervalMeans) -> s
     return "borderline" if grade == Grade.BEATS_ONLY and means.loud > _LEAST_FAULT else "mild"
 
 
+def _has_hum(interval: Interval, means: IntervalMeans) -> bool:
+    """Measure the lines. Over a whole interval they show even under louder noise, or no heart."""
+    powers = np.array([means.at_50_hz, means.at_60_hz, means.at_55_hz])
+    lines = line_powers(powers, max(round(interval.valid / WINDOW_SECONDS), 1))
+    return bool(lines.max() > _LEAST_HUM)
+
+
 def _hum(means: IntervalMeans) -> str:
     if means.at_50_hz == means.at_60_hz:  # at a rate too low to measure either
         return "powerline hum"
@@ -130,8 +136,5 @@ def _failure(modality: Modality, interval: Interval, means: IntervalMeans) -> st
     elif means.clipped > _LEAST_FAULT:
         parts.append("clipped")
     else:
-        # Without a heartbeat there are no levels, so the hum is measured.
-        powers = np.array([means.at_50_hz, means.at_60_hz, means.at_55_hz])
-        lines = line_powers(powers, max(round(interval.valid / WINDOW_SECONDS), 1))
-        parts += [_hum(means)] * bool(lines.max() > _LEAST_HUM) + [_NO_HEARTBEAT[modality]]
+        parts += [_hum(means)] * _has_hum(interval, means) + [_NO_HEARTBEAT[modality]]
     return ", ".join(parts)
