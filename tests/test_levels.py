@@ -16,10 +16,9 @@ from biosig_noise.model import (
     NOISE_LIMITS,
     READABLE_SNR,
     Noise,
-    is_settling,
     name_noise,
 )
-from biosig_noise.model._levels import steadied
+from biosig_noise.model._levels import bent_waves, steadied
 
 DATA = Path(__file__).with_name("data")
 modalities = pytest.mark.parametrize("modality", ["ecg", "ppg"])
@@ -106,13 +105,17 @@ def test_what_any_levels_promise(modality, seed):
 
 
 @given(seeds, st.integers(1, 40))
-def test_the_waves_settle_from_1_s_before_an_overload_until_4_s_after(seed, n):
+def test_waves_are_bent_around_clipping_and_around_an_overload(seed, n):
     rng = np.random.default_rng(seed)
-    snr, valid = rng.uniform(-9, 40, (n, len(Noise))), rng.choice([0, 1, 1], n)
-    failure = rng.normal(-1, 1, n)
+    snr, valid = rng.uniform(-9, 40, (n, len(Noise))), rng.choice([0.0, 1, 1], n)
+    failure, saturation = rng.normal(-1, 1, n), rng.random(n)
+    tops = np.flatnonzero(saturation > 0.9)
     overloads = np.flatnonzero((snr[:, Noise.ALL] < -6) & (valid > 0) & (failure < 0))
-    expected = [any(-2 <= w - overload <= 8 for overload in overloads) for w in range(n)]
-    assert_array_equal(is_settling(snr, failure, valid), expected)
+    expected = [
+        [any(abs(w - tops) <= 2), any((w >= overloads - 2) & (w <= overloads + 8))]
+        for w in range(n)
+    ]
+    assert_array_equal(bent_waves(snr, failure, valid, saturation, 0.9), expected)
 
 
 def test_the_manual_states_the_limits():

@@ -22,7 +22,6 @@ from biosig_noise.model import (
     Network,
     Noise,
     Outputs,
-    is_settling,
     name_noise,
     predict,
     shipped_network,
@@ -85,7 +84,7 @@ def readable_limits(network: Network, library: Library) -> pd.DataFrame:
         rows[name] = {}
         for limit in range(6, 23):
             limits = _limits(network, {Noise.ALL: limit})
-            shares = [np.mean(_is_unreadable(outputs, limits)) for outputs in each]
+            shares = [np.mean(_is_unreadable(network, outputs, limits)) for outputs in each]
             rows[name][limit] = balanced_accuracy_score(is_rejected, np.greater(shares, 0.5))
     return pd.DataFrame(rows).rename_axis("limit")
 
@@ -160,11 +159,11 @@ def _named(outputs: Outputs, limits: NDArray) -> tuple[NDArray, NDArray]:
     return name_noise(outputs.snr, failure, outputs.inputs.valid, limits)
 
 
-def _is_unreadable(outputs: Outputs, limits: NDArray) -> NDArray:
+def _is_unreadable(network: Network, outputs: Outputs, limits: NDArray) -> NDArray:
     presence, _ = _named(outputs, limits)
     failure, valid = outputs.findings[:, Finding.FAILURE], outputs.inputs.valid
     has_failed = (failure > 0) | (valid < 0.5)
-    return (presence[:, Noise.ALL] > 0) | has_failed | is_settling(outputs.snr, failure, valid)
+    return (presence[:, Noise.ALL] > 0) | has_failed | outputs.bent_waves(network).any(axis=1)
 
 
 def report(network: Network, library: Library, n_clips: int = 150) -> str:

@@ -82,10 +82,14 @@ def as_signal(
             f"{'expected here' if report is None else 'what the report is of'}. Choose another "
             "channel or modality. If the channel is misnamed, pass its bare samples and fs."
         )
-    if kind:
-        own = replace(own, modality=kind, modality_is_guess=False, modality_is_assumed=False)
-    start_time = own.start_time or (report and report.start_time)
-    return replace(own, fs=check_fs(fs, own.modality), start_time=start_time)
+    return replace(
+        own,
+        fs=check_fs(fs, kind or own.modality),
+        modality=kind or own.modality,
+        modality_is_guess=own.modality_is_guess and not kind,
+        modality_is_assumed=own.modality_is_assumed and not kind,
+        start_time=own.start_time or (report and report.start_time),
+    )
 
 
 def _one_channel(signal: Any, fs: float | None) -> Signal:
@@ -97,7 +101,8 @@ def _one_channel(signal: Any, fs: float | None) -> Signal:
     own = unpack(signal, fs)
     if isinstance(own.samples, StoredSignal):
         return own
-    return replace(own, samples=as_channel(own.samples))
+    samples = as_channel(own.samples)
+    return own if samples is own.samples else replace(own, samples=samples)
 
 
 def _check_report(report: Any, n_samples: int, fs: float | None, kind: Modality | None) -> None:

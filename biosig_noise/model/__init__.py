@@ -25,8 +25,6 @@ from ._levels import NAMED_BELOW as NAMED_BELOW
 from ._levels import NOISE_LIMITS as NOISE_LIMITS
 from ._levels import READABLE_SNR as READABLE_SNR
 from ._levels import SNR_RANGE as SNR_RANGE
-from ._levels import is_clipped as is_clipped
-from ._levels import is_settling as is_settling
 from ._levels import name_noise as name_noise
 from ._network import NAMES_LAYER as NAMES_LAYER
 from ._network import USABLE_LAYER as USABLE_LAYER

@@ -35,7 +35,7 @@ _DB_PER_LOGIT = 4.0
 _WANDER_LEAK = 14.0
 # The share of a window that rests on the highest or lowest value where the waves' tops are cut off.
 # An R wave is narrow, and a pulse's round top repeats a value by itself.
-_CLIPPED_FROM = {"ecg": 0.025, "ppg": 0.1}
+CLIPPED_FROM: dict[Modality, float] = {"ecg": 0.025, "ppg": 0.1}
 _BEAT_WINDOWS = 2  # either way, so that a window between two clipped beats counts too
 # Noise below this SNR overloads an amplifier or a filter. The waves are bent for so many windows
 # before it, by a filter that runs both ways, and after it, while they settle.
@@ -48,15 +48,19 @@ _AS_MOTION, _AS_MUSCLE = int(Label.MOTION), int(Label.MUSCLE)
 _AS_WANDER, _AS_POWERLINE = int(Label.WANDER), int(Label.INTERFERENCE)
 
 
+@kernel
 def name_noise(snr: Array, failure: Array, valid: Array, limits: Array) -> tuple[Array, Array]:
     """Return each window's logits: that each `Noise` is over its limit, and of each class.
 
     `snr` is (windows, noises), `failure` the logit of a failed sensor, and `valid` each window's
     share of samples that lie in no gap. `limits` are a modality's `NOISE_LIMITS`.
     """
-    excess = limits - snr
-    over_wander = snr[:, _WANDER] + _WANDER_LEAK - snr[:, _MOTION]
-    np.minimum(excess[:, _MOTION], over_wander, out=excess[:, _MOTION])
+    excess = np.empty(snr.shape, np.float32)
+    for w in range(len(snr)):
+        for noise in range(len(limits)):
+            excess[w, noise] = limits[noise] - snr[w, noise]
+        over_wander = snr[w, _WANDER] + _WANDER_LEAK - snr[w, _MOTION]
+        excess[w, _MOTION] = min(excess[w, _MOTION], over_wander)
     presence = steadied(excess, valid)
     return presence, class_logits(presence, failure)
 
@@ -106,21 +110,23 @@ def class_logits(presence: Array, failure: Array) -> Array:
     return logits
 
 
-def is_settling(snr: Array, failure: Array, valid: Array) -> Array:
-    """Tell which windows lie so near an overload that their waves are bent, however quiet.
+@kernel
+def bent_waves(
+    snr: Array, failure: Array, valid: Array, saturation: Array, clipped_from: float
+) -> Array:
+    """Mark with 1 the windows whose waves are bent however quiet they are, in two columns.
 
-    The arguments are as in `name_noise`. Where the sensor has failed, the levels mean nothing.
+    The first is for a beat whose top is cut off, and the second for settling beside an overload.
+    Where the sensor has failed the levels mean nothing, so that is no overload.
     """
-    is_overload = (snr[:, _ALL] < _OVERLOAD_SNR) & (valid > 0.5) & (failure <= 0)
-    return _widened(is_overload, _BEFORE_OVERLOAD, _AFTER_OVERLOAD)
-
-
-def is_clipped(saturation: Array, modality: Modality) -> Array:
-    """Tell which windows belong to a beat whose top is cut off."""
-    return _widened(saturation > _CLIPPED_FROM[modality], _BEAT_WINDOWS, _BEAT_WINDOWS)
-
-
-def _widened(chosen: Array, before: int, after: int) -> Array:
-    if not chosen.any():  # the usual case, and far quicker
-        return chosen
-    return np.convolve(chosen, np.ones(before + 1 + after, bool))[before:-after]
+    n, marks = len(snr), np.empty((len(snr), 2), np.float32)
+    for w in range(n):
+        marks[w, 0] = marks[w, 1] = 0
+    for w in range(n):
+        if saturation[w] > clipped_from:
+            for near in range(max(w - _BEAT_WINDOWS, 0), min(w + _BEAT_WINDOWS + 1, n)):
+                marks[near, 0] = 1
+        if snr[w, _ALL] < _OVERLOAD_SNR and valid[w] > 0.5 and failure[w] <= 0:
+            for near in range(max(w - _BEFORE_OVERLOAD, 0), min(w + _AFTER_OVERLOAD + 1, n)):
+                marks[near, 1] = 1
+    return marks

@@ -10,7 +10,7 @@ from .._validation import Array, Floats
 from ._config import WINDOW_SECONDS, Finding
 from ._inputs import Inputs
 from ._intervals import find_intervals
-from ._levels import NOISE_LIMITS, SNR_RANGE, name_noise
+from ._levels import CLIPPED_FROM, NOISE_LIMITS, SNR_RANGE, bent_waves, name_noise
 from ._network import NAMES_LAYER, Network
 from ._passes import Pass, upright_passes
 from ._peaks import aligned_peaks, r_peaks, settle_peaks, systolic_peaks
@@ -54,6 +54,12 @@ class Outputs(NamedTuple):
     def confidence(self, network: Network) -> Array:
         """Return the probability that each RR interval joins two consecutive true beats."""
         return expit(network.of_intervals(self.features)[0])
+
+    def bent_waves(self, network: Network) -> Array:
+        """Return for each window whether it is clipped, and whether it is settling, as 1 or 0."""
+        inputs, limit = self.inputs, CLIPPED_FROM[network.modality]
+        failure = self.findings[:, _FAILURE]
+        return bent_waves(self.snr, failure, inputs.valid, inputs.saturation, limit)
 
     @property
     def fiducials(self) -> Floats:

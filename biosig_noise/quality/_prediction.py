@@ -16,8 +16,6 @@ from ..model import (
     Network,
     Noise,
     Outputs,
-    is_clipped,
-    is_settling,
     window_start,
 )
 from ._confidence import (
@@ -40,7 +38,6 @@ _PROBA, _FINDINGS, _PRESENCE, _SNR, _POWERLINE, _CLIPPING, _SETTLING = (
 )
 N_WINDOW_COLUMNS = sum(_WIDTHS)
 _MOTION, _VENTRICULAR = int(Finding.MOTION), int(Finding.VENTRICULAR)
-_FAILURE = int(Finding.FAILURE)
 _SAME_FIDUCIAL = 0.02  # seconds by which two pieces might differ on one beat's fiducial point
 
 
@@ -111,9 +108,7 @@ class Prediction(NamedTuple):
         beats = times, peaks, outputs.fiducials, at_beats, shipped, findings
         seconds, samples = _own_beats(*beats, fs, origin, first, end, n_samples)
         columns = [proba, findings[:, :_N_FINDINGS], expit(outputs.presence), outputs.snr]
-        clipping = is_clipped(inputs.saturation, network.modality)
-        settling = is_settling(outputs.snr, outputs.findings[:, _FAILURE], inputs.valid)
-        columns += [inputs.powerline, clipping[:, None], settling[:, None]]
+        columns += [inputs.powerline, outputs.bent_waves(network)]
         # Adding 0.5 and taking it off turns tiny values into 0. They would slow the cast down.
         by_window = (np.concatenate(columns, axis=1)[own] + 0.5 - 0.5).astype(np.float16)
         rest = invalid.copy(), steps, confidence, seconds, samples, outputs.is_inverted
