@@ -160,6 +160,8 @@ def test_dates_beside_a_signal_that_ends_early_or_begins_late(first, style):
     [
         "DOB,Name\n1980-03-25 04:05:00,Ada",
         "Date of birth:\n1980-03-25 04:05:00",
+        "Patient\nDate,1980-05-17\nStart time,10:30:00",
+        "[Subject info]\nDate: 1980-05-17\nTime: 10:30:00",
         "Birth\nDate: 1980-03-25 04:05:00",
         "Syntymäaika,1980-03-25 04:05:00 +0100\nLaite,Watch6",
         "Doğum tarihi,2020-03-25 04:05:00\nMovesense",

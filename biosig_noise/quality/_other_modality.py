@@ -43,5 +43,6 @@ class ModalityEvidence(NamedTuple):
         ):
             raise ValueError(
                 "The signal looks like a PPG, but no modality was given, so it was taken for an "
-                "ECG. Pass modality='ppg' or, if it is an ECG after all, modality='ecg'."
+                "ECG. Pass modality='ppg' or, if it is an ECG after all, modality='ecg'. Beats "
+                "are grouped and classified in an ECG only."
             )

@@ -33,6 +33,7 @@ _START_KEY = (
     r"(?:[ _]?date)?(?:[ _/]?time(?:stamp)?)?(?: at| on)?|record(?:ed|ing)(?:[ _](?:date|on|at))?"
 )
 _VAGUE_KEY = r"date(?:[ _/]?time)?|time"
+_PERSON_HEADING = re.compile(r"\W*(?:patient|subject|participant)(?: \w+)?\W*", re.I)
 # An Apple Watch translates its keys. Only the recording's time has an offset, from 2018 on.
 _APPLE_TIME = re.compile(r"20(?:1[89]|[2-9]\d)-\d\d-\d\d (?!00:00:00)\d\d:\d\d:\d\d [-+]\d{4}")
 
@@ -78,6 +79,12 @@ def stated_start(lines: list[str]) -> datetime | None:
         for above, line in zip(["", *lines], lines, strict=False)
         if not names_birth(line)
         and (not names_birth(above) or re.search(r"\d", above) or re.search(_START_KEY, line, re.I))
+    ]
+    # Under a heading for the person, a bare date may as well be theirs.
+    lines = [
+        line
+        for above, line in zip(["", *lines], lines, strict=False)
+        if not (_PERSON_HEADING.fullmatch(above) and re.match(r"\W*date\b", line, re.I))
     ]
     # Movesense's logger creates its file as it starts.
     sure = _START_KEY + "|created" * any("Movesense" in line for line in lines)
