@@ -35,7 +35,7 @@ def draw(by_modality: dict[str, pd.DataFrame], threshold: float, file: Path) -> 
         top.plot(bins["quality"], bins["right"], "o-", color="black", linewidth=2, label="all")
         top.axvline(threshold, color="0.6", linestyle=":", label="usable from here")
         top.set_title(f"{modality.upper()}: calibration error {calibration_error(intervals):.3f}")
-        top.legend(loc="lower right", fontsize="small", frameon=False)
+        top.legend(loc="lower right", fontsize="small", framealpha=1)
         bottom.bar(bins["quality"], bins["count"], 0.03, color="0.4", log=True)
         bottom.set_xlabel("Quality")
     grid[0, 0].set_ylabel("Share of intervals that are right")

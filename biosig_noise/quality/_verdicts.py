@@ -219,7 +219,7 @@ def mean_snr(noise_power: Array, with_signal: Array) -> Floats:
 
 
 def _frozen(column: Array) -> Array:
-    column.flags.writeable = False
+    column.setflags(write=False)
     return column
 
 
