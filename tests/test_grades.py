@@ -50,7 +50,7 @@ def random_prediction(rng, n=40):
         label=runs(rng.choice(6, n, p=[0.4, 0.2, 0.1, 0.1, 0.1, 0.1])),
         levels={Noise.ALL: snr, Noise.MUSCLE: snr + 3},
         is_quiet=np.where(abs(snr - LIMIT) < 3, rng.random(n) < 0.5, snr > LIMIT),
-        present={noise: runs(rng.random(n) < 0.3) for noise in Noise},
+        present={noise: runs(rng.random(n) < 0.3) for noise in Noise if noise != Noise.POWERLINE},
         clipping=runs(rng.random(n) < 0.15),
         confidence=runs(rng.choice([0.3, 0.7, 0.9, 0.99, 0.99], n)),
         invalid=np.column_stack([borders, [DROPOUT, FLATLINE]])[rng.random(2) < 0.4],

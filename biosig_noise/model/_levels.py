@@ -22,7 +22,7 @@ NAMED_BELOW: dict[Modality, dict[Noise, float]] = {
 }
 #: Both as one array, in the order of `Noise`.
 NOISE_LIMITS = {
-    modality: np.array([READABLE_SNR[modality], *limits.values()], np.float32)
+    modality: np.array([limits.get(noise, READABLE_SNR[modality]) for noise in Noise], np.float32)
     for modality, limits in NAMED_BELOW.items()
 }
 

@@ -39,13 +39,14 @@ class Outputs(NamedTuple):
     def of(cls, network: Network, raw: Pass) -> Self:
         """Name each window's noise, and cut the heatmap at its beats."""
         inputs, config, is_ecg = raw.inputs, network.config, network.modality == "ecg"
-        (snr, presence, classes, findings), rate = window_outputs(network, raw), config.rate
+        snr, presence, classes, findings = window_outputs(network, raw)
+        rate = config.rate
         sigma, reach = rate * config.bump, rate * config.beat_reach
+        refractory = rate * config.refractory
         # A QRS complex that is cut off still shows its peak, and a pulse does not.
         heatmap, margin = _sigmoid(raw.heatmap), 0.5 if is_ecg else reach / 2
-        refractory, by_window = rate * config.refractory, (findings, snr, inputs.saturation)
         bounds, is_beat, features = find_intervals(
-            heatmap, inputs.gaps, sigma, reach, refractory, *by_window, margin
+            heatmap, inputs.gaps, sigma, reach, refractory, findings, snr, inputs.saturation, margin
         )
         windows = raw.embedding, snr, presence, classes, findings
         is_inverted = raw.is_inverted and not is_ecg

@@ -31,8 +31,9 @@ THRESHOLD = 0.8
 SHORTEST_SECONDS = 2.0
 
 _N_FINDINGS = int(Finding.HEART)  # those from this one on have done their work by now
+_N_PRESENT = int(Noise.POWERLINE)  # a reason measures the hum itself
 # Where each part of a window's row lies.
-_WIDTHS = len(CLASSES), _N_FINDINGS, len(Noise), len(Noise), 3, 1, 1
+_WIDTHS = len(CLASSES), _N_FINDINGS, _N_PRESENT, len(Noise), 3, 1, 1
 _PROBA, _FINDINGS, _PRESENCE, _SNR, _POWERLINE, _CLIPPING, _SETTLING = (
     slice(*ends) for ends in pairwise(accumulate(_WIDTHS, initial=0))
 )
@@ -107,7 +108,8 @@ class Prediction(NamedTuple):
 
         beats = times, peaks, outputs.fiducials, at_beats, shipped, findings
         seconds, samples = _own_beats(*beats, fs, origin, first, end, n_samples)
-        columns = [proba, findings[:, :_N_FINDINGS], expit(outputs.presence), outputs.snr]
+        presence = expit(outputs.presence[:, :_N_PRESENT])
+        columns = [proba, findings[:, :_N_FINDINGS], presence, outputs.snr]
         columns += [inputs.powerline, outputs.bent_waves(network)]
         # Adding 0.5 and taking it off turns tiny values into 0. They would slow the cast down.
         by_window = (np.concatenate(columns, axis=1)[own] + 0.5 - 0.5).astype(np.float16)
@@ -131,7 +133,7 @@ class Prediction(NamedTuple):
 
     @property
     def presence(self) -> Array:
-        """Each window's probabilities that each `Noise` is over its limit."""
+        """Each window's probabilities that each `Noise` but hum is over its limit."""
         return self.by_window[:, _PRESENCE]
 
     @property
